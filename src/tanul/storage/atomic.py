@@ -1,0 +1,33 @@
+"""Replace a file in one step, so that a kill or a full disk leaves the earlier one intact."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from tanul.errors import TanulError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Yield a new file beside `path` that takes its place once it is complete."""
+    target = Path(os.path.realpath(Path(path).expanduser()))  # write through a link
+    if target.exists() and not target.is_file():
+        raise TanulError(f"Cannot write {path}: it is a folder or a device, not a file.")
+    draft = target.with_name(f".tanul-{os.urandom(8).hex()}.part")
+    try:
+        file = draft.open("xb")
+        try:
+            with file:
+                if target.exists():
+                    shutil.copymode(target, draft)  # a private file stays private
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise TanulError(f"Cannot write {path}: {error.strerror or error}.") from error
