@@ -1,0 +1,29 @@
+"""tanul, through the public `Network.fit`."""
+
+from dataclasses import asdict
+
+import tanul
+from benchmarks.contenders import Entries, Settings
+from benchmarks.problem import Problem
+
+
+def fit(problem: Problem, settings: Settings) -> Entries:
+    work, x, y = problem.workload, problem.x, problem.y
+    options = {"backend": "native", "threads": settings.threads}
+    if settings.device == "cuda":
+        import cupy
+
+        x, y = cupy.asarray(x), cupy.asarray(y)
+        options = {"backend": "cuda", "precision": settings.precision}
+    layers = [getattr(tanul, type(layer).__name__)(**asdict(layer)) for layer in work.layers]
+    net = tanul.Network(layers, input_shape=work.input_shape, seed=0, **options)
+    net.set_weights(problem.flat_weights)
+    optimizer = (tanul.Adam if work.optimizer == "adam" else tanul.SGD)(work.rate)
+    batches_summed = work.steps if work.loss == "sse" else 1
+    plan = {"loss": work.loss, "optimizer": optimizer, "batch_size": work.batch, "shuffle": False}
+
+    def train(epochs):
+        history = net.fit(x, y, epochs=epochs, **plan)
+        return [loss / batches_summed for loss in history.loss[-epochs:]]
+
+    yield options["backend"], train

@@ -1,0 +1,103 @@
+"""The networks that are timed, and their groups."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import log2
+
+from benchmarks.layers import LSTM, BatchNorm, Conv, Dense, Flatten, Layer, MaxPool, Shape
+
+# Keras's defaults, which every contender is given.
+ADAM_EPSILON = 1e-7
+NORM_EPSILON = 1e-3
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    input_shape: Shape
+    layers: tuple[Layer, ...]
+    batch: int
+    loss: str = "cross_entropy"
+    optimizer: str = "adam"
+    rate: float = 1e-3
+
+    def walk(self) -> Iterator[tuple[Layer, Shape]]:
+        """Each layer with the shape of its input."""
+        shape = self.input_shape
+        for layer in self.layers:
+            yield layer, shape
+            shape = layer.output(shape)
+
+    def has(self, kind: type[Layer]) -> bool:
+        return any(isinstance(layer, kind) for layer in self.layers)
+
+    @property
+    def is_dense(self) -> bool:
+        return all(isinstance(layer, Dense) for layer in self.layers)
+
+    @property
+    def flops(self) -> int:
+        """Operations in the sums of products of one step; element-wise work is not counted."""
+        products = (layer.products(shape, i == 0) for i, (layer, shape) in enumerate(self.walk()))
+        return 2 * self.batch * sum(products)
+
+    @property
+    def steps(self) -> int:
+        """Steps in an epoch: more for a small network, to hide what an epoch itself costs."""
+        return min(max(2 ** round(log2(4e8 / self.flops)), 16), 512)
+
+
+def dense(*widths: int) -> tuple[Layer, ...]:
+    return (*(Dense(width, "relu") for width in widths[:-1]), Dense(widths[-1]))
+
+
+def convolutional(
+    stages: list[tuple[int, int]], *widths: int, normalise: bool = False
+) -> tuple[Layer, ...]:
+    """A pooled convolution for each (filters, size), then dense layers."""
+    after = (BatchNorm(), MaxPool(2)) if normalise else (MaxPool(2),)
+    body = (layer for stage in stages for layer in (Conv(*stage), *after))
+    return (*body, Flatten(), *dense(*widths))
+
+
+def at_batch(workload: Workload, batch: int) -> Workload:
+    return replace(workload, name=f"{workload.name}-b{batch}", batch=batch)
+
+
+SIGMOIDS = (Dense(3, "sigmoid", bias=False), Dense(1, "sigmoid", bias=False))
+CONV1D = Workload("conv1d", (128, 3), convolutional([(32, 7), (32, 5)], 6), 32)
+LENET = Workload("lenet", (28, 28, 1), convolutional([(6, 5), (16, 5)], 120, 84, 10), 64)
+CONV3D = Workload("conv3d", (16, 16, 16, 1), convolutional([(8, 3), (16, 3)], 4), 16)
+RECURRENT = Workload("lstm", (50, 8), (LSTM(64), Dense(1)), 32, "mse")
+
+GROUPS = {
+    "dense": [
+        Workload("tiny", (2,), SIGMOIDS, 7, "sse", "sgd", 0.5),
+        Workload("table", (16,), dense(64, 64, 1), 32, "mse"),
+        Workload("wide", (54,), dense(256, 256, 256, 7), 256),
+        Workload("digits", (784,), dense(128, 10), 64),
+    ],
+    "deep": [CONV1D, LENET, CONV3D, RECURRENT],
+    "shapes": [
+        Workload(f"w{width}-b{batch}", (20,), dense(width, width, 3), batch)
+        for width in (7, 50, 300)
+        for batch in (13, 40, 200)
+    ],
+    "deep-shapes": [
+        at_batch(CONV3D, 12),
+        at_batch(LENET, 20),
+        at_batch(CONV1D, 25),
+        at_batch(RECURRENT, 20),
+        at_batch(RECURRENT, 48),
+        Workload("norm", (28, 28, 1), convolutional([(16, 3), (32, 3)], 10, normalise=True), 32),
+        Workload("channels64", (16, 16, 3), convolutional([(64, 3), (64, 3)], 10), 32),
+    ],
+    "large": [Workload("large", (1024,), dense(1024, 1024, 1024, 10), 4096)],
+}
+WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload in group}
+
+
+def select(names: list[str]) -> list[Workload]:
+    """The workloads and groups of these names, each workload once."""
+    chosen = (w for name in names for w in GROUPS.get(name) or [WORKLOADS[name]])
+    return list(dict.fromkeys(chosen))
