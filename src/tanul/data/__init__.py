@@ -1,0 +1,8 @@
+"""From files and frames to the arrays that a network learns from.
+
+sources    a file, a frame or an array  -> Table (cells as they were given)
+columns    a Table's column             -> numbers, days or categories
+inputs     those values                 -> float32 inputs of the network
+targets    the column to predict        -> scaled numbers or class indices, and back
+split      rows                         -> training, validation and test rows
+"""

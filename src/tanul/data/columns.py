@@ -1,0 +1,155 @@
+"""How a column is read: as numbers, dates or categories.
+
+`recognise` decides this once, in training. The model keeps the result, so a file of one row is
+not guessed afresh.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from tanul.data import dates, numbers
+from tanul.data.cells import counted, each_distinct, quoted, sample, tidy
+from tanul.data.table import Table
+from tanul.errors import TanulError
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    name: str
+    decimal: numbers.Mark | None = None
+    unit: str = ""
+    kind: Literal["number"] = "number"
+
+    def read(self, cells: pl.Series, table: Table) -> pl.Series:
+        """Return float64 values, null where a cell is empty or no number."""
+        values = _plain_numbers(cells, table)
+        if values is None:
+            values = each_distinct(cells, lambda distinct: self._parse(tidy(distinct), table))
+        return numbers.finite(values)
+
+    def _parse(self, text: pl.Series, table: Table) -> pl.Series:
+        return numbers.parse(text, _decimal_mark(text, table, self) or ".", self.unit)
+
+
+@dataclass(frozen=True)
+class DateColumn:
+    name: str
+    order: dates.Order | None = None
+    kind: Literal["date"] = "date"
+
+    def read(self, cells: pl.Series, table: Table) -> pl.Series:
+        """Return days since 1970, null where a cell is empty or no date."""
+        if cells.dtype.is_temporal():
+            return dates.from_temporal(cells)
+        return each_distinct(cells, lambda distinct: self._parse(tidy(distinct), table))
+
+    def _parse(self, text: pl.Series, table: Table) -> pl.Series:
+        return dates.parse(text, _date_order(text, table, self) or "dmy")
+
+
+@dataclass(frozen=True)
+class CategoryColumn:
+    name: str
+    keep_case: bool = False
+    kind: Literal["category"] = "category"
+
+    def read(self, cells: pl.Series, table: Table) -> pl.Series:
+        """Return one spelling for each category, null where a cell is empty."""
+        return each_distinct(cells, self.spell)
+
+    def spell(self, cells: pl.Series) -> pl.Series:
+        text = tidy(cells).str.replace(r"^(-?\d+)[.,]0+$", "${1}")  # 2.0 is the category 2
+        return text if self.keep_case else text.str.to_lowercase()
+
+
+Column = NumberColumn | DateColumn | CategoryColumn
+
+
+def recognise(cells: pl.Series, table: Table, keep_case: bool) -> Column:
+    """Decide what a column holds. A few stray words do not turn numbers into categories."""
+    name = cells.name
+    if cells.dtype.is_temporal():
+        return DateColumn(name)
+    if cells.dtype == pl.Boolean:
+        return CategoryColumn(name)
+    if _plain_numbers(cells, table) is not None:
+        return NumberColumn(name, "." if cells.dtype.is_numeric() else table.decimal_mark)
+    text = sample(cells)
+    if text.str.contains(r"\d").any():
+        unit = numbers.common_unit(text)
+        if _mostly_readable(text, numbers.parse(text, ".", unit)):
+            mark = _decimal_mark(tidy(cells.unique()), table, NumberColumn(name, None, unit))
+            return NumberColumn(name, mark, unit)
+        if any(_mostly_readable(text, dates.parse(text, order)) for order in dates.ORDERS):
+            return DateColumn(name, _date_order(tidy(cells.unique()), table, DateColumn(name)))
+    return CategoryColumn(name, keep_case)
+
+
+def unreadable(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """The cells that hold something, but were read as empty."""
+    return tidy(cells.filter(values.is_null())).drop_nulls() if values.has_nulls() else cells[:0]
+
+
+def read_column(column: Column, cells: pl.Series, table: Table) -> pl.Series:
+    """Read a column, and tell of any cell that could not be read."""
+    values = column.read(cells, table)
+    strays = unreadable(cells, values)
+    if len(strays):
+        examples = quoted(strays.unique(maintain_order=True).head(3))
+        if not values.count() and (strays != "-").any():
+            raise TanulError(f"Column {column.name!r} should hold {column.kind}s, not {examples}.")
+        table.notes.append(
+            f"Column {column.name!r} has {counted(len(strays), 'cell')} with no {column.kind}, "
+            f"read as empty: {examples}."
+        )
+    return values
+
+
+def _plain_numbers(cells: pl.Series, table: Table) -> pl.Series | None:
+    """The quick way, for a column of nothing but 12, 3.5 and empty cells."""
+    if cells.dtype != pl.String:
+        return cells.cast(pl.Float64) if cells.dtype.is_numeric() else None
+    values = cells.cast(pl.Float64, strict=False)
+    if (cells.filter(values.is_null()) != "").any():
+        return None
+    # Where commas may be decimal marks, 1.234 may be a thousand and more.
+    sure = table.decimal_mark == "." or (table.decimal_mark is None and table.separator == ",")
+    return values if sure or not cells.str.contains(".", literal=True).any() else None
+
+
+def _mostly_readable(text: pl.Series, values: pl.Series) -> bool:
+    words = text.filter(values.is_null()).n_unique()
+    return values.count() >= 0.75 * len(text) or values.drop_nulls().n_unique() >= 10 * words
+
+
+def _decimal_mark(text: pl.Series, table: Table, column: NumberColumn) -> numbers.Mark | None:
+    """Ask the option, the column, the table and the model, in that order."""
+    marks, doubtful = numbers.evidence(text, column.unit)
+    mark = table.reading.decimal or (marks.pop() if len(marks) == 1 else table.decimal_mark)
+    if mark or not doubtful:
+        return mark
+    has_point = "." in doubtful[0]
+    if has_point and (table.separator == "," or not (column.decimal or table.separator == ";")):
+        return "."
+    if column.decimal:
+        return column.decimal
+    raise TanulError(
+        f"Column {column.name!r} holds {doubtful[0]!r}, which can be read in two ways. "
+        "Say which mark is the decimal one: --decimal . or --decimal ,"
+    )
+
+
+def _date_order(text: pl.Series, table: Table, column: DateColumn) -> dates.Order | None:
+    """Ask the option, the column and the model, in that order."""
+    orders = [table.reading.date_order] if table.reading.date_order else dates.possible_orders(text)
+    if len(orders) == 1:
+        return orders[0]
+    doubtful = text.filter(dates.parse(text, "dmy") != dates.parse(text, "mdy"))
+    if column.order or doubtful.is_empty():
+        return column.order
+    raise TanulError(
+        f"Column {column.name!r} holds {doubtful[0]!r}, where either the day or the month comes "
+        "first. Say which: --date-order dmy or --date-order mdy"
+    )

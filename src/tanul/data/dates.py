@@ -1,0 +1,59 @@
+"""Dates as people write them, with or without a time, read as days since 1970."""
+
+from typing import Literal
+
+import polars as pl
+
+from tanul.data.cells import evaluate, keep_if
+
+Order = Literal["dmy", "mdy"]
+ORDERS: tuple[Order, ...] = ("dmy", "mdy")
+_TIME = r"(?i)[T ](\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?$"
+
+# Each is (what it looks like once its separators are spaces, its format).
+_PLAIN_FORMS = [
+    (r"^\d{4} \d\d? \d\d?$", "%Y %m %d"),
+    (r"^\d\d? [A-Za-z]+ \d{4}$", "%d %B %Y"),
+    (r"^\d\d? [A-Za-z]+ \d\d$", "%d %B %y"),
+    (r"^[A-Za-z]+ \d\d? \d{4}$", "%B %d %Y"),
+]
+
+
+def parse(cells: pl.Series, order: Order) -> pl.Series:
+    """Read tidy text as days, null where it is no date. `order` settles dates like 03/04/2024."""
+    first_two = {"dmy": "%d %m", "mdy": "%m %d"}[order]
+    forms = [
+        *_PLAIN_FORMS,
+        (r"^\d\d? \d\d? \d{4}$", f"{first_two} %Y"),
+        (r"^\d\d? \d\d? \d\d$", f"{first_two} %y"),
+    ]
+    words = cells.str.replace(_TIME, "").str.replace_all(r"[-/., ]+", " ").str.strip_chars()
+    dates = pl.coalesce(
+        keep_if(pl.first().str.contains(shape)).str.to_date(form, strict=False)
+        for shape, form in forms
+    )
+    return evaluate(words, dates.cast(pl.Int32)).cast(pl.Float64) + _share_of_day(cells)
+
+
+def from_temporal(cells: pl.Series) -> pl.Series:
+    """Days for a frame's own dates. Like text, they count by the clock on the wall."""
+    moments = cells.cast(pl.Datetime) if cells.dtype == pl.Date else cells
+    return moments.dt.replace_time_zone(None).dt.epoch("ms") / 86_400_000
+
+
+def possible_orders(cells: pl.Series) -> list[Order]:
+    """The orders of day and month that read the most cells: both if the cells do not say."""
+    readable = {order: parse(cells, order).count() for order in ORDERS}
+    orders = [order for order in ORDERS if readable[order] == max(readable.values())]
+    dotted = cells.str.contains(r"^\d\d?\. ?\d").any()  # nobody puts the month first in 3.4.2024
+    return orders[:1] if dotted else orders
+
+
+def _share_of_day(cells: pl.Series) -> pl.Series:
+    hour, minute, second, half = cells.str.extract_groups(_TIME).struct.unnest()
+    hours, minutes, seconds = (
+        part.cast(pl.Float64, strict=False).fill_null(0) for part in (hour, minute, second)
+    )
+    afternoon = (half.str.to_lowercase() == "pm").cast(pl.Float64)
+    hours = (hours % 12 + 12 * afternoon).fill_null(hours)
+    return (hours * 3600 + minutes * 60 + seconds) / 86_400

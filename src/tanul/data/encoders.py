@@ -1,0 +1,104 @@
+"""From a column's values to inputs of the network. Each encoder is fitted on training rows only.
+
+`encode` fills `out`, of shape (rows, width), and returns what the user should hear, if anything.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tanul.data.cells import counted, quoted
+
+MAX_LEVELS = 64  # rarer categories count as unknown, which bounds the memory
+PERIODS = (1.0, 7.0, 365.2425)  # a day, a week and a year
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """(x − median) / spread, with outliers bent smoothly towards ±3, and a flag for empty cells.
+
+    Dates also get their place in the day, the week and the year, as a point on a circle.
+    """
+
+    centre: float
+    spread: float
+    low: float
+    high: float
+    flag: bool
+    periods: list[float]
+    kind: Literal["scaled"] = "scaled"
+
+    def __post_init__(self) -> None:
+        if min([self.spread, *self.periods]) <= 0:
+            raise ValueError("a scale is not positive")
+
+    @classmethod
+    def fit(cls, values: pl.Series, is_date: bool) -> "Scaled":
+        x = values.drop_nulls().to_numpy()
+        low, first, median, third, high = np.quantile(x, [0, 0.25, 0.5, 0.75, 1]).tolist()
+        # The quartiles meet in a column that is nearly all one value.
+        spread = third - first or float(np.abs(x[x != median] - median).mean())
+        cycles = [p for p in PERIODS if is_date and high - low > p and np.ptp(x % p) > 0]
+        return cls(median, spread, low, high, values.has_nulls(), cycles)
+
+    @property
+    def width(self) -> int:
+        return 1 + self.flag + 2 * len(self.periods)
+
+    def encode(self, values: pl.Series, out: NDArray[np.float32]) -> str | None:
+        x = values.fill_null(self.centre).to_numpy()
+        z = (x - self.centre) / self.spread  # in float64, so that large offsets cancel exactly
+        out[:, 0] = z / np.hypot(1, z / 3)
+        if self.flag:
+            out[:, -1] = values.is_null().to_numpy()
+        for place, period in enumerate(self.periods):
+            angle = 2 * np.pi * x / period
+            out[:, 1 + 2 * place], out[:, 2 + 2 * place] = np.cos(angle), np.sin(angle)
+        reach = 2 * (self.high - self.low)
+        if far := int(np.sum((x < self.low - reach) | (x > self.high + reach))):
+            return f"has {counted(far, 'value')} far outside the range seen in training"
+        if values.has_nulls() and not self.flag:
+            return f"has {counted(values.null_count(), 'empty cell')}, filled with the median"
+        return None
+
+
+@dataclass(frozen=True)
+class OneHot:
+    """One input for each category, and one for empty cells. An unknown category sets none."""
+
+    levels: list[str]
+    flag: bool
+    kind: Literal["one-hot"] = "one-hot"
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.levels) == len(set(self.levels)):
+            raise ValueError("categories are missing or repeated")
+
+    @classmethod
+    def fit(cls, values: pl.Series) -> "OneHot":
+        counts = values.drop_nulls().rename("level").value_counts()
+        commonest = counts.sort("count", "level", descending=[True, False]).head(MAX_LEVELS)
+        return cls(sorted(commonest["level"]), values.has_nulls())
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) + self.flag
+
+    def encode(self, values: pl.Series, out: NDArray[np.float32]) -> str | None:
+        places = place_among(values, self.levels)
+        known = places.is_not_null()
+        out[known.arg_true().to_numpy(), places.drop_nulls().to_numpy()] = 1
+        if self.flag:
+            out[:, -1] = values.is_null().to_numpy()
+        unknown = values.filter(~known).drop_nulls().unique(maintain_order=True)
+        if unknown.is_empty():
+            return None
+        return f"has categories that the model did not learn, read as unknown: {quoted(unknown)}"
+
+
+def place_among(values: pl.Series, levels: list[str]) -> pl.Series:
+    """The index of each value in `levels`, or null."""
+    return values.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)

@@ -1,0 +1,100 @@
+"""Which columns the network sees, and the matrix that they become."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tanul.data.columns import CategoryColumn, Column, DateColumn, read_column
+from tanul.data.encoders import OneHot, Scaled
+from tanul.data.table import Table
+from tanul.errors import TanulError
+
+MAX_INPUT_CELLS = 2**31  # 8 GiB of float32
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|uuid)$|^(unnamed: 0|row|no\.?|#)$)|[a-z]I[dD]$")
+
+
+@dataclass(frozen=True)
+class Input:
+    """One column of the table: how its cells are read, and how its values enter the network."""
+
+    column: Column
+    encoder: Scaled | OneHot
+
+    def __post_init__(self) -> None:
+        if isinstance(self.column, CategoryColumn) != isinstance(self.encoder, OneHot):
+            raise ValueError("a column has an encoder of another kind")
+
+    @classmethod
+    def fit(cls, column: Column, values: pl.Series) -> "Input":
+        if isinstance(column, CategoryColumn):
+            return cls(column, OneHot.fit(values))
+        return cls(column, Scaled.fit(values, is_date=isinstance(column, DateColumn)))
+
+
+def read_values(inputs: Sequence[Input], table: Table) -> Iterator[pl.Series]:
+    """Find each input's column in a new table, and read it as in training."""
+    names = table.find([one.column.name for one in inputs])
+    for one, name in zip(inputs, names, strict=True):
+        yield read_column(one.column, table.cells[name], table)
+
+
+def encode(
+    inputs: Sequence[Input], values: Iterable[pl.Series], rows: int, notes: list[str]
+) -> NDArray[np.float32]:
+    """Lay the encoded columns side by side."""
+    width = sum(one.encoder.width for one in inputs)
+    if rows * width > MAX_INPUT_CELLS:
+        raise TanulError(
+            f"{rows:,} rows of {width:,} inputs are more than the limit of {MAX_INPUT_CELLS:,} "
+            "numbers. Use fewer rows, or leave columns out with --drop."
+        )
+    x = np.zeros((rows, width), np.float32)
+    start = 0
+    for one, column in zip(inputs, values, strict=True):
+        if note := one.encoder.encode(column, x[:, start : start + one.encoder.width]):
+            notes.append(f"Column {one.column.name!r} {note}.")
+        start += one.encoder.width
+    return x
+
+
+def why_useless(values: pl.Series) -> str | None:
+    """Say why nothing can be learned from a column, if so."""
+    if not values.count():
+        return "empty"
+    # One word among empty cells is a tick mark, and does say something.
+    filled = values if values.dtype == pl.String else values.drop_nulls()
+    return "constant" if filled.n_unique() == 1 else None
+
+
+def identifiers(read: Mapping[Column, pl.Series], keep: Collection[str]) -> dict[str, str]:
+    """Name the columns that only tell rows apart, each with the reason."""
+    reasons = {
+        column.name: reason
+        for column, cells in read.items()
+        if column.name not in keep and (reason := _why_identifier(column, cells.drop_nulls()))
+    }
+    if len(reasons) == len(read):  # with nothing else to go by, 0, 1, 2… is the x of a curve
+        return {name: why for name, why in reasons.items() if why != "a row number"}
+    return reasons
+
+
+def _why_identifier(column: Column, values: pl.Series) -> str | None:
+    distinct = values.n_unique()
+    if isinstance(column, DateColumn) or distinct <= len(values) / 2:
+        return None
+    if isinstance(column, CategoryColumn):
+        return "an ID or free text" if distinct > 20 or distinct == len(values) > 4 else None
+    x = values.to_numpy()
+    if (x % 1).any():
+        return None
+    if _ID_NAME.search(column.name):
+        return "an ID"
+    steps = np.diff(np.unique(x))  # mostly 1, even if some rows were deleted
+    counts_up = (
+        distinct >= max(20, 0.95 * len(x)) and x.min() in (0, 1) and np.mean(steps == 1) > 0.8
+    )
+    return "a row number" if counts_up else None

@@ -1,0 +1,63 @@
+"""Set rows aside: some to choose the epoch, and others to measure the error honestly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int64]
+
+HELD_OUT_SHARE = 0.15
+MAX_HELD_OUT_ROWS = 20_000  # more would add little to the measurement
+MIN_ROWS_TO_TEST = 7
+MIN_VALIDATION_ROWS = 10  # fewer would choose the epoch by luck
+
+
+@dataclass(frozen=True)
+class Split:
+    training: Indices
+    validation: Indices
+    test: Indices
+
+
+def copy_groups(values: Sequence[pl.Series]) -> Indices:
+    """Give each row the number of the first row with the same inputs.
+
+    Inputs that are shared by very many rows are a common case (say, a woman in first class), and
+    not copies. Holding them all out would hide that case from training, so they stay apart.
+    """
+    rows = pl.DataFrame({str(place): column for place, column in enumerate(values)})
+    _, first, group, sizes = np.unique(
+        rows.hash_rows().to_numpy(), return_index=True, return_inverse=True, return_counts=True
+    )
+    common = sizes > max(10, rows.height / 100)
+    return np.where(common[group], np.arange(rows.height), first[group])
+
+
+def split_rows(groups: Indices, strata: Indices, seed: int, validate: bool) -> Split:
+    """Split at random, with each group on one side and each stratum in proportion.
+
+    A stratum is a class. Training gets at least one group of each.
+    """
+    leaders = np.unique(groups)
+    share = min(HELD_OUT_SHARE, MAX_HELD_OUT_ROWS / len(groups))
+    count = round(share * len(leaders)) if len(leaders) >= MIN_ROWS_TO_TEST else 0
+    random = np.random.default_rng(seed)
+    shuffled = random.permutation(len(groups))
+    needed = groups[shuffled[np.unique(strata[shuffled], return_index=True)[1]]]
+    free = random.permutation(np.setdiff1d(leaders, needed))
+    free = free[np.argsort(strata[free], kind="stable")]
+    test = _evenly(free, count)
+    free = free[~np.isin(free, test)]
+    validation = _evenly(free, count if validate and count >= MIN_VALIDATION_ROWS else 0)
+    in_test, in_validation = np.isin(groups, test), np.isin(groups, validation)
+    parts = (~(in_test | in_validation), in_validation, in_test)
+    return Split(*(np.flatnonzero(part) for part in parts))
+
+
+def _evenly(items: Indices, count: int) -> Indices:
+    """Take `count` items at equal steps, and so from each run of a sorted list by its length."""
+    count = min(count, len(items))
+    return items[(2 * np.arange(count) + 1) * len(items) // max(2 * count, 1)]

@@ -1,0 +1,87 @@
+"""A table whose cells are still as they were given, and what is known of how to read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypedDict
+
+import polars as pl
+
+from tanul.data import dates, numbers
+from tanul.data.cells import SAMPLE_CELLS, name_key, quoted, tidy
+from tanul.errors import TanulError
+
+MAX_COLUMNS = 20_000
+
+
+class ReadingOptions(TypedDict, total=False):
+    """The fields of `Reading`, as keyword arguments."""
+
+    encoding: str | None
+    decimal: numbers.Mark | None
+    date_order: dates.Order | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Settles what a file leaves open. None means: tell from the file."""
+
+    encoding: str | None = None
+    decimal: numbers.Mark | None = None
+    date_order: dates.Order | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise TanulError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
+        if self.date_order not in (None, *dates.ORDERS):
+            raise TanulError(f"The date order is dmy or mdy, not {self.date_order!r}.")
+
+
+@dataclass
+class Table:
+    """Rows of data under distinct column names."""
+
+    cells: pl.DataFrame
+    reading: Reading = field(default_factory=Reading)
+    separator: str | None = None  # None unless it came from a file
+    notes: list[str] = field(default_factory=list)  # what the user should hear about
+
+    def find(self, wanted: Sequence[str]) -> list[str]:
+        """Return this table's names for the wanted columns, whatever their letter case."""
+        names = set(self.cells.columns)
+        alike: dict[str, list[str]] = {}
+        for name in names.difference(wanted):
+            alike.setdefault(name_key(name), []).append(name)
+        matches = {w: [w] if w in names else alike.get(name_key(w), []) for w in wanted}
+        if missing := [name for name, found in matches.items() if len(found) != 1]:
+            raise TanulError(
+                f"There is no column {quoted(missing)}. "
+                f"The columns are {quoted(self.cells.columns, most=40)}."
+            )
+        return [matches[name][0] for name in wanted]
+
+    def rows(self, chosen: pl.Series) -> "Table":
+        """The same table with only the rows where `chosen` is true. It shares the notes."""
+        return replace(self, cells=self.cells.filter(chosen))
+
+    @cached_property
+    def decimal_mark(self) -> numbers.Mark | None:
+        """The decimal mark of the table as a whole, if its first rows agree on one."""
+        text = self.cells.head(SAMPLE_CELLS // 10).select(pl.col(pl.String))
+        if self.reading.decimal or text.is_empty():
+            return self.reading.decimal
+        marks, _ = numbers.evidence(tidy(pl.concat(text.get_columns()).unique()))
+        return marks.pop() if len(marks) == 1 else None
+
+
+def distinct_names(headings: Sequence[object]) -> list[str]:
+    """Make names distinct: the fourth is column_4 if it is empty, and x_4 if x is taken."""
+    if len(headings) > MAX_COLUMNS:
+        raise TanulError(f"The table has {len(headings):,} columns; the limit is {MAX_COLUMNS:,}.")
+    names: dict[str, None] = {}
+    for place, heading in enumerate(headings, 1):
+        name = str(heading).strip() or f"column_{place}"
+        while name in names:
+            name = f"{name}_{place}"
+        names[name] = None
+    return list(names)
