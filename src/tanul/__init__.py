@@ -1,1 +1,72 @@
 """Neural networks that show their working and train through compiled vector code."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tanul import math as math
+    from tanul.data.scaling import Scaler as Scaler
+    from tanul.errors import DivergenceError as DivergenceError
+    from tanul.errors import TanulError as TanulError
+    from tanul.layers import GRU as GRU
+    from tanul.layers import LSTM as LSTM
+    from tanul.layers import Activation as Activation
+    from tanul.layers import AveragePool as AveragePool
+    from tanul.layers import BatchNorm as BatchNorm
+    from tanul.layers import Conv as Conv
+    from tanul.layers import Dense as Dense
+    from tanul.layers import Dropout as Dropout
+    from tanul.layers import Embedding as Embedding
+    from tanul.layers import Flatten as Flatten
+    from tanul.layers import GlobalAveragePool as GlobalAveragePool
+    from tanul.layers import GlobalMaxPool as GlobalMaxPool
+    from tanul.layers import Huber as Huber
+    from tanul.layers import Layer as Layer
+    from tanul.layers import LayerNorm as LayerNorm
+    from tanul.layers import LeakyReLU as LeakyReLU
+    from tanul.layers import MaxPool as MaxPool
+    from tanul.layers import Reshape as Reshape
+    from tanul.layers import Residual as Residual
+    from tanul.layers import Scope as Scope
+    from tanul.layers import Sigmoid as Sigmoid
+    from tanul.layers import Tanh as Tanh
+    from tanul.model import Model as Model
+    from tanul.model import load as load
+    from tanul.model import train as train
+    from tanul.network import Network as Network
+    from tanul.training import SGD as SGD
+    from tanul.training import Adam as Adam
+    from tanul.training import CosineDecay as CosineDecay
+    from tanul.training import ExponentialDecay as ExponentialDecay
+    from tanul.training import History as History
+    from tanul.training import StepDecay as StepDecay
+
+# Each name is imported when it is first used, so that `import tanul` takes no time.
+_HOMES = {
+    "data.scaling": "Scaler",
+    "errors": "DivergenceError TanulError",
+    "layers": "Activation AveragePool BatchNorm Conv Dense Dropout Embedding Flatten GRU "
+    "GlobalAveragePool GlobalMaxPool Huber LSTM Layer LayerNorm LeakyReLU MaxPool Reshape "
+    "Residual Scope Sigmoid Tanh",
+    "model": "Model load train",
+    "network": "Network",
+    "training": "Adam CosineDecay ExponentialDecay History SGD StepDecay",
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+
+__all__ = [*_HOME_OF, "math"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "math":
+        return import_module("tanul.math")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("tanul")
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'tanul' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"tanul.{_HOME_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,73 @@
+"""What every back end offers: memory for arrays, and a way to run a program on batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.program.graph import Program
+
+Array = Any  # a NumPy array, or one that acts like it in a GPU's memory
+Settings = Mapping[str, float | NDArray[np.float64]]  # one number for all steps, or one for each
+
+
+@dataclass
+class Batches:
+    """The rows for each step: step k takes `order[first[k] : first[k] + rows[k]]`."""
+
+    order: Array  # int64 row numbers, in the back end's memory
+    first: NDArray[np.int64]
+    rows: NDArray[np.int64]
+
+    @classmethod
+    def cut(cls, order: Array, batch_size: int, epochs: int = 1) -> "Batches":
+        """Cuts each of the epochs that `order` lists into batches. The last may be short."""
+        length = len(order) // epochs
+        edges = np.arange(0, length, batch_size)
+        first = (np.arange(0, len(order), length)[:, None] + edges).ravel()
+        rows = np.empty((epochs, len(edges)), np.int64)
+        rows[:] = np.minimum(batch_size, length - edges)
+        return cls(order, first, rows.ravel())
+
+
+class Runner(ABC):
+    """A program that is ready to run on certain variables."""
+
+    @abstractmethod
+    def run(self, data: Sequence[Array], batches: Batches, settings: Settings) -> list[Array]:
+        """Runs one step for each batch, and gives a NumPy array for each of the results.
+
+        A result with samples has a row for each entry of the order; a single number has one
+        entry for each step.
+        """
+
+
+class Backend(ABC):
+    """A place where programs run. It knows their operations, and nothing of layers."""
+
+    name: str
+    arrays: Any = np  # the module that makes arrays in this back end's memory
+    recall_rows = 256  # in a batch, when only predicting
+    working_memory = 64 << 20  # bytes for one batch's values; a larger batch is taken in parts
+
+    @abstractmethod
+    def zeros(self, shape: tuple[int, ...]) -> Array:
+        """Room for a variable."""
+
+    @abstractmethod
+    def load(self, program: Program, variables: Sequence[Array], batch_size: int) -> Runner:
+        """Prepares a program for batches of up to `batch_size` rows."""
+
+    def accept(self, data: Array) -> Array:
+        """Data in a form that programs can read. The usual forms are not copied."""
+        in_place = data.flags.c_contiguous and data.flags.aligned and data.dtype in READABLE
+        return data if in_place else np.array(data, dtype=np.float32, order="C")
+
+    def to_numpy(self, array: Array) -> NDArray[Any]:
+        return np.array(array)
+
+
+READABLE = tuple(map(np.dtype, ("float32", "float64", "uint8", "int32", "int64")))

@@ -1,0 +1,165 @@
+"""Layers that slide a window along signals, images and volumes. Channels come last."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tanul.checks import one_of, whole
+from tanul.errors import TanulError
+from tanul.layers.activations import Formula
+from tanul.layers.dense import neurons
+from tanul.layers.layer import Layer, Scope
+from tanul.program import math
+from tanul.program.axes import Axes, Axis
+from tanul.program.values import Value, as_value, expand
+
+Sizes = int | Sequence[int]  # one for all directions, or one for each
+VERY_LOW = -3e38  # loses every maximum, yet is finite
+
+
+@dataclass
+class Window:
+    """A window's way along one axis: at each of `places`, it sees the elements at its `taps`."""
+
+    axis: Axis
+    places: Axis
+    taps: Axis
+    stride: int
+    dilation: int
+    before: int  # zeros added at the start
+    after: int
+
+    @classmethod
+    def along(cls, axis: Axis, size: int, stride: int, dilation: int, padding: str) -> "Window":
+        span = (size - 1) * dilation + 1
+        missing = max(0, (axis.size - 1) // stride * stride + span - axis.size)
+        halves = (missing // 2, missing - missing // 2)
+        choices = {"valid": (0, 0), "same": halves, "causal": (span - 1, 0)}
+        before, after = one_of("padding", padding, choices)
+        if span > before + axis.size + after:
+            raise TanulError(f"A window that spans {span} does not fit into {axis.size}.")
+        places = Axis(axis.name, (before + axis.size + after - span) // stride + 1)
+        return cls(axis, places, Axis("taps", size), stride, dilation, before, after)
+
+
+def slide(x: Value, windows: list[Window]) -> Value:
+    """x[place · stride + tap · dilation], in each direction, after padding with zeros."""
+    padded = {w.axis: Axis("padded", w.before + w.axis.size + w.after) for w in windows}
+    if any(w.before or w.after for w in windows):
+        axes = tuple(padded.get(axis, axis) for axis in x.axes)
+        x = math.spread(axes, (x, {padded[w.axis]: w.axis + w.before for w in windows}))
+    else:
+        padded = {axis: axis for axis in padded}
+    places = {padded[w.axis]: w.places * w.stride + w.taps * w.dilation for w in windows}
+    return math.view(x, places)
+
+
+def _directions(x: Value) -> Axes:
+    if not 2 <= len(x.shape) <= 4:
+        raise TanulError(
+            "Expected (time, channels), (height, width, channels) or a volume with channels. "
+            "One channel needs its axis too, as in (28, 28, 1)."
+        )
+    return x.axes[1:-1]
+
+
+def _windows(x: Value, size: Sizes, stride: Sizes, dilation: Sizes, padding: str) -> list[Window]:
+    axes = _directions(x)
+    columns = []
+    for name, given in (("size", size), ("stride", stride), ("dilation", dilation)):
+        sizes = given if isinstance(given, Sequence) else [given] * len(axes)
+        if len(sizes) != len(axes):
+            raise TanulError(f"{name} {given} does not suit an input with {len(axes)} directions.")
+        columns.append([whole(name, number) for number in sizes])
+    return [
+        Window.along(axis, size, stride, dilation, padding)
+        for axis, size, stride, dilation in zip(axes, *columns, strict=True)
+    ]
+
+
+def _shorten_sequences(x: Value, window: Window, scope: Scope) -> None:
+    """An output is within its sequence if the same window on the unpadded sequence would give it."""
+    if scope.has_time(x):
+        is_padded = window.before or window.after
+        last = 0 if is_padded else (window.taps.size - 1) * window.dilation
+        scope.present = math.view(scope.present, {window.axis: window.places * window.stride + last})
+
+
+@dataclass
+class Conv(Layer):
+    """The same neurons at every place: (places..., channels) to (places..., filters).
+
+    The input's shape decides between 1D, 2D and 3D. `padding` is "valid", "same" or "causal".
+    Weights: W (size..., channels, filters), and b (filters,) unless `bias` is False.
+    """
+
+    filters: int
+    size: Sizes
+    activation: str | Formula | None = None
+    stride: Sizes = 1
+    dilation: Sizes = 1
+    padding: str = "valid"
+    bias: bool = True
+
+    def forward(self, x: Value, scope: Scope) -> Value:
+        windows = _windows(x, self.size, self.stride, self.dilation, self.padding)
+        seen = slide(scope.unpadded(x), windows)
+        _shorten_sequences(x, windows[0], scope)
+        inputs = (*(window.taps for window in windows), x.axes[-1])
+        filters = Axis("filters", whole("filters", self.filters))
+        return neurons(seen, inputs, filters, self.activation, self.bias, scope)
+
+
+@dataclass
+class _Pool(Layer):
+    size: Sizes = 2
+    stride: Sizes | None = None  # by default the size, so that windows do not overlap
+    padding: str = "valid"
+
+    def forward(self, x: Value, scope: Scope) -> Value:
+        stride = self.size if self.stride is None else self.stride
+        windows = _windows(x, self.size, stride, 1, self.padding)
+        real = None  # 1 at the taps that are not padding, if any can be
+        if any(window.before or window.after for window in windows):
+            real = slide(scope.unpadded(expand(as_value(1), x.axes[:-1])), windows)
+        seen = slide(scope.unpadded(x), windows)
+        _shorten_sequences(x, windows[0], scope)
+        return self.pool(seen, real, [window.taps for window in windows])
+
+    def pool(self, seen: Value, real: Value | None, taps: list[Axis]) -> Value:
+        raise NotImplementedError
+
+
+class MaxPool(_Pool):
+    """The largest value in each window, channel by channel."""
+
+    def pool(self, seen: Value, real: Value | None, taps: list[Axis]) -> Value:
+        if real is None:
+            return math.max(seen, *taps)
+        largest = math.max(math.where(real, seen, VERY_LOW), *taps)
+        return math.where(largest > VERY_LOW, largest, 0)
+
+
+class AveragePool(_Pool):
+    """The mean of each window, channel by channel. Padding does not count."""
+
+    def pool(self, seen: Value, real: Value | None, taps: list[Axis]) -> Value:
+        if real is None:
+            return math.mean(seen, *taps)
+        return math.sum(seen, *taps) / math.maximum(math.sum(real, *taps), 1)
+
+
+@dataclass
+class GlobalMaxPool(Layer):
+    """Each channel's largest value: (places..., channels) to (channels,)."""
+
+    def forward(self, x: Value, scope: Scope) -> Value:
+        largest = math.max(scope.unpadded(x, VERY_LOW), *_directions(x))
+        return math.where(largest > VERY_LOW, largest, 0)  # 0 for a sequence with nothing left
+
+
+@dataclass
+class GlobalAveragePool(Layer):
+    """Each channel's mean: (places..., channels) to (channels,)."""
+
+    def forward(self, x: Value, scope: Scope) -> Value:
+        return scope.mean(x, *_directions(x))

@@ -1,0 +1,78 @@
+"""Fully connected layers, and their relatives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tanul.checks import whole
+from tanul.errors import TanulError
+from tanul.layers.activations import Formula, activate
+from tanul.layers.layer import Layer, Scope
+from tanul.layers.starts import small
+from tanul.program import math
+from tanul.program.axes import Axes, Axis
+from tanul.program.values import Value
+
+
+def neurons(
+    x: Value, inputs: Axes, units: Axis, activation: str | Formula | None, bias: bool, scope: Scope
+) -> Value:
+    """z = x W + b and a = f(z), named as in the course: W1 leads to z2 and a2."""
+    scope.depth += 1
+    n = scope.depth
+    z = math.dot(x, scope.weight(f"W{n}", [*inputs, units]), *inputs)
+    if bias:
+        z = z + scope.weight(f"b{n}", [units], start=0)
+    a = activate(activation, z.named(f"z{n + 1}"))
+    return a if a is z else a.named(f"a{n + 1}")
+
+
+@dataclass
+class Dense(Layer):
+    """Each unit sums all inputs: (..., inputs) to (..., units).
+
+    Weights: W (inputs, units), and b (units,) unless `bias` is False.
+    """
+
+    units: int
+    activation: str | Formula | None = None
+    bias: bool = True
+
+    def forward(self, x: Value, scope: Scope) -> Value:
+        units = Axis("units", whole("units", self.units))
+        return neurons(x, x.axes[-1:], units, self.activation, self.bias, scope)
+
+
+@dataclass
+class Residual(Layer):
+    """x + layers(x): the layers learn a correction, so they must keep the shape."""
+
+    layers: Sequence[Layer]
+
+    def forward(self, x: Value, scope: Scope) -> Value:
+        y = x
+        for layer in self.layers:
+            y = scope.apply(layer, y)
+        if y.shape != x.shape:
+            raise TanulError(f"Its layers give shape {y.shape}, which cannot be added to that.")
+        renamed = {old: new for old, new in zip(x.axes, y.axes, strict=True) if old is not new}
+        return y + (math.view(x, renamed) if renamed else x)
+
+    def describe(self) -> str:
+        inner = (layer.describe() if isinstance(layer, Layer) else "?" for layer in self.layers)
+        return f"Residual([{', '.join(inner)}])"
+
+
+@dataclass
+class Embedding(Layer):
+    """A learned vector for each whole number below `items`: (...) to (..., units).
+
+    Weights: E (items, units).
+    """
+
+    items: int
+    units: int
+
+    def forward(self, x: Value, scope: Scope) -> Value:
+        items = Axis("items", whole("items", self.items))
+        table = scope.weight("E", [items, Axis("units", whole("units", self.units))], small)
+        return math.gather(table, items, x)

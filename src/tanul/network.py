@@ -1,0 +1,242 @@
+"""Network: layers with weights, that can learn and recall."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tanul.backends import choose_backend
+from tanul.checks import whole
+from tanul.errors import TanulError
+from tanul.layers.architecture import Architecture, trace
+from tanul.layers.layer import Layer
+from tanul.layers.losses import Loss, find_loss
+from tanul.program.axes import count
+from tanul.training.descent import Descent
+from tanul.training.epochs import Callback, History, run_epochs
+from tanul.training.examples import LARGEST, ClassWeight, checked_examples, checked_inputs
+from tanul.training.machine import Machine
+from tanul.training.optimizers import Adam, Optimizer
+
+State = tuple[dict[str, Any], dict[str, NDArray[Any]]]
+
+
+class Network:
+    """Layers, one after another, for rows of shape `input_shape`.
+
+    `seed` decides the starting weights, the shuffling and dropout. `backend` is "native"
+    (machine code, float32) or "numpy" (float64). `threads` is by default chosen from the
+    network's size and the free cores.
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        input_shape: Sequence[int],
+        seed: int = 0,
+        backend: str = "native",
+        threads: int | None = None,
+    ) -> None:
+        seed = whole("seed", seed, least=0)
+        self._start(*trace(layers, input_shape, seed), seed, backend, threads)
+
+    def _start(
+        self,
+        architecture: Architecture,
+        weights: Sequence[ArrayLike],
+        seed: int,
+        backend: str,
+        threads: int | None,
+    ) -> None:
+        self.architecture, self.seed = architecture, seed
+        self.backend, self.threads = backend, threads
+        self.history = History()  # of the last fit, even if that was interrupted
+        self.optimizer: Optimizer = Adam()
+        self._machine = Machine(architecture, choose_backend(backend, threads), seed)
+        self.set_weights(weights)
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return self.architecture.x.shape
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return self.architecture.output.shape
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(count(weight.axes) for weight in self.architecture.weights)
+
+    def fit(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        loss: str | Loss = "mse",
+        optimizer: Optimizer | None = None,
+        epochs: int = 1,
+        batch_size: int | None = 32,
+        *,
+        shuffle: bool = True,
+        sample_weight: ArrayLike | None = None,
+        class_weight: ClassWeight = None,
+        lengths: ArrayLike | None = None,
+        validation: Sequence[ArrayLike | None] | None = None,
+        patience: int | None = None,
+        callback: Callback | None = None,
+    ) -> History:
+        """Learns from x (rows, *input_shape) and y (rows, *output_shape), or class indices (rows,).
+
+        Nothing is scaled or split off. A second call continues, with the last optimiser unless
+        another is given. `batch_size=None` takes all rows in each step.
+
+        `validation` is (x, y), then optionally their sample weights and lengths. With it, the
+        best epoch's weights are kept, and `patience` stops after so many epochs with no better
+        one. `callback(history)` is called after each epoch, and stops the fit by returning True.
+        """
+        machine, formula = self._machine, find_loss(loss)
+        epochs = whole("epochs", epochs, least=0)
+        batch_size = None if batch_size is None else whole("batch_size", batch_size)
+        if patience is not None and whole("patience", patience) and validation is None:
+            raise TanulError("patience needs rows to watch: give validation=(x, y).")
+        if optimizer is not None and not isinstance(optimizer, Optimizer):
+            raise TanulError(f"optimizer must be like tanul.Adam(0.001), not {optimizer!r}.")
+        if callback is not None and not callable(callback):
+            raise TanulError(f"callback must be a function of the history, not {callback!r}.")
+        context = self.architecture, machine.backend, formula
+        examples = checked_examples(*context, x, y, sample_weight, lengths, class_weight)
+        held_out = None
+        if validation is not None:
+            if not isinstance(validation, tuple | list) or not 2 <= len(validation) <= 4:
+                raise TanulError("validation must be (x, y), then optionally weights and lengths.")
+            try:
+                held_out = checked_examples(*context, *validation)  # type: ignore[arg-type]
+            except TanulError as error:
+                raise TanulError(f"In validation, {error}") from None
+
+        if optimizer is not None:
+            if type(optimizer) is not type(self.optimizer):
+                machine.forget()
+            self.optimizer = optimizer
+        self.history = History()
+        descent = Descent(machine, examples, formula, self.optimizer, epochs, batch_size, shuffle)
+        run_epochs(descent, self.history, held_out, patience, callback)
+        return self.history
+
+    def predict(
+        self, x: ArrayLike, *, layer: int = -1, lengths: ArrayLike | None = None
+    ) -> NDArray[Any]:
+        """The last layer's output (rows, *output_shape), or that of another `layer`, from 0."""
+        stages = self.architecture.stages
+        if whole("layer", layer, least=-len(stages)) >= len(stages):
+            raise TanulError(f"There is no layer {layer}: the layers are 0 to {len(stages) - 1}.")
+        inputs = checked_inputs(self.architecture, self._machine.backend, x, lengths)
+        if not inputs.rows:
+            return np.zeros((0, *stages[layer].output.shape), np.float32)
+        return self._machine.predict(inputs, stages[layer].output)
+
+    def loss(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        loss: str | Loss = "mse",
+        *,
+        sample_weight: ArrayLike | None = None,
+        lengths: ArrayLike | None = None,
+    ) -> float:
+        """The loss of the predictions for these rows."""
+        context = self.architecture, self._machine.backend, find_loss(loss)
+        examples = checked_examples(*context, x, y, sample_weight, lengths)
+        return self._machine.loss(examples, find_loss(loss))
+
+    def gradients(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        loss: str | Loss = "mse",
+        *,
+        sample_weight: ArrayLike | None = None,
+        lengths: ArrayLike | None = None,
+    ) -> list[NDArray[Any]]:
+        """∂J/∂W for these rows as one batch, shaped like `get_weights()`. Nothing is changed."""
+        context = self.architecture, self._machine.backend, find_loss(loss)
+        examples = checked_examples(*context, x, y, sample_weight, lengths)
+        return self._machine.gradients(examples, find_loss(loss))
+
+    def get_weights(self) -> list[NDArray[Any]]:
+        """Copies of all weights, in Keras's shapes and order."""
+        machine = self._machine
+        return [machine.backend.to_numpy(machine.arrays[w]) for w in self.architecture.weights]
+
+    def set_weights(self, weights: Sequence[ArrayLike]) -> None:
+        """Replaces all weights, and starts the optimiser afresh."""
+        wanted = self.architecture.weights
+        try:
+            arrays = [np.asarray(array, dtype=np.float64) for array in weights]
+        except (TypeError, ValueError) as error:
+            raise TanulError(f"The weights must be a list of arrays of numbers: {error}") from None
+        if len(arrays) != len(wanted):
+            raise TanulError(f"The network has {len(wanted)} arrays of weights, not {len(arrays)}.")
+        for weight, array in zip(wanted, arrays, strict=True):
+            if array.shape != weight.shape:
+                raise TanulError(f"{weight.name} has shape {weight.shape}, not {array.shape}.")
+            if not (np.abs(array) <= LARGEST).all():
+                raise TanulError(f"The values for {weight.name} must be finite, and below 3.4e38.")
+        self._machine.put_weights(arrays)
+        self._machine.forget()
+
+    def summary(self) -> str:
+        """A table of the layers, with each one's output shape and number of weights."""
+        rows = [("layer", "output", "weights"), ("input", str(self.input_shape), "")]
+        for stage in self.architecture.stages:
+            name = "".join(c if c.isprintable() else "?" for c in stage.name)
+            rows.append((name, str(stage.output.shape), f"{stage.weight_count:,}"))
+        rows.append(("total", "", f"{self.parameter_count:,}"))
+        a, b, c = (max(map(len, column)) for column in zip(*rows, strict=True))
+        return "\n".join(f"{name:<{a}}  {shape:<{b}}  {n:>{c}}".rstrip() for name, shape, n in rows)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the layers and weights to a file that holds data only. `tanul.load` reads it."""
+        from tanul.storage import write_file
+
+        write_file(path, "network", *self.state())
+
+    def state(self) -> State:
+        """The network as JSON data and named arrays."""
+        description = {"architecture": self.architecture.to_record(), "seed": self.seed}
+        return description, {f"weight {k}": array for k, array in enumerate(self.get_weights())}
+
+    @classmethod
+    def from_state(
+        cls,
+        description: Mapping[str, Any],
+        arrays: Mapping[str, NDArray[Any]],
+        backend: str = "native",
+        threads: int | None = None,
+    ) -> Network:
+        """The reverse of `state`."""
+        try:
+            architecture = Architecture.from_record(description["architecture"])
+            weights = [arrays[f"weight {k}"] for k in range(len(architecture.weights))]
+            seed = whole("seed", description["seed"], least=0)
+            architecture.output  # noqa: B018 - there must be one
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise TanulError(f"The saved network is damaged: {error!r}") from None
+        network = cls.__new__(cls)
+        network._start(architecture, weights, seed, backend, threads)
+        return network
+
+    def copy(self, backend: str | None = None, threads: int | None = None) -> Network:
+        """The same layers and weights, on the same or another back end."""
+        return self.from_state(*self.state(), backend or self.backend, threads or self.threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the same data as a file, and no machine code."""
+        return type(self).from_state, (*self.state(), self.backend, self.threads)
+
+    def __repr__(self) -> str:
+        layers = ", ".join(stage.name for stage in self.architecture.stages)
+        return f"Network([{layers}], input_shape={self.input_shape})"

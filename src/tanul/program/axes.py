@@ -1,0 +1,103 @@
+"""Named axes, and positions along them such as `2 * place + tap`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+
+from tanul.errors import TanulError
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """One direction of an array. Two axes are the same only if they are the same object."""
+
+    name: str
+    size: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.size, Integral) or self.size < 1:
+            raise TanulError(f"The axis {self.name!r} needs a size of 1 or more, not {self.size}.")
+        object.__setattr__(self, "size", int(self.size))
+
+    def __mul__(self, step: int) -> Position:
+        return Position({self: step})
+
+    __rmul__ = __mul__
+
+    def __add__(self, other: Place) -> Position:
+        return as_position(self) + other
+
+    __radd__ = __add__
+
+
+# The rows of a batch. Their number is known only when the program runs, so this size is one row's.
+SAMPLES = Axis("samples", 1)
+
+Axes = tuple[Axis, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Position:
+    """`start`, plus a whole number of steps for each index along some axes."""
+
+    steps: Mapping[Axis, int] = field(default_factory=dict)
+    start: int = 0
+
+    def __add__(self, other: Place) -> Position:
+        other = as_position(other)
+        steps = {axis: self.step(axis) + other.step(axis) for axis in [*self.steps, *other.steps]}
+        return Position(steps, self.start + other.start)
+
+    __radd__ = __add__
+
+    def __mul__(self, factor: int) -> Position:
+        steps = {axis: step * factor for axis, step in self.steps.items()}
+        return Position(steps, self.start * factor)
+
+    def step(self, axis: Axis) -> int:
+        return self.steps.get(axis, 0)
+
+    def through(self, places: Mapping[Axis, Position]) -> Position:
+        """This position, with some of its axes replaced by positions of their own."""
+        moved = (places.get(axis, axis) * step for axis, step in self.steps.items())
+        return sum(moved, Position(start=self.start))
+
+    def reach(self) -> tuple[int, int]:
+        """The lowest and the highest position."""
+        ends = [step * (axis.size - 1) for axis, step in self.steps.items()]
+        low = sum(end for end in ends if end < 0)
+        return self.start + low, self.start + sum(ends) - low
+
+
+Place = Axis | Position | int
+Places = Mapping[Axis, Position]
+
+
+def as_position(place: Place) -> Position:
+    if isinstance(place, Position):
+        return place
+    return Position({place: 1}) if isinstance(place, Axis) else Position(start=place)
+
+
+def joined(*groups: Iterable[Axis]) -> Axes:
+    """Each axis once, in order of appearance, but with the samples first."""
+    axes = dict.fromkeys(axis for group in groups for axis in group)
+    return tuple(sorted(axes, key=lambda axis: axis is not SAMPLES))
+
+
+def without(axes: Iterable[Axis], unwanted: Iterable[Axis]) -> Axes:
+    unwanted = set(unwanted)
+    return tuple(axis for axis in axes if axis not in unwanted)
+
+
+def count(axes: Iterable[Axis]) -> int:
+    """How many elements these axes span."""
+    return math.prod(axis.size for axis in axes)
+
+
+def in_row_order(axes: Axes) -> Position:
+    """An element's number, when the last axis counts fastest."""
+    return Position({axis: count(axes[k + 1 :]) for k, axis in enumerate(axes)})

@@ -1,0 +1,148 @@
+"""The operations that move or combine elements, each with its gradient rule."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tanul.program.axes import SAMPLES, Axes, Axis, Places, without
+from tanul.program.values import Value, expand
+
+
+class Contract(Value):
+    """A sum of products over the axes that the result lacks: z = X W, and its relatives."""
+
+    def is_sound(self) -> bool:
+        return len(self.inputs) == 2 and set(self.axes) <= set(self.input_axes)
+
+    def gradients(self, g: Value) -> Sequence[Value | None]:
+        # z = X W  gives  ∂J/∂X = δ Wᵀ  and  ∂J/∂W = Xᵀ δ. Named axes do the transposing.
+        x, w = self.inputs
+        return [_contract_to(x.axes, g, w), _contract_to(w.axes, x, g)]
+
+
+def _contract_to(axes: Axes, a: Value, b: Value) -> Value:
+    present = tuple(axis for axis in axes if axis in a.axes or axis in b.axes)
+    return expand(Contract(present, (a, b)), axes)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class View(Value):
+    """Elements of the input picked by position: a window, a slice, a reversal, a new shape.
+
+    `places` gives a position for some of the input's axes; the others pass through.
+    """
+
+    places: Places
+
+    def is_sound(self) -> bool:
+        return len(self.inputs) == 1 and _fits(self.axes, self.places, self.inputs[0].axes)
+
+    def gradients(self, g: Value) -> Sequence[Value | None]:
+        return [Spread(self.inputs[0].axes, (g,), places=(self.places,))]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Spread(Value):
+    """The reverse of a view: each input is added into zeros, at its places.
+
+    This pads, joins and flattens, and overlap-adds the gradients of windows.
+    """
+
+    places: tuple[Places, ...]
+
+    def is_sound(self) -> bool:
+        return 0 < len(self.inputs) == len(self.places) and all(
+            _fits(piece.axes, places, self.axes)
+            for piece, places in zip(self.inputs, self.places, strict=True)
+        )
+
+    def gradients(self, g: Value) -> Sequence[Value | None]:
+        return [
+            View(piece.axes, (g,), places=places)
+            for piece, places in zip(self.inputs, self.places, strict=True)
+        ]
+
+
+def _fits(part: Axes, places: Places, whole: Axes) -> bool:
+    """Whether each element of the part has a place inside the whole, in its own row."""
+    kept = without(whole, places)
+    walked = [axis for position in places.values() for axis in position.steps]
+    numbers = [n for p in places.values() for n in (p.start, *p.steps.values())]
+    return (
+        all(type(number) is int for number in numbers)
+        and set(places) <= set(whole)
+        and set(part) == {*kept, *walked}
+        and not {SAMPLES, *kept} & {*places, *walked}
+        and all(p.reach()[0] >= 0 and p.reach()[1] < axis.size for axis, p in places.items())
+    )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Gather(Value):
+    """The entries of a table (the first input) that the second input picks along `axis`.
+
+    An index outside the table picks the nearest end.
+    """
+
+    axis: Axis
+
+    def is_sound(self) -> bool:
+        return len(self.inputs) == 2 and _looks_up(self, self.inputs[0], self.axis, self.inputs[1])
+
+    def gradients(self, g: Value) -> Sequence[Value | None]:
+        table, index = self.inputs
+        return [Scatter(table.axes, (g, index), axis=self.axis), None]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Scatter(Value):
+    """The reverse of a gather: each entry is added into a table of zeros, at its index."""
+
+    axis: Axis
+
+    def is_sound(self) -> bool:
+        return len(self.inputs) == 2 and _looks_up(self.inputs[0], self, self.axis, self.inputs[1])
+
+    def gradients(self, g: Value) -> Sequence[Value | None]:
+        entries, index = self.inputs
+        return [Gather(entries.axes, (g, index), axis=self.axis), None]
+
+
+def _looks_up(entries: Value, table: Value, axis: Axis, index: Value) -> bool:
+    return (
+        axis in table.axes
+        and not {SAMPLES, *index.axes} & set(table.axes)
+        and set(entries.axes) == {*index.axes, *table.axes} - {axis}
+    )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Delay(Value):
+    """What `source` was one time step before (`shift` 1) or after (-1), and 0 past the ends.
+
+    The source is set later, because it may be computed from this very value. Such a circle
+    is a recurrence, which a back end runs one time step after another.
+    """
+
+    time: Axis
+    shift: int = 1
+    source: Value | None = None
+
+    def is_sound(self) -> bool:
+        along_time = self.time in self.axes and self.time is not SAMPLES
+        return not self.inputs and along_time and type(self.shift) is int and abs(self.shift) == 1
+
+    def follow(self, source: Value) -> None:
+        self.source = expand(source, self.axes)
+
+    def reversed(self) -> Delay:
+        """The gradient rule: what came from the step before sends its gradient back there."""
+        return Delay(self.axes, time=self.time, shift=-self.shift)
+
+
+class Phase(Value):
+    """The first input while learning, and the second while recalling."""
+
+    def is_sound(self) -> bool:
+        return len(self.inputs) == 2 and all(set(v.axes) == set(self.axes) for v in self.inputs)

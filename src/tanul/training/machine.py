@@ -1,0 +1,153 @@
+"""A network's numbers in a back end's memory, and the programs that are ready to run on them."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.backends.base import Array, Backend, Batches, Runner, Settings
+from tanul.layers.architecture import Architecture
+from tanul.layers.losses import LOSSES, Loss, sse
+from tanul.program.graph import Program
+from tanul.program.records import fingerprint
+from tanul.program.slopes import SCRAMBLED_RANGE
+from tanul.program.values import Value, Variable
+from tanul.training import programs
+from tanul.training.examples import Examples, Form
+from tanul.training.shuffling import shuffled
+
+_MOST_RUNNERS = 16
+_SETTLING_ROWS = 2048
+
+
+class Machine:
+    def __init__(self, network: Architecture, backend: Backend, seed: int) -> None:
+        self.network, self.backend, self.seed = network, backend, seed
+        self.arrays = {weight: backend.zeros(weight.shape) for weight in network.weights}
+        self.steps = 0  # since the optimiser started
+        self.rows_seen = 0  # where the shuffling goes on
+        self.pace: dict[Runner, int] = {}  # steps that fit between two returns to Python
+        self._memories: dict[tuple[Variable, str], Variable] = {}
+        self._runners: dict[Hashable, Runner] = {}
+
+    def copy_weights(self) -> list[Array]:
+        return [self.arrays[weight].copy() for weight in self.network.weights]
+
+    def put_weights(self, arrays: Sequence[Array]) -> None:
+        for weight, array in zip(self.network.weights, arrays, strict=True):
+            self.arrays[weight][...] = self.backend.arrays.asarray(array)
+
+    def memory(self, weight: Variable, name: str) -> Variable:
+        """Numbers that are kept beside a weight, such as Adam's means."""
+        if (weight, name) not in self._memories:
+            variable = Variable(weight.axes, name=f"{name} of {weight.name}")
+            self.arrays[variable] = self.backend.zeros(weight.shape)
+            self._memories[weight, name] = variable
+        return self._memories[weight, name]
+
+    def forget(self) -> None:
+        """Starts the optimiser afresh."""
+        self.steps = 0
+        for variable in self._memories.values():
+            self.arrays[variable][...] = 0
+
+    def runner(self, key: Hashable, batch_size: int, write: Callable[[], Program]) -> Runner:
+        """The program that `write` gives, which is called only for a new key."""
+        runner = self._runners.get((key, batch_size))
+        if runner is None:
+            if len(self._runners) >= _MOST_RUNNERS:
+                self._runners, self.pace = {}, {}
+            program = write()
+            variables = [self.arrays[variable] for variable in program.variables]
+            runner = self.backend.load(program, variables, batch_size)
+            self._runners[key, batch_size] = runner
+        return runner
+
+    def loss_key(self, loss: Loss, form: Form) -> Hashable:
+        if any(loss is known for known in LOSSES.values()):
+            return loss, form
+        # A user's function may read a number that has changed, so ask for its formula again.
+        return fingerprint(programs.cost_program(self.network, loss, form, False)), form
+
+    def rows_at_once(self, wanted: int) -> int:
+        """The wanted number of rows, or as many as the back end's working memory holds."""
+        fitting = self.backend.working_memory // (4 * self.network.numbers_per_row)
+        return min(wanted, max(32, 1 << fitting.bit_length() >> 1))
+
+    def layer_settings(self, steps: NDArray[np.float64]) -> Settings:
+        """What dropout and batch normalisation ask for."""
+        step = steps - (steps[0] - steps[0] % SCRAMBLED_RANGE)  # small enough for float32
+        return {"seed": self.seed % SCRAMBLED_RANGE, "step": step, "news": 1 / (steps + 1)}
+
+    def predict(self, inputs: Examples, output: Value) -> NDArray[Any]:
+        def write() -> Program:
+            return programs.recall_program(self.network, output, inputs.form)
+
+        return np.asarray(self._run_in_order((output, inputs.form), write, inputs))
+
+    def loss(self, examples: Examples, loss: Loss) -> float:
+        def write() -> Program:
+            return programs.cost_program(self.network, loss, examples.form, learning=False)
+
+        totals = self._run_in_order(("loss", self.loss_key(loss, examples.form)), write, examples)
+        return float(totals.sum(dtype=np.float64)) / (1 if loss is sse else examples.rows)
+
+    def add_gradients(
+        self, examples: Examples, loss: Loss, order: Array, capacity: int, settings: Settings
+    ) -> float:
+        """Adds the gradient for these rows to the "gradient" memories. Gives their summed loss.
+
+        The rows are taken a part at a time, so a batch of any size needs little memory.
+        """
+
+        def write() -> Program:
+            cost = programs.cost_program(self.network, loss, examples.form, learning=True)
+            cost.updates = {}  # running statistics change only in a real step
+            sums = {self.memory(w, "gradient"): g for w, g in programs.gradients_of(cost).items()}
+            return programs.with_updates(cost, {total: total + g for total, g in sums.items()})
+
+        # Statistics over the batch need all of its rows at once.
+        size = capacity if self.network.updates else self.rows_at_once(capacity)
+        runner = self.runner(("gradients", self.loss_key(loss, examples.form)), size, write)
+        settings = {**settings, "share": 1 if loss is sse else 1 / len(order)}
+        (totals,) = runner.run(examples.data, Batches.cut(order, size), settings)
+        return float(totals.sum(dtype=np.float64))
+
+    def gradients(self, examples: Examples, loss: Loss) -> list[NDArray[Any]]:
+        """∂J/∂W for all the rows as one batch. Zeros for what is not learned by descent."""
+        order = self.backend.arrays.arange(examples.rows, dtype=np.int64)
+        settings = self.layer_settings(np.array([float(self.steps)]))
+        sums = [self.arrays[self.memory(weight, "gradient")] for weight in self.network.weights]
+        try:
+            self.add_gradients(examples, loss, order, capacity_for(examples.rows, None), settings)
+            return [self.backend.to_numpy(total) for total in sums]
+        finally:
+            for total in sums:
+                total[...] = 0
+
+    def settle(self, examples: Examples, batch_size: int) -> None:
+        """Measures the running statistics afresh, as those from training lag behind the weights."""
+        if not self.network.updates:
+            return
+        form = Form(examples.form.padded)
+        runner = self.runner(
+            ("settle", form), batch_size, lambda: programs.statistics_program(self.network, form)
+        )
+        order = shuffled(self.backend.arrays, self.seed, 0, examples.rows, 1)
+        batches = Batches.cut(order[: max(_SETTLING_ROWS, batch_size)], batch_size)
+        settings = self.layer_settings(np.arange(float(len(batches.rows))))
+        news = batches.rows / batches.rows.cumsum()
+        runner.run(examples.data[: 1 + form.padded], batches, {**settings, "news": news})
+
+    def _run_in_order(self, key: Hashable, write: Callable[[], Program], given: Examples) -> Array:
+        size = self.rows_at_once(self.backend.recall_rows)
+        batches = Batches.cut(self.backend.arrays.arange(given.rows, dtype=np.int64), size)
+        settings = self.layer_settings(np.zeros(1))
+        return self.runner(key, size, write).run(given.data, batches, settings)[0]
+
+
+def capacity_for(rows: int, batch_size: int | None) -> int:
+    """The batch size to compile for. It is not the row count, so that other counts can reuse it."""
+    all_rows = max(8, 1 << (rows - 1).bit_length())
+    return all_rows if batch_size is None else min(batch_size, max(1024, all_rows))

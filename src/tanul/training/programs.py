@@ -1,0 +1,66 @@
+"""The programs made from a network's forward pass: recall, cost, and gradient."""
+
+from dataclasses import replace
+
+from tanul.errors import TanulError
+from tanul.layers.architecture import Architecture
+from tanul.layers.losses import Loss, sse
+from tanul.program import math
+from tanul.program.axes import SAMPLES
+from tanul.program.gradient import backpropagate
+from tanul.program.graph import Program
+from tanul.program.values import Input, Setting, Value, Variable
+from tanul.training.examples import Form
+
+
+def recall_program(network: Architecture, output: Value, form: Form) -> Program:
+    return _specialised(network, [], [output], form, learning=False)
+
+
+def cost_program(network: Architecture, loss: Loss, form: Form, learning: bool) -> Program:
+    """Gives the sum of the losses of a batch's rows."""
+    y_hat, present = network.output, network.present_at_output
+    y = Input(y_hat.axes[:-1] if form.indices else y_hat.axes, name="y")
+    given = [y, Input((SAMPLES,), name="row weight")] if form.weighted else [y]
+
+    padded = form.padded and present.axes[1] in y_hat.axes
+    errors = loss(math.where(present, y, 0) if padded else y, y_hat)
+    if not isinstance(errors, Value) or SAMPLES not in errors.axes:
+        raise TanulError(f"A loss must be a formula of y and ŷ, but this one gave {errors!r}.")
+    if padded:
+        errors = math.where(present, errors, 0)
+        errors = errors if loss is sse else errors / math.maximum(_share(present), 1e-12)
+    if len(errors.axes) > 1:
+        errors = (math.sum if loss is sse else math.mean)(errors, *errors.axes[1:])
+    total = math.sum(errors * given[1] if form.weighted else errors, SAMPLES)
+    return _specialised(network, given, [total.named("J")], form, learning)
+
+
+def gradients_of(cost: Program) -> dict[Variable, Value]:
+    """∂J/∂W for each weight that is learned. The setting "share" turns the sum into a mean."""
+    learned = [weight for weight in cost.variables if weight.rate]
+    gradients = backpropagate(Setting((), name="share") * cost.results[0], learned)
+    return {weight: gradients[weight] for weight in learned}
+
+
+def with_updates(program: Program, updates: dict[Variable, Value]) -> Program:
+    variables = list(dict.fromkeys([*program.variables, *updates]))
+    return replace(program, variables=variables, updates=program.updates | updates)
+
+
+def statistics_program(network: Architecture, form: Form) -> Program:
+    """Updates the running statistics, and nothing else."""
+    return _specialised(network, [], [], form, learning=True)
+
+
+def _share(present: Value) -> Value:
+    return math.mean(present, present.axes[1])
+
+
+def _specialised(
+    network: Architecture, given: list[Input], results: list[Value], form: Form, learning: bool
+) -> Program:
+    inputs = [network.x, network.lengths] if form.padded else [network.x]
+    updates = network.updates if learning else {}
+    program = Program([*inputs, *given], network.weights, results, updates)
+    return (program if form.padded else network.without_padding(program)).in_phase(learning)

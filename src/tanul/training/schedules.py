@@ -1,0 +1,64 @@
+"""Schedules: a factor on the learning rate, from how far a fit has come (0 to 1)."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.checks import number, positive, whole
+from tanul.errors import TanulError
+
+Numbers = NDArray[np.float64]
+
+
+class Schedule(ABC):
+    @abstractmethod
+    def __call__(self, progress: Numbers) -> Numbers:
+        """The factor for each of many steps."""
+
+
+@dataclass(frozen=True)
+class CosineDecay(Schedule):
+    """Rises during the first share `warmup` of the steps, then falls to `final` along a cosine."""
+
+    warmup: float = 0
+    final: float = 0
+
+    def __call__(self, progress: Numbers) -> Numbers:
+        warmup, final = number("warmup", self.warmup, below=1), number("final", self.final)
+        wave = 0.5 + 0.5 * np.cos(np.pi * np.maximum(progress - warmup, 0) / (1 - warmup))
+        # Starting a little above 0, so that even the first step learns.
+        rise = np.minimum(0.01 + progress / warmup, 1) if warmup else 1
+        return np.asarray(rise * (final + (1 - final) * wave))
+
+
+@dataclass(frozen=True)
+class ExponentialDecay(Schedule):
+    """Falls by the same ratio at each step, to `final` at the end."""
+
+    final: float = 0.01
+
+    def __call__(self, progress: Numbers) -> Numbers:
+        return positive("final", self.final) ** progress
+
+
+@dataclass(frozen=True)
+class StepDecay(Schedule):
+    """Cuts the fit into equal `stages`, each at `factor` times the rate of the one before."""
+
+    stages: int = 3
+    factor: float = 0.1
+
+    def __call__(self, progress: Numbers) -> Numbers:
+        return positive("factor", self.factor) ** np.floor(progress * whole("stages", self.stages))
+
+
+def factors(schedule: Schedule | Callable[[float], float], progress: Numbers) -> Numbers:
+    if isinstance(schedule, Schedule):
+        return schedule(progress)
+    result = np.array([schedule(point) for point in progress.tolist()], dtype=np.float64)
+    if not (np.isfinite(result) & (result >= 0)).all():
+        raise TanulError("A schedule must give a finite factor, 0 or more, for every step.")
+    return result
