@@ -1,0 +1,170 @@
+"""The commands and their options.
+
+Each imports what it needs only when it runs, so that `tanul --help` is quick.
+"""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from tanul.cli import terminal
+from tanul.errors import TanulError
+
+app = typer.Typer(
+    help="Train a neural network on a table, and predict with it.\n\n"
+    "To try it: tanul example diabetes, then tanul train diabetes.csv --target progression",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+# Typer does not export the class of all mistakes in a command, but this is its child.
+UsageError: Any = typer.BadParameter.__base__
+
+TableFile = Annotated[Path, Argument(metavar="FILE", help="A CSV or TSV file, gzipped or not.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that tanul train wrote.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+Backend = Annotated[str, Option(metavar="native|numpy", help="What runs the network.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The file's encoding, like cp1252.")]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, for 1,234.")]
+DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="The order in 03/04/2024.")]
+
+
+@app.command()
+def train(
+    file: TableFile,
+    target: Annotated[
+        list[str], Option("--target", "-t", metavar="COLUMN", help="What to predict. Repeatable.")
+    ],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Where to save. [default: NAME.tanul]")
+    ] = None,
+    task: Annotated[
+        str | None, Option(metavar="regression|classification", help="Overrides the guess.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Use a column that looks like an ID.")
+    ] = None,
+    keep_case: Annotated[bool, Option("--keep-case", help="Tell category aa from Aa.")] = False,
+    seed: Annotated[int, Option(help="Decides the split and the starting weights.")] = 0,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    backend: Backend = "native",
+    json: Json = False,
+) -> None:
+    """Train a network on a table, test it, and save it."""
+    from tanul import model
+    from tanul.cli import files, results
+
+    output = files.model_output(output, file)
+    with terminal.progress_bar() as progress:
+        trained = model.train(
+            file,
+            target=target,
+            task=task,
+            drop=drop or (),
+            keep=keep or (),
+            keep_case=keep_case,
+            seed=seed,
+            backend=backend,
+            progress=progress,
+            **files.reading(encoding, decimal, date_order),
+        )
+    saved = files.saved(output)
+    trained.save(output)
+    terminal.show(results.training(trained, output) if json else f"{trained.summary()}\n\n{saved}")
+    if trained.run.interrupted:
+        raise typer.Exit(terminal.INTERRUPTED)
+
+
+@app.command()
+def predict(
+    model: ModelFile,
+    file: TableFile,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A CSV or TSV file. [default: the screen]")
+    ] = None,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add a column for each class.")
+    ] = False,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    backend: Backend = "native",
+    json: Json = False,
+) -> None:
+    """Write a table's rows again, with a column of predictions."""
+    from tanul.cli import files, results
+    from tanul.data.delimited import read_sheet
+    from tanul.data.table import Reading
+
+    if output:
+        files.check_table_output(output, inputs=[model, file])
+    trained = files.load_model(model, backend)
+    reading = Reading(**files.reading(encoding, decimal, date_order))
+    sheet = read_sheet(file, trained.schema.input_names, reading)
+    added = results.predictions(trained, sheet.table, probabilities)
+    if output or not json:
+        files.write_predictions(sheet, added, output)
+    if json:
+        terminal.show(added.to_dict(as_series=False))
+
+
+@app.command()
+def evaluate(
+    model: ModelFile,
+    file: TableFile,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    backend: Backend = "native",
+    json: Json = False,
+) -> None:
+    """Measure a model's error on a table that holds the target."""
+    from tanul.cli import files, results
+
+    trained = files.load_model(model, backend)
+    scores = trained.evaluate(file, **files.reading(encoding, decimal, date_order))
+    terminal.show(scores if json else results.evaluation(trained, scores))
+
+
+@app.command()
+def example(
+    name: Annotated[str, Argument(metavar="NAME", help="diabetes (numbers) or wine (classes).")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Where to write. [default: NAME.csv]")
+    ] = None,
+) -> None:
+    """Write a real table to try things on."""
+    from tanul.cli import files
+    from tanul.data import examples
+
+    text = examples.example_table(name).write_csv()
+    output = output or Path(f"{name}.csv")
+    files.write_new(output, text.encode())
+    terminal.show(f"Wrote {output}, with the target {examples.TARGETS[name]!r}.")
+    terminal.show(examples.CREDITS[name])
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line. A user's mistake is a plain message and exit status 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with terminal.plain_output():
+            status = app(arguments or ["--help"], prog_name="tanul", standalone_mode=False)
+    except (TanulError, OSError) as error:
+        status = terminal.mistake(str(error))
+    except MemoryError:
+        status = terminal.mistake("The table does not fit in memory. Use fewer rows or columns.")
+    except UsageError as error:
+        status = terminal.mistake(f"{error.format_message()}\nAdd --help to see the options.")
+    sys.exit(status)

@@ -1,0 +1,81 @@
+"""Results go to standard output; progress, notes and errors go to standard error."""
+
+import io
+import json
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tanul.training import History
+
+MISTAKE = 2
+INTERRUPTED = 130
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def show(result: object) -> None:
+    """Print text as it is, and anything else as JSON."""
+    print(_harmless(result) if isinstance(result, str) else json.dumps(result, indent=2))
+
+
+def tell(message: str) -> None:
+    print(_harmless(message), file=sys.stderr)
+
+
+def mistake(message: str) -> int:
+    """Tell of the user's mistake, and return the exit status for it."""
+    tell(f"Error: {message}")
+    return MISTAKE
+
+
+def _harmless(text: str) -> str:
+    """Text from a file must not be able to steer the terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+@contextmanager
+def plain_output() -> Iterator[None]:
+    """Show warnings as one-line notes, and survive letters that the terminal lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    told = set()
+
+    def note(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in told:
+            told.add(str(message))
+            tell(f"Note: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = note
+        yield
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[["History", int], None]]:
+    """Yield the function that moves the bar. Logs and pipes get no bar."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = (
+        "Epoch",
+        MofNCompleteColumn(),
+        BarColumn(),
+        TimeElapsedColumn(),
+        "{task.description}",
+    )
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("reading", total=None)
+
+        def move(history: "History", epochs: int) -> None:
+            losses = f"loss {history.loss[-1]:.4f}"
+            if history.validation_loss:
+                losses += f", on validation rows {history.validation_loss[-1]:.4f}"
+            bar.update(task, completed=len(history.loss), total=epochs, description=losses)
+
+        yield move

@@ -1,0 +1,31 @@
+"""Open a file that `Model.save` or `Network.save` wrote."""
+
+import os
+
+from tanul.errors import TanulError
+from tanul.model.description import Run, Schema
+from tanul.model.model import Model
+from tanul.model.outputs import check_fits
+from tanul.network import Network
+from tanul.storage import read_file
+from tanul.storage.records import restore
+
+
+def load(
+    path: str | os.PathLike[str], backend: str = "native", threads: int | None = None
+) -> Model | Network:
+    """Return what was saved. The file holds data only, so loading it runs nothing."""
+    kind, description, arrays = read_file(path)
+    if kind == "network":
+        return Network.from_state(description, arrays, backend=backend, threads=threads)
+    if kind != "model":
+        raise TanulError(f"{path} holds a {kind!r:.60}, which this tanul does not know.")
+    try:
+        schema = restore(Schema, description.get("schema"))
+        run = restore(Run, description.get("run"))
+        state = restore(dict, description.get("network"))
+    except ValueError as error:
+        raise TanulError(f"{path} does not describe a valid model: {error}.") from error
+    network = Network.from_state(state, arrays, backend=backend, threads=threads)
+    check_fits(network, schema)
+    return Model(network, schema, run)

@@ -1,0 +1,32 @@
+"""The recipe for a table: one plain network, sized by the number of rows."""
+
+import math
+from dataclasses import dataclass
+
+from tanul.layers import Dense, Layer
+from tanul.training import Adam, CosineDecay
+
+
+@dataclass(frozen=True)
+class Recipe:
+    layers: list[Layer]
+    loss: str
+    optimizer: Adam
+    epochs: int
+    batch_size: int
+
+
+def table_recipe(rows: int, outputs: int, classes: bool) -> Recipe:
+    """Choose for `rows` training rows. Validation rows then pick the epoch that is kept."""
+    width, batch_size = (64, 32) if rows < 3000 else (128, 128)
+    steps_in_epoch = math.ceil(rows / batch_size)
+    # Small tables need many passes to make enough steps, and huge ones learn within a few.
+    epochs = min(max(math.ceil(10_000 / steps_in_epoch), 5), 200)
+    hidden = [Dense(width, activation="silu") for _ in range(3)]
+    return Recipe(
+        layers=[*hidden, Dense(outputs, activation="softmax" if classes else None)],
+        loss="cross_entropy" if classes else "mse",
+        optimizer=Adam(5e-3, weight_decay=0.05, schedule=CosineDecay(warmup=0.05)),
+        epochs=epochs,
+        batch_size=batch_size,
+    )
