@@ -1,9 +1,9 @@
 """What every back end offers: memory for arrays, and a way to run a program on batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from tanul.program.graph import Program
 
 Array = Any  # a NumPy array, or one that acts like it in a GPU's memory
 Settings = Mapping[str, float | NDArray[np.float64]]  # one number for all steps, or one for each
+Compiled = TypeVar("Compiled")
 
 
 @dataclass
@@ -70,4 +71,15 @@ class Backend(ABC):
         return np.array(array)
 
 
+def remembered(key: Hashable, compile: Callable[[], Compiled]) -> Compiled:
+    """What `compile` gave for this key before, if that is among the most recent ones."""
+    compiled: Compiled = _compiled.pop(key, None) or compile()
+    _compiled[key] = compiled
+    for old in list(_compiled)[:-_MOST_COMPILED]:
+        _compiled.pop(old, None)
+    return compiled
+
+
+_MOST_COMPILED = 48
+_compiled: dict[Hashable, Any] = {}
 READABLE = tuple(map(np.dtype, ("float32", "float64", "uint8", "int32", "int64")))

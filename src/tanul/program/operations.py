@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tanul.program.axes import SAMPLES, Axes, Axis, Places, without
-from tanul.program.values import Value, expand
+from tanul.program.values import Map, Value, expand
 
 
 class Contract(Value):
@@ -134,7 +134,9 @@ class Delay(Value):
         return not self.inputs and along_time and type(self.shift) is int and abs(self.shift) == 1
 
     def follow(self, source: Value) -> None:
-        self.source = expand(source, self.axes)
+        # Always a computed value, so that a back end is free to keep it between two zeros.
+        fits = isinstance(source, Map) and set(source.axes) == set(self.axes)
+        self.source = source if fits else Map(self.axes, (source,), function="copy")
 
     def reversed(self) -> Delay:
         """The gradient rule: what came from the step before sends its gradient back there."""

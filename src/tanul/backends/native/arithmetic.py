@@ -1,0 +1,221 @@
+"""The code for a kernel. This one generator serves every layer, forward and backward.
+
+    for each tile of points:
+        sums = 0, in registers
+        for each summed index: sums += term            (FMAs, for a product)
+        for each point of the tile: finish and store    (bias, activation, update)
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+
+from tanul.backends.native import functions
+from tanul.backends.native.code import Index, Int, Vector, counting
+from tanul.backends.native.frame import Frame, Point, thread_share
+from tanul.backends.schedule.kernels import Access, Kernel, Store
+from tanul.program.axes import Axis, without
+from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
+
+Cell = Mapping[Axis, int]  # a place within a tile, counted in elements from its corner
+_NEUTRAL = {"add": 0, "maximum": -math.inf, "minimum": math.inf}
+
+
+class KernelWriter:
+    def __init__(self, kernel: Kernel, frame: Frame) -> None:
+        self.kernel, self.frame, self.code = kernel, frame, frame.code
+        self.tiling = frame.plan.tilings[kernel]
+        self.function = kernel.total.function if isinstance(kernel.total, Reduce) else "add"
+        self.term, self.finish = kernel.term(), kernel.finish()
+        settings = (v for v in self.term + self.finish if isinstance(v, Setting))
+        self.settings = {value: frame.setting(value.name) for value in settings}
+
+    def write(self) -> None:
+        tiling, axes = self.tiling, self._loop_order()
+        with ExitStack() as stack:
+            spans = {axis: (0, self._turns(axis)) for axis in axes}
+            if self.frame.is_shared and tiling.split:
+                spans[tiling.split] = stack.enter_context(thread_share(self.code, spans[tiling.split][1]))
+            corner, parts = {}, {}
+            for axis, (low, high) in spans.items():
+                size = tiling.tile.get(axis, 1)
+                corner[axis] = start = stack.enter_context(self.code.loop(low, high, size))
+                if size > 1:
+                    parts[axis] = 0, size
+                if size > 1 and not (isinstance(high, int) and high % size == 0):
+                    # The last tile is moved back to fit, and finishes only its new points.
+                    corner[axis] = self.code.most(self.code.least(start, high - size), 0)
+                    parts[axis] = start - corner[axis], self.code.least(high - corner[axis], size)
+            self._write_tile(corner, parts)
+
+    def _write_tile(self, corner: Point, parts: Mapping[Axis, tuple[Index, Index]]) -> None:
+        if self.kernel.total is None:
+            self._write_finish(self._point(corner), None)
+            return
+        sums, width = self._write_sums(self._point(corner)), self.tiling.width
+        if len(sums) == 1:
+            self._write_finish(self._point(corner), sums[0])
+            return
+        # Through memory, the finish is a loop: written out for each sum, it compiles too slowly.
+        spilled = self.code.stack(len(sums) * width)
+        for k, total in enumerate(sums):
+            total.store(self.code.at(spilled, k * width))
+        with ExitStack() as stack:
+            inside = {a: stack.enter_context(self.code.loop(*parts[a])) for a in self.tiling.tile}
+            number: Index = 0
+            for axis, size in self.tiling.tile.items():
+                number = number * size + inside[axis]
+            total = self.code.load(self.code.at(spilled, number * width), width)
+            point = self._point({axis: corner[axis] + inside.get(axis, 0) for axis in corner})
+            self._write_finish(point, total)
+
+    def _write_sums(self, corner: Point) -> list[Vector]:
+        tiling, total = self.tiling, self.kernel.total
+        assert total is not None
+        ranges = [range(0, n * self._step(a), self._step(a)) for a, n in tiling.tile.items()]
+        cells = [dict(zip(tiling.tile, at, strict=True)) for at in itertools.product(*ranges)]
+        sums = [self.code.constant(_NEUTRAL[self.function], tiling.width)] * len(cells)
+        with ExitStack() as stack:
+            point = dict(corner)
+            for axis in sorted(self.kernel.summed, key=self._distance, reverse=True):
+                turn = stack.enter_context(self.code.loop(0, self._turns(axis), carried=sums))
+                point[axis] = turn * self._step(axis)
+            reader = _Reader(self, point, tiling.width)
+            mask = reader.mask() if tiling.vector in self.kernel.summed else None
+            for k in self._working_order(cells):
+                factors = reader.evaluate(self.term, total.inputs, cells[k])
+                if len(factors) == 2:
+                    new = factors[0].builtin("fmuladd", factors[1], sums[k])
+                else:
+                    new = functions.apply(self.function, [sums[k], *factors])
+                sums[k] = mask.choose(new, sums[k]) if mask else new
+        return sums
+
+    def _write_finish(self, point: Point, total: Vector | None) -> None:
+        across_lanes = self.tiling.vector in self.kernel.summed
+        while total and across_lanes and total.width > 1:
+            half = total.width // 2
+            halves = [total.pick(range(half)), total.pick(range(half, 2 * half))]
+            total = functions.apply(self.function, halves)
+        reader = _Reader(self, point, 1 if across_lanes else self.tiling.width, total)
+        stores = self.kernel.stores
+        results = reader.evaluate(self.finish, [store.value for store in stores], {})
+        for store, result in zip(stores, results, strict=True):
+            address = reader.address(store.access)
+            new = result + self.code.load(address, result.width) if store.add else result
+            new.store(address, None if self._may_spill(store) else reader.mask())
+
+    def _may_spill(self, store: Store) -> bool:
+        """Whether a last, part-filled vector would reach only into the padding of its own row."""
+        buffer, inner = store.access.buffer, self.frame.plan.inner[store.access.buffer]
+        if inner is None or inner in buffer.margins or self.tiling.vector is None:
+            return False
+        place = store.access.places[inner]
+        return place.steps == {self.tiling.vector: 1} and inner.size == self.tiling.vector.size
+
+    def _loop_order(self) -> list[Axis]:
+        """The largest operand is walked through once, in order, and the smaller many times."""
+        loads = [self.kernel.loads[value] for value in self.term if value in self.kernel.loads]
+        axes = without(self.kernel.axes, self.frame.outer)
+
+        def size(access: Access) -> int:
+            moving = [a for a in (*axes, *self.kernel.summed) if access.offset.step(a)]
+            return min(access.buffer.size, math.prod(axis.size for axis in moving))
+
+        accesses = sorted(loads, key=size, reverse=True)
+        return sorted(
+            axes, key=lambda a: ([not x.offset.step(a) for x in accesses], -self._distance(a))
+        )
+
+    def _working_order(self, cells: list[dict[Axis, int]]) -> list[int]:
+        """Cells that share a load of the more varied operand go together, so it needs one register."""
+        loads = [self.kernel.loads[value].offset for value in self.term if value in self.kernel.loads]
+        distances = [[sum(o.step(a) * n for a, n in cell.items()) for cell in cells] for o in loads]
+        varied = max(distances, key=lambda each: len(set(each)), default=[0] * len(cells))
+        return sorted(range(len(cells)), key=varied.__getitem__)
+
+    def _distance(self, axis: Axis) -> int:
+        """How far one turn along this axis moves in memory."""
+        return self._step(axis) * sum(abs(a.offset.step(axis)) for a in self.kernel.accesses())
+
+    def _step(self, axis: Axis) -> int:
+        return self.tiling.width if axis is self.tiling.vector else 1
+
+    def _turns(self, axis: Axis) -> Index:
+        return self.frame.length(axis) if axis is self.frame.block else self.tiling.turns(axis)
+
+    def _point(self, turns: Point) -> Point:
+        return {**self.frame.outer, **{a: turn * self._step(a) for a, turn in turns.items()}}
+
+
+class _Reader:
+    """Gives values at one point of the loops, or a cell away from it. Nothing is made twice."""
+
+    def __init__(
+        self, writer: KernelWriter, point: Point, width: int, total: Vector | None = None
+    ) -> None:
+        self.writer, self.point, self.width, self.total = writer, point, width, total
+        self.code, self.kernel = writer.code, writer.kernel
+        self.vector = writer.tiling.vector if width > 1 else None
+        self.corners: dict[Access, str] = {}
+        self.known: dict[tuple[Value, tuple[int, ...]], Vector] = {}
+        self.loaded: dict[tuple[Access, int], Vector] = {}
+
+    def evaluate(self, values: list[Value], wanted: Sequence[Value], cell: Cell) -> list[Vector]:
+        here: dict[Value, Vector] = {}
+        for value in values:
+            key = value, tuple(cell.get(axis, 0) for axis in value.axes)
+            if key not in self.known:
+                self.known[key] = self._make(value, here, cell)
+            here[value] = self.known[key]
+        return [functions.as_number(here[value]) for value in wanted]
+
+    def _make(self, value: Value, here: dict[Value, Vector], cell: Cell) -> Vector:
+        if value in self.kernel.loads:
+            return self._load(self.kernel.loads[value], cell)
+        match value:
+            case Map():
+                return functions.apply(value.function, [here[v] for v in value.inputs])
+            case Constant():
+                return self.code.constant(value.number, self.width)
+            case Setting():
+                return self.writer.settings[value].repeated(self.width)
+            case Count():
+                (axis,) = value.axes
+                start = self.point[axis] + cell.get(axis, 0)
+                whole = counting(self.code, start, self.width, step=int(axis is self.vector))
+                return whole.cast("sitofp", "float")
+        assert self.total is not None
+        return self.total
+
+    def _load(self, access: Access, cell: Cell) -> Vector:
+        offset = access.offset
+        key = access, sum(offset.step(axis) * n for axis, n in cell.items())
+        if key not in self.loaded:
+            width = self.width if self.vector and offset.step(self.vector) else 1
+            self.loaded[key] = self.code.load(self.address(access, key[1]), width).repeated(self.width)
+        return self.loaded[key]
+
+    def address(self, access: Access, distance: int = 0) -> str:
+        if access not in self.corners:
+            point = dict(self.point)
+            if access.lookup:
+                point[access.lookup[0]] = self._index(*access.lookup)
+            self.corners[access] = self.writer.frame.address(access.buffer, access.offset, point)
+        return self.code.at(self.corners[access], distance)
+
+    def _index(self, axis: Axis, access: Access) -> Index:
+        number = self.code.load(self.address(access), 1)
+        # Written so that NaN gives 0 too: whatever the data holds, this stays inside the table.
+        number = (number > 0).choose(functions.minimum(number, number.like(2.0**30)), 0)
+        whole = self.code.make(f"bitcast <1 x i64> {number.cast('fptosi', 'i64')} to i64")
+        return self.code.least(Int(self.code, whole), axis.size - 1)
+
+    def mask(self) -> Vector | None:
+        """Which lanes are within the vector's axis, if some may not be."""
+        if self.vector is None or self.vector.size % self.width == 0:
+            return None
+        return counting(self.code, self.point[self.vector], self.width).compare("slt", self.vector.size)

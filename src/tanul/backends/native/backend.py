@@ -1,0 +1,128 @@
+"""Gives compiled programs their memory, and calls them."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.backends.base import Array, Backend, Batches, Runner, Settings, remembered
+from tanul.backends.native.jit import MachineCode
+from tanul.backends.native.layout import LINE, inner_axis, lay_out
+from tanul.backends.native.plan import Plan
+from tanul.backends.native.processor import host
+from tanul.backends.native.steps import FLAG_GAP, ModuleWriter
+from tanul.backends.native.strategy import choose_strategy
+from tanul.backends.native.threads import give_way_address, team
+from tanul.backends.schedule.kernels import Buffer
+from tanul.checks import whole
+from tanul.program.axes import Axis
+from tanul.program.graph import Program
+from tanul.program.math import ROWS
+from tanul.program.records import fingerprint
+from tanul.program.values import Value
+
+Types = tuple[np.dtype[Any], ...]
+_WORTH_WAKING = 300_000  # cycles; a shorter call is over before another thread is awake
+
+
+class NativeBackend(Backend):
+    name = "native"
+
+    def __init__(self, threads: int | None) -> None:
+        self.threads = None if threads is None else whole("threads", threads)
+        self.processor = host()
+
+    def zeros(self, shape: tuple[int, ...]) -> Array:
+        """An array like any other to NumPy, whose rows lie as the machine code expects them."""
+        buffer = Buffer(Value(tuple(Axis("size", size) for size in shape)))
+        lay_out(buffer, inner_axis(buffer, None, lanes_are_samples=False), self.processor)
+        strides = [4 * buffer.layout.step(axis) for axis in buffer.axes]
+        return np.ndarray(shape, np.float32, _aligned_zeros(buffer.size), strides=strides)
+
+    def load(self, program: Program, variables: Sequence[Array], batch_size: int) -> Runner:
+        return NativeRunner(self, program, variables, batch_size)
+
+
+class Compiled:
+    """A program's machine code. It holds no numbers, so networks of one shape share it."""
+
+    def __init__(self, plan: Plan, types: Types) -> None:
+        writer = ModuleWriter(plan, types)
+        pointer, number = ctypes.c_void_p, ctypes.c_int64
+        self.code = MachineCode(writer.write(), plan.processor, pointer, pointer, number, number)
+        self.plan, self.slots = plan, writer.slots
+
+
+class Workspace:
+    """The buffers for one call at a time, and the table of their addresses."""
+
+    def __init__(self, compiled: Compiled, variables: Sequence[Array]) -> None:
+        self.compiled, plan = compiled, compiled.plan
+        starts, size = {}, 0
+        for buffer in plan.buffers:
+            if buffer not in plan.variables:
+                copies = plan.strategy.threads if plan.blocks.block in buffer.reused else 1
+                starts[buffer], size = size, size + copies * buffer.size
+        self.memory = _aligned_zeros(size)
+        places = {buffer: _address(self.memory) + 4 * start for buffer, start in starts.items()}
+        places |= zip(plan.variables, map(_address, variables), strict=True)
+        self.table = np.array([places[buffer] for buffer in compiled.slots], np.uint64)
+        self.table_address = _address(self.table)
+
+
+class NativeRunner(Runner):
+    def __init__(
+        self, backend: NativeBackend, program: Program, variables: Sequence[Array], batch_size: int
+    ) -> None:
+        self.program, self.variables, self.batch_size = program, variables, batch_size
+        self.processor = backend.processor
+        self.strategy = choose_strategy(program, batch_size, backend.threads, self.processor)
+        self.idle: dict[Types, list[Workspace]] = {}  # several, if several threads call at once
+
+    def run(self, data: Sequence[Array], batches: Batches, settings: Settings) -> list[Array]:
+        types = tuple(array.dtype for array in data)
+        idle = self.idle.setdefault(types, [])
+        try:
+            workspace = idle.pop()
+        except IndexError:
+            workspace = Workspace(self._compiled(types), self.variables)
+        plan, steps = workspace.compiled.plan, len(batches.rows)
+
+        table = np.empty((steps, len(plan.settings)), np.float32)
+        for k, name in enumerate(plan.settings):
+            table[:, k] = batches.rows if name == ROWS else settings[name]
+        results = [
+            np.empty((len(batches.order), *value.shape) if value.axes else steps, np.float32)
+            for value in self.program.results
+        ]
+        flags = np.zeros((plan.strategy.threads + 1) * FLAG_GAP, np.int64)
+        first = [batches.order, batches.first, batches.rows, table, flags]
+        entries = [steps, *map(_address, first), give_way_address(), *map(_address, [*data, *results])]
+        call = (ctypes.c_int64 * len(entries))(*entries)
+
+        def work(thread: int, threads: int, _kept_alive: object = flags) -> None:
+            workspace.compiled.code.run(workspace.table_address, call, thread, threads)
+
+        cycles = plan.cycles * (steps if steps > 1 else batches.rows[0] / self.batch_size)
+        try:
+            team.run(work, plan.strategy.threads if cycles > _WORTH_WAKING else 1)
+        finally:
+            flags[0] = flags[0] or -1  # if this thread never started, the others must not
+        idle.append(workspace)
+        return results
+
+    def _compiled(self, types: Types) -> Compiled:
+        choices = self.batch_size, self.strategy, self.processor
+        key = fingerprint(self.program), types, *choices
+        return remembered(key, lambda: Compiled(Plan(self.program, *choices), types))
+
+
+def _address(array: NDArray[Any]) -> int:
+    return int(array.ctypes.data)
+
+
+def _aligned_zeros(size: int) -> NDArray[np.float32]:
+    memory = np.zeros(size + LINE, np.float32)
+    return memory[-_address(memory) // 4 % LINE :][:size]

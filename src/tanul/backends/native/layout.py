@@ -1,0 +1,38 @@
+"""Where a buffer's elements lie in memory."""
+
+from tanul.backends.native.processor import Processor
+from tanul.backends.schedule.blocks import Blocks
+from tanul.backends.schedule.kernels import Buffer
+from tanul.program.axes import Axis, Position, without
+from tanul.program.values import Input
+
+LINE = 16  # float32 numbers in a cache line
+
+
+def round_up(number: int, step: int) -> int:
+    return -(-number // step) * step
+
+
+def inner_axis(buffer: Buffer, blocks: Blocks | None, lanes_are_samples: bool) -> Axis | None:
+    """The axis whose elements lie side by side, and so can fill a vector."""
+    if blocks and lanes_are_samples and blocks.lane in buffer.axes:
+        return blocks.lane
+    axes = without(buffer.axes, [blocks.block]) if blocks else buffer.axes
+    return next((axis for axis in reversed(axes) if axis.size > 1), None)
+
+
+def lay_out(buffer: Buffer, inner: Axis | None, processor: Processor) -> None:
+    """Rows are padded to whole vectors, so that every vector is aligned and can be read whole."""
+    steps, start, size = {}, 0, 1
+    outer = reversed(without(buffer.axes, [inner] if inner else []))
+    for axis in [inner, *outer] if inner else outer:
+        if axis in buffer.reused:
+            continue
+        # Steps that are multiples of 512 bytes crowd into a few of the cache's sets.
+        if size % 128 == 0 and (len(steps) == 1 or not isinstance(buffer.value, Input)):
+            size += LINE
+        length = axis.size + 2 * (axis in buffer.margins)
+        steps[axis], start = size, start + size * (axis in buffer.margins)
+        size *= round_up(length, processor.width_for(length)) if axis is inner else length
+    buffer.layout = Position(steps, start)
+    buffer.size = round_up(size, LINE) + LINE  # a vector that starts at the last element ends here

@@ -1,0 +1,159 @@
+"""Plans a step: layouts, tiles, which thread does what, and where threads wait for each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+
+
+from tanul.backends.native.layout import inner_axis, lay_out
+from tanul.backends.native.processor import Processor
+from tanul.backends.native.strategy import Strategy
+from tanul.backends.native.tiles import Tiling, best_tiling
+from tanul.backends.schedule.blocks import Blocks
+from tanul.backends.schedule.fusion import fuse
+from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Task
+from tanul.backends.schedule.loops import Loop, nest, reuse_memory, tasks_in
+from tanul.program.axes import Axes, Axis, count, without
+from tanul.program.graph import Program
+from tanul.program.values import Value
+
+_WORTH_SHARING = 600  # cycles; a shorter task is quicker on one thread than with a wait after it
+
+
+@dataclass(eq=False)
+class Move(Task):
+    """Copies numbers: from the batch's rows if there is no source, and to a result if no target."""
+
+    source: Buffer | None = None
+    target: Buffer | None = None
+    number: int = 0  # of the data or the result
+
+    def reads(self) -> Iterator[Buffer]:
+        return iter([self.source] if self.source else [])
+
+    def writes(self) -> Iterator[Buffer]:
+        return iter([self.target] if self.target else [])
+
+
+class Wait(Task):
+    """No thread goes on until all have come here."""
+
+
+class Plan:
+    def __init__(
+        self, program: Program, batch_size: int, strategy: Strategy, processor: Processor
+    ) -> None:
+        self.strategy, self.processor = strategy, processor
+        self.settings = program.settings
+        self.blocks = Blocks.of(batch_size, strategy.block_size)
+        block = self.blocks.block
+        partial_sums = strategy.by_block and block.size > 1
+        fused = fuse(self.blocks.split(program, partial_sums), block, one_by_one=True)
+        self.variables = fused.variables
+
+        self.tasks: list[Task] = [
+            *(Move(b.axes, None, target=b, number=k) for k, b in enumerate(fused.inputs)),
+            *fused.kernels,
+        ]
+        for number, buffer in enumerate(fused.results):
+            self._add_after_writers(Move(buffer.axes, None, source=buffer, number=number), buffer)
+        self.inner: dict[Buffer, Axis | None] = {}
+        for buffer in [*fused.variables, *(b for task in self.tasks for b in task.writes())]:
+            self._lay_out(buffer, inner_axis(buffer, self.blocks, strategy.lanes_are_samples))
+
+        self.tilings: dict[Task, Tiling] = {}
+        self.shared: set[Task] = set()  # tasks whose own loops are split between the threads
+        self._turned: dict[tuple[Buffer, Axis], Buffer] = {}
+        loops = {task: around for task, around in tasks_in(self._nested())}
+        # Products first: the turned copies that they need are then free for the others.
+        for kernel in sorted(fused.kernels, key=lambda k: -count(k.axes + k.summed)):
+            self._tile(kernel, tuple(loop.axis for loop in loops[kernel]))
+
+        self.step = self._nested()
+        self.buffers = reuse_memory(self.step)
+        for buffer in self.buffers:
+            buffer.reused -= {self.inner[buffer]}
+            self._lay_out(buffer, self.inner[buffer])
+        self.cycles = 0.0
+        for task, around in tasks_in(self.step):
+            self._weigh(task, tuple(loop.axis for loop in around))
+        if strategy.threads > 1:
+            self.step = self._with_waits(self.step)
+
+    def _nested(self) -> list[Task | Loop]:
+        return nest(self.tasks, self.blocks.block, lambda task: self.strategy.by_block)
+
+    def _lay_out(self, buffer: Buffer, inner: Axis | None) -> None:
+        self.inner[buffer] = inner
+        lay_out(buffer, inner, self.processor)
+
+    def _add_after_writers(self, task: Task, buffer: Buffer) -> None:
+        writers = [k for k, other in enumerate(self.tasks) if buffer in other.writes()]
+        place = writers[-1] + 1 if writers else 0
+        task.recurrence = self.tasks[place - 1].recurrence if writers else None
+        if task.recurrence and not (isinstance(task, Move) and task.target):
+            while place < len(self.tasks) and self.tasks[place].recurrence is task.recurrence:
+                place += 1
+            task.recurrence = None
+        self.tasks.insert(place, task)
+
+    def _tile(self, kernel: Kernel, around: Axes) -> None:
+        def best(threads: int) -> Tiling:
+            return best_tiling(kernel, around, self.blocks.block, threads, self.processor, is_turned)
+
+        def is_turned(buffer: Buffer, axis: Axis) -> bool:
+            return (buffer, axis) in self._turned
+
+        threads = 1 if self.blocks.block in around else self.strategy.threads
+        tiling = best(threads)
+        if tiling.split and tiling.cost * threads < _WORTH_SHARING:
+            tiling = best(1)
+        self.tilings[kernel] = tiling
+        for value, axis in tiling.transposed.items():
+            access = kernel.loads[value]
+            kernel.loads[value] = Access(self._turned_copy(access.buffer, axis), access.places)
+
+    def _turned_copy(self, buffer: Buffer, inner: Axis) -> Buffer:
+        if (buffer, inner) not in self._turned:
+            copy = Buffer(Value(buffer.axes), margins=buffer.margins)
+            self._lay_out(copy, inner)
+            self._add_after_writers(Move(buffer.axes, None, buffer, copy), buffer)
+            self._turned[buffer, inner] = copy
+        return self._turned[buffer, inner]
+
+    def _weigh(self, task: Task, around: Axes) -> None:
+        if task in self.tilings:
+            cycles, shared = self.tilings[task].cost, self.tilings[task].split is not None
+        else:
+            cycles = count(without(task.axes, around)) / 4
+            shared = cycles > _WORTH_SHARING and any(task.writes())
+        if shared and self.strategy.threads > 1 and self.blocks.block not in around:
+            self.shared.add(task)
+        self.cycles += cycles * count(around)
+
+    def _with_waits(self, items: list[Task | Loop]) -> list[Task | Loop]:
+        """Adds a wait wherever a thread could otherwise meet a buffer that another is using."""
+        result: list[Task | Loop] = []
+        since_wait: list[tuple[object, set[Buffer], set[Buffer]]] = []
+        for item in items:
+            tasks = [task for task, _ in tasks_in([item])]
+            reads = {buffer for task in tasks for buffer in task.reads()}
+            writes = {buffer for task in tasks for buffer in task.writes()}
+            is_blocks = isinstance(item, Loop) and item.axis is self.blocks.block
+            is_shared = not self.shared.isdisjoint(tasks)
+            who = "each its blocks" if is_blocks else item if is_shared else "the first thread"
+            if any(
+                who != other and (writes & (read | written) or reads & written)
+                for other, read, written in since_wait
+            ):
+                result.append(Wait((), None))
+                since_wait.clear()
+            if isinstance(item, Loop) and is_shared:
+                result.append(replace(item, body=self._with_waits(item.body)))
+                since_wait.clear()
+            else:
+                result.append(item)
+                since_wait.append((who, reads, writes))
+        return [*result, Wait((), None)] if since_wait else result

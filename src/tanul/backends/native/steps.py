@@ -1,0 +1,146 @@
+"""The code for the loop over steps, which every thread runs and which calls the tasks."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from tanul.backends.native.arithmetic import KernelWriter
+from tanul.backends.native.code import Code, Index, Int
+from tanul.backends.native.frame import PARAMETERS, Call, Frame, thread_share
+from tanul.backends.native.moves import write_move
+from tanul.backends.native.plan import Move, Plan, Wait
+from tanul.backends.schedule.kernels import Buffer, Kernel, Task
+from tanul.backends.schedule.loops import Loop
+from tanul.program.axes import Axis
+
+FLAG_GAP = 16  # integers between two threads' flags, so that they share no cache line
+_SPINS = 300  # before a waiting thread offers its core to others
+_ATTRIBUTES = 'nounwind noinline "min-legal-vector-width"="512" "prefer-vector-width"="512"'
+
+
+class ModuleWriter:
+    """Writes `run(buffers, call, thread, threads)`. `slots` says what `buffers` must point to."""
+
+    def __init__(self, plan: Plan, types: Sequence[np.dtype[Any]]) -> None:
+        self.plan, self.types = plan, types
+        self.slots: list[Buffer] = []
+        self.functions: dict[str, str] = {}  # by body, so that like layers share their code
+        self.declarations: set[str] = set()
+        self.code = code = Code()
+        self.thread, self.threads = Int(code, "%thread"), Int(code, "%threads")
+
+    def write(self) -> str:
+        code, lane = self.code, self.plan.blocks.lane
+        steps, rows = code.load_int("%call", Call.STEPS), code.load_pointer("%call", Call.ROWS)
+        self.flags = code.load_pointer("%call", Call.FLAGS)
+        self.give_way = code.load_pointer("%call", Call.YIELD)
+        with self._after_the_first_thread_starts(), self._without_denormals():
+            with code.loop(0, steps) as self.step:
+                self.blocks = (code.load_int(rows, self.step) + lane.size - 1) // lane.size
+                self._write_items(self.plan.step, {})
+        parameters = "ptr %buffers, ptr %call, i64 %thread, i64 %threads"
+        run = f"define void @run({parameters}) nounwind {self._body(code)}"
+        wait = self._wait_function()
+        tasks = [
+            f"define internal fastcc void {name}({PARAMETERS}) {_ATTRIBUTES} {body}"
+            for body, name in self.functions.items()
+        ]
+        return "\n".join([*sorted(self.declarations), run, wait, *tasks])
+
+    def _body(self, code: Code) -> str:
+        self.declarations |= code.declarations
+        return "\n".join(["{", *code.lines, "ret void", "}"])
+
+    def _write_items(self, items: Sequence[Task | Loop], around: dict[Axis, Index]) -> None:
+        code, block = self.code, self.plan.blocks.block
+        for item in items:
+            if isinstance(item, Wait):
+                code.do(f"call void @wait(ptr {self.flags}, ptr {self.give_way}, i64 %thread, i64 %threads)")
+            elif isinstance(item, Task):
+                everyone = item in self.plan.shared or block in around
+                with code.when("true" if everyone else code.compare(self.thread, "eq", 0)):
+                    self._write_call(item, around)
+            elif item.axis is block:
+                with thread_share(code, self.blocks) as span, code.loop(*span) as index:
+                    self._write_items(item.body, {**around, block: index})
+            else:
+                with code.loop(0, item.axis.size) as index:
+                    time = item.axis.size - 1 - index if item.backwards else index
+                    self._write_items(item.body, {**around, item.axis: time})
+
+    def _write_call(self, task: Task, around: dict[Axis, Index]) -> None:
+        frame = Frame(self.plan, task, tuple(around))
+        if isinstance(task, Kernel):
+            KernelWriter(task, frame).write()
+        elif isinstance(task, Move):
+            write_move(task, frame, self.types)
+        name = self.functions.setdefault(self._body(frame.code), f"@task{len(self.functions)}")
+        buffers = self.code.at("%buffers", len(self.slots), "ptr")
+        self.slots += frame.buffers
+        time = around[task.recurrence.time] if task.recurrence else "poison"
+        numbers = self.step, self.thread, self.threads, self.blocks, around.get(frame.block, "poison")
+        arguments = ", ".join(f"i64 {number}" for number in (*numbers, time))
+        self.code.do(f"call fastcc void {name}(ptr {buffers}, ptr %call, {arguments})")
+
+    @contextmanager
+    def _after_the_first_thread_starts(self) -> Iterator[None]:
+        """Python may be interrupted before its own thread gets here. It then calls the others off."""
+        code = self.code
+        with code.when(code.compare(self.thread, "eq", 0)):
+            code.do(f"store atomic i64 1, ptr {self.flags} release, align 8")
+        state = self._spin_until(code, self.flags, "ne", 0, self.give_way)
+        with code.when(code.compare(state, "eq", 1)):
+            yield
+
+    def _wait_function(self) -> str:
+        """Each thread counts its waits in a flag of its own, and goes on when all have caught up."""
+        code = Code()
+        own = code.at("%flags", (Int(code, "%thread") + 1) * FLAG_GAP, "i64")
+        waits = code.load_int(own) + 1
+        code.do(f"store atomic i64 {waits}, ptr {own} release, align 8")
+        with code.loop(0, Int(code, "%threads")) as other:
+            flag = code.at("%flags", (other + 1) * FLAG_GAP, "i64")
+            self._spin_until(code, flag, "sge", waits, "%give_way")
+        parameters = "ptr %flags, ptr %give_way, i64 %thread, i64 %threads"
+        return f"define internal void @wait({parameters}) nounwind {self._body(code)}"
+
+    def _spin_until(self, code: Code, flag: str, how: str, wanted: Index, give_way: str) -> Int:
+        again, done = code.name(), code.name()
+        spins = code.stack(2)
+        code.do(f"store i64 0, ptr {spins}\nbr label {again}")
+        code.label(again)
+        state = Int(code, code.make(f"load atomic i64, ptr {flag} acquire, align 8"))
+        rest = code.name()
+        code.do(f"br i1 {code.compare(state, how, wanted)}, label {done}, label {rest}")
+        code.label(rest)
+        so_far = code.load_int(spins) + 1
+        code.do(f"store i64 {so_far}, ptr {spins}")
+        if self.plan.processor.family == "x86_64":
+            code.call("void", "x86.sse2.pause")
+        with code.when(code.compare(so_far, "sgt", _SPINS)):
+            code.make(f"call i32 {give_way}()")
+        code.do(f"br label {again}")
+        code.label(done)
+        return state
+
+    @contextmanager
+    def _without_denormals(self) -> Iterator[None]:
+        """Numbers below 1e-38 are very slow, so they count as 0. The caller's flags are put back."""
+        code, family = self.code, self.plan.processor.family
+        if family == "x86_64":
+            saved, changed = code.stack(1), code.stack(1)
+            code.call("void", "x86.sse.stmxcsr", ("ptr", saved))
+            flags = code.make(f"or i32 {code.make(f'load i32, ptr {saved}')}, {0x8040}")
+            code.do(f"store i32 {flags}, ptr {changed}")
+            code.call("void", "x86.sse.ldmxcsr", ("ptr", changed))
+            yield
+            code.call("void", "x86.sse.ldmxcsr", ("ptr", saved))
+        elif family == "aarch64":
+            saved = code.call("i64", "aarch64.get.fpcr")
+            code.call("void", "aarch64.set.fpcr", ("i64", code.make(f"or i64 {saved}, {1 << 24}")))
+            yield
+            code.call("void", "aarch64.set.fpcr", ("i64", saved))
+        else:
+            yield

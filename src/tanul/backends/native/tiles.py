@@ -1,0 +1,156 @@
+"""Chooses how a kernel uses the registers: what fills a vector, and how many sums run at once.
+
+The choice rests on shapes alone, never on a timing, so that a seed always gives the same bits.
+Costs are rough counts of cycles.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from math import prod
+
+from tanul.backends.native.processor import Processor
+from tanul.backends.schedule.kernels import Access, Buffer, Kernel
+from tanul.program.axes import Axes, Axis, count, without
+from tanul.program.operations import Contract
+from tanul.program.values import Map, Value
+
+_COSTLY = {"divide": 6, "sqrt": 8, "scramble": 8, "power": 35}
+_COSTLY |= dict.fromkeys(["exp", "log", "sin", "cos", "erf", "sigmoid", "tanh", "softplus"], 18)
+
+
+@dataclass
+class Tiling:
+    vector: Axis | None  # the axis along a vector's lanes: one of the kernel's, or a summed one
+    width: int
+    cost: float = 0
+    tile: dict[Axis, int] = field(default_factory=dict)  # sums held at once, along each axis
+    split: Axis | None = None  # the axis that threads share
+    transposed: dict[Value, Axis] = field(default_factory=dict)  # loads that need a turned copy
+
+    def turns(self, axis: Axis) -> int:
+        """How many steps a loop takes along this axis."""
+        return -(-axis.size // self.width) if axis is self.vector else axis.size
+
+
+def best_tiling(
+    kernel: Kernel,
+    around: Axes,
+    block: Axis,
+    threads: int,
+    processor: Processor,
+    is_turned: Callable[[Buffer, Axis], bool],
+) -> Tiling:
+    """`around` are the axes of loops outside the kernel. Its cost is that of one turn of theirs."""
+    axes = without(kernel.axes, around)
+    choices = []
+    for vector in [*(a for a in without(axes + kernel.summed, [block]) if a.size > 1), None]:
+        transposed = _needed_transposes(kernel, vector)
+        if transposed is None or (vector is None and any(not c.transposed for c in choices)):
+            continue
+        tiling = Tiling(vector, processor.width_for(vector.size) if vector else 1)
+        tiling.transposed = transposed
+        tiling.split = _split_axis(kernel, tiling, axes, block, threads) if threads > 1 else None
+        _choose_tile(kernel, tiling, axes, block, threads, processor.registers)
+        for value, axis in transposed.items():
+            buffer = kernel.loads[value].buffer
+            if not is_turned(buffer, axis):
+                turned = count(without(buffer.axes, around)) / min(tiling.width, 16)
+                tiling.cost += 30 + 4 * turned / threads
+        choices.append(tiling)
+    return min(choices, key=lambda tiling: tiling.cost)
+
+
+def _needed_transposes(kernel: Kernel, vector: Axis | None) -> dict[Value, Axis] | None:
+    """A vector's elements must lie side by side. None if turned copies cannot bring that about."""
+    if vector is None:
+        return {}
+    if any(a.lookup and a.lookup[1].offset.step(vector) for a in kernel.accesses()):
+        return None
+    if vector in kernel.axes and any(s.access.offset.step(vector) != 1 for s in kernel.stores):
+        return None
+    transposed = {}
+    term = kernel.term()
+    for value, access in kernel.loads.items():
+        if access.offset.step(vector) not in (0, 1) and (vector in kernel.axes or value in term):
+            moving = [axis for axis, place in access.places.items() if place.step(vector)]
+            walks = len(moving) == 1 and access.places[moving[0]].step(vector) == 1
+            if not walks or access.lookup or moving[0] in access.buffer.margins:
+                return None
+            transposed[value] = moving[0]
+    return transposed
+
+
+def _split_axis(
+    kernel: Kernel, tiling: Tiling, axes: Axes, block: Axis, threads: int
+) -> Axis | None:
+    def is_safe(axis: Axis) -> bool:
+        """Two threads must never add to the same element."""
+        added = [store.access for store in kernel.stores if store.add]
+        return all(axis in a.places and a.places[axis].steps == {axis: 1} for a in added)
+
+    def evenness(axis: Axis) -> float:
+        turns = tiling.turns(axis)
+        return round(turns / threads / -(-turns // threads), 1)
+
+    # Of equals the last, which is a layer's units both in its forward pass and in its update.
+    safe = [axis for axis in reversed(axes) if is_safe(axis) and tiling.turns(axis) > 1]
+    return max(safe, key=evenness, default=None)
+
+
+def work(values: list[Value]) -> float:
+    free = ("copy", "stop_gradient")
+    return sum(_COSTLY.get(v.function, v.function not in free) for v in values if isinstance(v, Map))
+
+
+def _choose_tile(
+    kernel: Kernel, tiling: Tiling, axes: Axes, block: Axis, threads: int, registers: int
+) -> None:
+    turns = {a: -(-tiling.turns(a) // (threads if a is tiling.split else 1)) for a in axes}
+    finish = kernel.finish()
+    ending = 1 + (work(finish) + len(kernel.stores) + sum(v in kernel.loads for v in finish)) / 2.5
+    ending += 5 * (tiling.vector in kernel.summed)  # adding up a vector's lanes
+    tiling.cost = 20 + prod(turns.values()) * ending
+    if kernel.total is None:
+        return
+
+    terms = prod(map(tiling.turns, kernel.summed))
+    is_product = isinstance(kernel.total, Contract)
+    each = 1 + work(kernel.term())
+    loads = [kernel.loads[value] for value in kernel.term() if value in kernel.loads]
+    tiled = [axis for axis in without(axes, [block]) if turns[axis] > 1]
+    moves = [[bool(access.offset.step(axis)) for axis in tiled] for access in loads]
+    weights = [_load_cost(access, tiling) for access in loads]
+    others = prod(turns.values()) // prod(turns[axis] for axis in tiled)
+
+    def cost(sizes: tuple[int, ...]) -> float:
+        sums = prod(sizes)
+        loaded = [prod(s for s, moving in zip(sizes, m, strict=True) if moving) for m in moves]
+        held = min(loaded) if len(loaded) > 1 and max(loaded) < sums else 1
+        if sums + held + 1 > registers:
+            return float("inf")
+        traffic = sum(number * weight for number, weight in zip(loaded, weights, strict=True))
+        # Two FMAs and two loads start in each cycle, and a sum must wait four for its last.
+        turn = max(sums * each / 2, sum(loaded) / 2, 4) + traffic + 0.3
+        tiles = others * prod(-(-turns[a] // size) for a, size in zip(tiled, sizes, strict=True))
+        return tiles * (terms * turn + sums + 12)
+
+    most = registers - 2 if is_product else max(1, min(8, int(40 // each)))
+    sizes = min(_tile_sizes([turns[axis] for axis in tiled], most), key=cost)
+    tiling.tile = {axis: size for axis, size in zip(tiled, sizes, strict=True) if size > 1}
+    tiling.cost += cost(sizes)
+
+
+def _load_cost(access: Access, tiling: Tiling) -> float:
+    """A whole vector is likelier than a single number to come from beyond the nearest cache."""
+    return 0.15 if tiling.vector and access.offset.step(tiling.vector) else 0.06
+
+
+def _tile_sizes(lengths: list[int], most: int) -> Iterator[tuple[int, ...]]:
+    """The tiles of at most `most` sums, except those that a smaller one would cover as well."""
+    if not lengths:
+        yield ()
+        return
+    length = lengths[0]
+    for size in range(1, min(length, most) + 1):
+        if size == 1 or -(-length // size) < -(-length // (size - 1)):
+            yield from ((size, *rest) for rest in _tile_sizes(lengths[1:], most // size))

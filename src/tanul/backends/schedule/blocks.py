@@ -1,0 +1,53 @@
+"""Cuts a batch into blocks of samples, which threads can take one at a time."""
+
+from dataclasses import dataclass, replace
+
+from tanul.program.axes import SAMPLES, Axes, Axis, count, without
+from tanul.program.graph import Program, remade
+from tanul.program.operations import Contract, View
+from tanul.program.values import Count, Reduce, Value
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Row k of a batch is lane k % lane.size of block k // lane.size."""
+
+    block: Axis
+    lane: Axis
+
+    @classmethod
+    def of(cls, batch_size: int, block_size: int) -> "Blocks":
+        return cls(Axis("block", -(-batch_size // block_size)), Axis("lane", block_size))
+
+    def split(self, program: Program, partial_sums: bool) -> Program:
+        """The program with the samples' axis replaced by these two."""
+
+        def change(value: Value, inputs: tuple[Value, ...]) -> Value:
+            if isinstance(value, Count) and value.axes == (SAMPLES,):
+                return Count((self.block,)) * self.lane.size + Count((self.lane,))
+            if SAMPLES in value.axes:
+                axes = (self.block, self.lane, *without(value.axes, [SAMPLES]))
+                return replace(value, axes=axes, inputs=inputs)
+            value = remade(value, inputs)
+            if partial_sums and self._is_small_sum(value):
+                each_block = replace(value, axes=(self.block, *value.axes))
+                return Reduce(value.axes, (each_block,))
+            return value
+
+        return program.rewritten(change)
+
+    def _is_small_sum(self, value: Value) -> bool:
+        """Whether to sum each block while it is in the cache, and add those sums up afterwards.
+
+        That pays when the sum is far smaller than what goes into it, as for a convolution.
+        """
+        if not isinstance(value, Contract | Reduce) or self.block not in value.input_axes:
+            return False
+        read = sum(count(without(_stored_axes(v), [self.block])) for v in value.inputs)
+        return read > count(value.axes) * (4 if isinstance(value, Contract) else 64)
+
+
+def _stored_axes(value: Value) -> Axes:
+    """A view's overlapping windows take no more memory than what they look at."""
+    looked_at = value.inputs[0].axes if isinstance(value, View) else value.axes
+    return min(value.axes, looked_at, key=count)

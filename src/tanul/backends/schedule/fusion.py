@@ -1,0 +1,210 @@
+"""Fusion: groups values into kernels, so that most of them never leave the registers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Store
+from tanul.backends.schedule.order import in_stages, members
+from tanul.program.axes import Axes, Axis, in_row_order, joined
+from tanul.program.graph import Program, Recurrence, after_their_needs, needs, users_of, walk
+from tanul.program.operations import Contract, Delay, Gather, Scatter, Spread, View
+from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value, as_value
+
+
+@dataclass
+class Fused:
+    kernels: list[Kernel]
+    inputs: list[Buffer]
+    variables: list[Buffer]
+    results: list[Buffer]
+
+
+def fuse(program: Program, block: Axis, one_by_one: bool) -> Fused:
+    """`one_by_one` says that a kernel's points run in turn, as on a processor, not all at once.
+
+    Then overlapping windows can be added straight into memory. If not, an overlapping spread is
+    left as a kernel's total, for the back end to gather.
+    """
+    # Through a copy, even a constant or a view is a value that some kernel computes.
+    results = [_copy(value, value.axes) for value in program.results]
+    updates = {old: _copy(new, old.axes) for old, new in reversed(program.updates.items())}
+    roots = [*results, *updates.values()]
+    fuser = _Fuser(roots, one_by_one)
+    for item in in_stages(roots, block, tight_loops=one_by_one):
+        fuser.recurrence = item if isinstance(item, Recurrence) else None
+        for value in members(item):
+            fuser.place(value)
+    fuser.recurrence = None
+    for variable, value in updates.items():
+        fuser.assign(variable, value)
+    ends = [[*map(fuser.buffer, part)] for part in (program.inputs, program.variables, results)]
+    return Fused(fuser.finished_kernels(), *ends)
+
+
+def _copy(value: Value, axes: Axes) -> Value:
+    return Map(axes, (value,), function="copy")
+
+
+class _Fuser:
+    def __init__(self, roots: list[Value], one_by_one: bool) -> None:
+        self.one_by_one = one_by_one
+        self.inline = _inline_values(roots)
+        self.kernels: list[Kernel] = []
+        self.home: dict[Value, Kernel] = {}  # the kernel that computes a value
+        self.written: dict[Value, Kernel] = {}  # the last kernel that adds to a spread
+        self.buffers: dict[Value, Buffer] = {}
+        self.recurrence: Recurrence | None = None
+
+    def place(self, value: Value) -> None:
+        if isinstance(value, Map) and value not in self.inline:
+            self.home[value] = self._host_for(value)
+            self._read(self.home[value], value.inputs)
+        elif isinstance(value, Reduce | Contract):
+            self._total(value)
+        elif isinstance(value, Spread):
+            self._spread(value)
+        elif isinstance(value, Gather):
+            self.home[value] = self._new_kernel(value.axes)
+            self.home[value].loads[value] = self._looked_up(self._access(value.inputs[0]), value)
+        elif isinstance(value, Scatter):
+            entries = value.inputs[0]
+            self._clear(value, len(self.kernels))
+            self.written[value] = kernel = self._new_kernel(entries.axes)
+            self._read(kernel, [entries])
+            target = self._looked_up(self.buffer(value).at(), value)
+            kernel.stores.append(Store(entries, target, add=True))
+
+    def assign(self, variable: Value, value: Value) -> None:
+        """Changes a variable where its new value is computed, unless the old is still needed."""
+        kernel, buffer = self.home[value], self.buffer(variable)
+        later = self.kernels[self.kernels.index(kernel) + 1 :]
+        reads = [key for key, access in kernel.loads.items() if access.buffer is buffer]
+        elsewhere = set(reads) - {variable} or variable in kernel.term()
+        if elsewhere or any(buffer in other.reads() for other in later):
+            kernel = self._new_kernel(value.axes)
+            self._read(kernel, [value])
+        kernel.stores.append(Store(value, buffer.at()))
+
+    def buffer(self, value: Value) -> Buffer:
+        return self.buffers.setdefault(value, Buffer(value))
+
+    def finished_kernels(self) -> list[Kernel]:
+        """Only now is it known which values some other kernel reads, and so must be stored."""
+        for value, buffer in self.buffers.items():
+            if value in self.home:
+                self.home[value].stores.append(Store(value, buffer.at()))
+        return self.kernels
+
+    def _new_kernel(self, axes: Axes) -> Kernel:
+        self.kernels.append(Kernel(axes, self.recurrence))
+        return self.kernels[-1]
+
+    def _total(self, value: Value) -> None:
+        self.home[value] = kernel = self._new_kernel(value.axes)
+        kernel.total = value
+        self._read(kernel, value.inputs)
+
+    def _host_for(self, value: Value) -> Kernel:
+        """The kernel that gives the last of the value's inputs, if it runs over the same points."""
+        leaves = self._leaves(value.inputs)
+        direct = {self.home[leaf] for leaf in leaves if leaf in self.home}
+        # These are read at other points than the one just computed, so they must be complete.
+        bases = [_base(leaf, self.recurrence) for leaf in leaves if leaf not in self.home]
+        complete = {self.home.get(base) or self.written.get(base) for base in bases}
+        last_needed = [kernel for kernel in self.kernels if kernel in direct or kernel in complete]
+        for kernel in [*last_needed[-1:], *self.kernels[-1:]]:
+            fits = set(kernel.axes) == set(value.axes) and kernel.recurrence is self.recurrence
+            if fits and kernel not in complete and not any(a.lookup for a in kernel.accesses()):
+                return kernel
+        return self._new_kernel(value.axes)
+
+    def _leaves(self, values: Sequence[Value]) -> list[Value]:
+        behind = after_their_needs(values, lambda v: v.inputs if v in self.inline else ())
+        return [value for value in behind if value not in self.inline]
+
+    def _read(self, kernel: Kernel, values: Sequence[Value]) -> None:
+        for leaf in self._leaves(values):
+            if self.home.get(leaf) is not kernel and leaf not in kernel.loads:
+                kernel.loads[leaf] = self._access(leaf)
+
+    def _access(self, value: Value) -> Access:
+        """Views and delays are not computed: they are other addresses in their source's buffer."""
+        if isinstance(value, View):
+            return self._access(value.inputs[0]).moved(value.places)
+        if isinstance(value, Delay):
+            buffer = self.buffer(needs(value)[0])
+            buffer.margins.add(value.time)
+            return buffer.at({value.time: value.time + -value.shift})
+        return self.buffer(value).at()
+
+    def _looked_up(self, table: Access, lookup: Gather | Scatter) -> Access:
+        return Access(table.buffer, table.places, (lookup.axis, self._access(lookup.inputs[1])))
+
+    def _spread(self, spread: Spread) -> None:
+        """Each piece is written to its places by the kernel that computes it."""
+        overlaps = _overlaps(spread)
+        if overlaps and not self.one_by_one:
+            self._total(spread)
+            return
+        writers = []
+        for piece, places in zip(spread.inputs, spread.places, strict=True):
+            kernel = self.home.get(piece)
+            if kernel is None or kernel.recurrence is not self.recurrence:
+                kernel = self._new_kernel(piece.axes)
+                self._read(kernel, [piece])
+            kernel.stores.append(Store(piece, self.buffer(spread).at(places), add=overlaps))
+            writers.append(self.kernels.index(kernel))
+        self.written[spread] = self.kernels[max(writers)]
+        if overlaps:
+            self._clear(spread, min(writers))
+
+    def _clear(self, value: Value, place: int) -> None:
+        zeros = Store(as_value(0), self.buffer(value).at())
+        self.kernels.insert(place, Kernel(value.axes, self.recurrence, stores=[zeros]))
+
+
+def _base(value: Value, recurrence: Recurrence | None) -> Value:
+    """The value whose buffer is read. A recurrence's own past is complete already."""
+    while isinstance(value, View | Delay):
+        if isinstance(value, Delay) and recurrence and value in recurrence.values:
+            break
+        value = needs(value)[0]
+    return value
+
+
+def _inline_values(roots: list[Value]) -> set[Value]:
+    """The values that are computed where they are used, and have no kernel of their own."""
+    values = walk(roots)
+    users = users_of(values)
+    inline: set[Value] = set()
+    free: set[Value] = set()  # those that read no memory, and so are cheap to compute again
+    for value in values:
+        addressed = any(not isinstance(user, Map | Reduce | Contract) for user in users[value])
+        if isinstance(value, Constant | Setting | Count):
+            free.add(value)
+        elif isinstance(value, Map) and value not in roots and not addressed:
+            first, *others = users[value]
+            same_points = set(first.input_axes + first.axes) == set(value.axes)
+            if free.issuperset(value.inputs):
+                free.add(value)
+            elif value.function == "copy" or (
+                not others and same_points and not isinstance(first, Contract)
+            ):
+                inline.add(value)
+    return inline | free
+
+
+def _overlaps(spread: Spread) -> bool:
+    """Whether two of the pieces' elements land in the same place."""
+    moved = joined(*spread.places)
+    if not moved:
+        return len(spread.inputs) > 1
+    hits = []
+    for places in spread.places:
+        flat = in_row_order(moved).through(places)
+        grids = np.indices([axis.size for axis in flat.steps], sparse=True)
+        steps = (step * grid for step, grid in zip(flat.steps.values(), grids, strict=True))
+        hits.append(np.ravel(sum(steps, np.array(flat.start))))
+    return bool(np.bincount(np.concatenate(hits)).max() > 1)

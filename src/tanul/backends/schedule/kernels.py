@@ -1,0 +1,105 @@
+"""What a scheduled program is made of: buffers, and kernels that read and write them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from tanul.program.axes import Axes, Axis, Places, Position, as_position, without
+from tanul.program.graph import Recurrence, after_their_needs
+from tanul.program.values import Value
+
+
+@dataclass(eq=False)
+class Buffer:
+    """Memory for one value. It starts as zeros, and what no kernel writes stays zero."""
+
+    value: Value
+    margins: set[Axis] = field(default_factory=set)  # with a zero at each end, for a delay to read
+    reused: set[Axis] = field(default_factory=set)  # loops whose every turn uses the same memory
+    layout: Position = field(default_factory=Position)  # an element's distance from the first
+    size: int = 0
+
+    @property
+    def axes(self) -> Axes:
+        return self.value.axes
+
+    def at(self, places: Places | None = None) -> Access:
+        places = places or {}
+        return Access(self, {axis: as_position(places.get(axis, axis)) for axis in self.axes})
+
+
+@dataclass(eq=False)
+class Access:
+    """Which element of a buffer is meant, at each point of a kernel's loops."""
+
+    buffer: Buffer
+    places: Places
+    lookup: tuple[Axis, Access] | None = None  # an axis that is no loop: its index is read there
+
+    @property
+    def offset(self) -> Position:
+        return self.buffer.layout.through(self.places)
+
+    def moved(self, places: Places) -> Access:
+        return Access(self.buffer, {axis: p.through(places) for axis, p in self.places.items()})
+
+
+@dataclass(eq=False)
+class Store:
+    value: Value
+    access: Access
+    add: bool = False  # to what is there, because several points write the same element
+
+
+@dataclass(eq=False)
+class Task:
+    """Work for each point along some axes."""
+
+    axes: Axes
+    recurrence: Recurrence | None
+
+    def reads(self) -> Iterator[Buffer]:
+        return iter(())
+
+    def writes(self) -> Iterator[Buffer]:
+        return iter(())
+
+
+@dataclass(eq=False)
+class Kernel(Task):
+    """At each point: work out `total`, a sum or maximum, if there is one; then the stores.
+
+    A value is loaded if it is in `loads`, and otherwise computed from its inputs, in registers.
+    """
+
+    total: Value | None = None
+    loads: dict[Value, Access] = field(default_factory=dict)
+    stores: list[Store] = field(default_factory=list)
+
+    @property
+    def summed(self) -> Axes:
+        return without(self.total.input_axes, self.axes) if self.total is not None else ()
+
+    def accesses(self) -> list[Access]:
+        return [*self.loads.values(), *(store.access for store in self.stores)]
+
+    def reads(self) -> Iterator[Buffer]:
+        yield from (access.buffer for access in self.loads.values())
+        yield from (access.lookup[1].buffer for access in self.accesses() if access.lookup)
+
+    def writes(self) -> Iterator[Buffer]:
+        yield from (store.access.buffer for store in self.stores)
+
+    def term(self) -> list[Value]:
+        """The values that each term of the total needs, each after its inputs."""
+        return self._behind(self.total.inputs if self.total is not None else ())
+
+    def finish(self) -> list[Value]:
+        """The values that the stores need, each after its inputs."""
+        return self._behind([store.value for store in self.stores])
+
+    def _behind(self, roots: Sequence[Value]) -> list[Value]:
+        return after_their_needs(
+            roots, lambda value: () if value in self.loads or value is self.total else value.inputs
+        )
