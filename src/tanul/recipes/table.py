@@ -18,15 +18,15 @@ class Recipe:
 
 def table_recipe(rows: int, outputs: int, classes: bool) -> Recipe:
     """Choose for `rows` training rows. Validation rows then pick the epoch that is kept."""
-    width, batch_size = (64, 32) if rows < 3000 else (128, 128)
+    width, batch_size, steps = (64, 32, 20_000) if rows < 3000 else (128, 128, 10_000)
     steps_in_epoch = math.ceil(rows / batch_size)
     # Small tables need many passes to make enough steps, and huge ones learn within a few.
-    epochs = min(max(math.ceil(10_000 / steps_in_epoch), 5), 200)
+    epochs = min(max(math.ceil(steps / steps_in_epoch), 5), 400)
     hidden = [Dense(width, activation="silu") for _ in range(3)]
     return Recipe(
         layers=[*hidden, Dense(outputs, activation="softmax" if classes else None)],
         loss="cross_entropy" if classes else "mse",
-        optimizer=Adam(5e-3, weight_decay=0.05, schedule=CosineDecay(warmup=0.05)),
+        optimizer=Adam(0.01, weight_decay=0.1, schedule=CosineDecay(warmup=0.05)),
         epochs=epochs,
         batch_size=batch_size,
     )

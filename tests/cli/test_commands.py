@@ -1,0 +1,145 @@
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tanul.cli import main
+
+ODD = "[red]=1+1\x1b[2J"
+TABLE = f"size,{ODD},price\n" + "".join(
+    f"{30 + i * 1.5},{['Győr', '=A1'][i % 2]},{60.5 + 3 * i + 20 * (i % 2)}\n" for i in range(80)
+)
+
+
+@pytest.fixture
+def tanul(tmp_path, monkeypatch, capsys):
+    """Run a command in a folder that holds houses.csv. Return its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    Path("houses.csv").write_text(TABLE, encoding="utf-8")
+
+    def run(command):
+        with pytest.raises(SystemExit) as stop:
+            main(command.split())
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def trained(tanul):
+    assert tanul("train houses.csv --target price")[0] == 0
+    return tanul
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "baseline"),
+    [("diabetes", "progression", "the mean"), ("wine", "cultivar", "the commonest class")],
+)
+def test_from_an_example_to_its_evaluation(tanul, name, target, baseline):
+    assert "scikit-learn" in tanul(f"example {name}")[1]
+    status, out, _ = tanul(f"train {name}.csv --target {target}")
+    assert (status, f"guessing {baseline}" in out, f"Saved {name}.tanul." in out) == (0, True, True)
+    assert f"guessing {baseline}" in tanul(f"evaluate {name}.tanul {name}.csv")[1]
+    scores = json.loads(tanul(f"evaluate {name}.tanul {name}.csv --json")[1])
+    error = "rmse" if name == "diabetes" else "log_loss"
+    assert scores[error] < 0.8 * scores[f"baseline_{error}"]
+
+
+def test_odd_names_stay_text_in_the_terminal(tanul):
+    out = tanul("train houses.csv --target price")[1]
+    assert r"[red]=1+1\x1b[2J" in out
+    assert "\x1b" not in out
+
+
+def test_json_is_alone_on_standard_output(tanul):
+    _, out, err = tanul("train houses.csv -t price --drop size --json --seed 3 -o m.tanul")
+    result = json.loads(out)
+    assert (result["model"], result["left_out"]) == ("m.tanul", {"size": "dropped as asked"})
+    assert result["scores"]["rows"] == result["test_rows"] == 12
+    assert "Error" not in err
+
+
+def test_predict_returns_every_row_in_order(trained):
+    out = trained("predict houses.tanul houses.csv")[1]
+    header, *rows = csv.reader(io.StringIO(out.replace("'=", "=")))
+    assert [header[:3], *(row[:3] for row in rows)] == list(csv.reader(io.StringIO(TABLE)))
+    assert (header[3], out.count("'=A1")) == ("prediction", 40)
+    assert max(abs(float(row[3]) - float(row[2])) for row in rows) < 20
+    as_json = json.loads(trained("predict houses.tanul houses.csv --json")[1])
+    assert as_json == {"prediction": [float(row[3]) for row in rows]}
+
+
+def test_predict_to_a_file_and_again_from_it(trained):
+    assert trained("predict houses.tanul houses.csv -o a.tsv")[1:] == ("", "Saved a.tsv.\n")
+    assert "in place of the earlier" in trained("predict houses.tanul houses.csv -o a.tsv")[2]
+    out = trained("predict houses.tanul a.tsv --backend numpy")[1]
+    assert out.splitlines()[0].endswith("price\tprediction\tprediction_2")
+
+
+def test_probabilities(tanul):
+    tanul("example wine")
+    tanul("train wine.csv -t cultivar")
+    first = next(csv.DictReader(tanul("predict wine.tanul wine.csv --probabilities")[1].split()))
+    assert float(first[f"probability_{first['prediction']}"]) > 0.9
+
+
+def test_a_warning_is_one_plain_line(trained):
+    Path("new.csv").write_text(f"size,{ODD}\n50,Eger\n")
+    status, _, err = trained("predict houses.tanul new.csv")
+    assert (status, err.count("\n"), err[:6], "'eger'" in err) == (0, 1, "Note: ", True)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train absent.csv -t price", "no file absent.csv"),
+        ("train . -t price -o m.tanul", "Cannot read"),
+        ("train houses.csv -t cost", "no column 'cost'"),
+        ("train houses.csv", "--target"),
+        ("train houses.csv -t price --seed x", "--seed"),
+        ("train houses.csv -t price --backend abacus", "abacus"),
+        ("train houses.csv -t price -o houses.csv", "is an input"),
+        ("train houses.csv -t price -o other.csv", "is no model"),
+        ("train houses.csv -t price -o absent/m.tanul", "no folder"),
+        ("predict houses.tanul houses.csv -o ./houses.csv", "is an input"),
+        ("predict houses.tanul houses.csv -o houses.tanul", "is an input"),
+        ("predict houses.tanul houses.csv -o a.xlsx", ".csv or .tsv"),
+        ("predict houses.tanul houses.csv --probabilities", "classification"),
+        ("predict houses.csv houses.tanul", "not a tanul model"),
+        ("evaluate houses.tanul other.csv", "no column 'price'"),
+        ("example iris", "diabetes or wine"),
+        ("example wine -o other.csv", "holds something else"),
+        ("fly", "fly"),
+    ],
+)
+def test_a_mistake_is_a_plain_line_and_changes_no_file(trained, command, message):
+    Path("other.csv").write_text("a,b\n1,2\n")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    status, out, err = trained(command)
+    assert (status, out, message in err) == (2, "", True)
+    assert len(err.splitlines()) <= 2
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, "-X", "importtime", "-m", "tanul", *arguments]
+    done = subprocess.run(command, capture_output=True, check=True, env=os.environ | environment)
+    return done.stdout.decode(), done.stderr.decode()
+
+
+def test_help_imports_nothing_heavy():
+    out, imports = python("--help")
+    assert "predict" in out
+    assert not any(heavy in imports for heavy in ("numpy", "polars", "llvmlite"))
+
+
+def test_train_as_a_process_shows_a_bar_and_survives_an_ascii_terminal(tanul):
+    out, err = python("train", "houses.csv", "-t", ODD, FORCE_COLOR="1", PYTHONIOENCODING="ascii")
+    assert r"Gy\u0151r" in out
+    assert "on validation rows" in err
+    assert "sklearn" not in err
