@@ -42,7 +42,9 @@ class BatchNorm(Layer):
         mean = scope.mean(x, *others)
         variance = scope.mean((x - mean) ** 2, *others)
         # "news" is this batch's share of all seen so far, so the first batches count in full.
-        share = math.maximum(1 - number("momentum", self.momentum, below=1), Setting((), name="news"))
+        share = math.maximum(
+            1 - number("momentum", self.momentum, below=1), Setting((), name="news")
+        )
         scope.update(known_mean, known_mean + share * (mean - known_mean))
         scope.update(known_variance, known_variance + share * (variance - known_variance))
 
@@ -64,7 +66,9 @@ class LayerNorm(Layer):
         gain, shift = _gain_and_shift(x, scope)
         centred = x - math.mean(x, x.axes[-1])
         variance = math.mean(centred**2, x.axes[-1])
-        return centred * (1 / math.sqrt(variance + positive("epsilon", self.epsilon))) * gain + shift
+        return (
+            centred * (1 / math.sqrt(variance + positive("epsilon", self.epsilon))) * gain + shift
+        )
 
 
 def _gain_and_shift(x: Value, scope: Scope) -> tuple[Value, Value]:

@@ -67,7 +67,9 @@ def needs(value: Value) -> Sequence[Value]:
     return [value.source]
 
 
-def after_their_needs(roots: Iterable[Node], needed: Callable[[Node], Sequence[Node]]) -> list[Node]:
+def after_their_needs(
+    roots: Iterable[Node], needed: Callable[[Node], Sequence[Node]]
+) -> list[Node]:
     """All that the roots need, each after what it needs. A stack, as networks can be deep."""
     order: list[Node] = []
     seen: set[Node] = set()

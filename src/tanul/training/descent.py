@@ -89,7 +89,9 @@ class Descent:
             return Batches.cut(order, self.batch_size, epochs)
         batches = Batches.cut(arrays.arange(rows, dtype=np.int64), self.batch_size)
         if epochs > 1:
-            batches.first, batches.rows = (np.tile(a, epochs) for a in (batches.first, batches.rows))
+            batches.first, batches.rows = (
+                np.tile(a, epochs) for a in (batches.first, batches.rows)
+            )
         return batches
 
     def _settings(self, rows: Array) -> Settings:

@@ -1,9 +1,9 @@
 """The code for a kernel. This one generator serves every layer, forward and backward.
 
-    for each tile of points:
-        sums = 0, in registers
-        for each summed index: sums += term            (FMAs, for a product)
-        for each point of the tile: finish and store    (bias, activation, update)
+for each tile of points:
+    sums = 0, in registers
+    for each summed index: sums += term            (FMAs, for a product)
+    for each point of the tile: finish and store    (bias, activation, update)
 """
 
 from __future__ import annotations
@@ -30,15 +30,16 @@ class KernelWriter:
         self.tiling = frame.plan.tilings[kernel]
         self.function = kernel.total.function if isinstance(kernel.total, Reduce) else "add"
         self.term, self.finish = kernel.term(), kernel.finish()
-        settings = (v for v in self.term + self.finish if isinstance(v, Setting))
-        self.settings = {value: frame.setting(value.name) for value in settings}
+        self.settings = frame.settings()
 
     def write(self) -> None:
         tiling, axes = self.tiling, self._loop_order()
         with ExitStack() as stack:
             spans = {axis: (0, self._turns(axis)) for axis in axes}
             if self.frame.is_shared and tiling.split:
-                spans[tiling.split] = stack.enter_context(thread_share(self.code, spans[tiling.split][1]))
+                spans[tiling.split] = stack.enter_context(
+                    thread_share(self.code, spans[tiling.split][1])
+                )
             corner, parts = {}, {}
             for axis, (low, high) in spans.items():
                 size = tiling.tile.get(axis, 1)
@@ -132,7 +133,9 @@ class KernelWriter:
 
     def _working_order(self, cells: list[dict[Axis, int]]) -> list[int]:
         """Cells that share a load of the more varied operand go together, so it needs one register."""
-        loads = [self.kernel.loads[value].offset for value in self.term if value in self.kernel.loads]
+        loads = [
+            self.kernel.loads[value].offset for value in self.term if value in self.kernel.loads
+        ]
         distances = [[sum(o.step(a) * n for a, n in cell.items()) for cell in cells] for o in loads]
         varied = max(distances, key=lambda each: len(set(each)), default=[0] * len(cells))
         return sorted(range(len(cells)), key=varied.__getitem__)
@@ -182,7 +185,11 @@ class _Reader:
             case Constant():
                 return self.code.constant(value.number, self.width)
             case Setting():
-                return self.writer.settings[value].repeated(self.width)
+                # Loaded where it is used: kept in a register, it would push a sum out of one.
+                place = self.writer.frame.plan.settings.index(value.name)
+                return self.code.load(self.code.at(self.writer.settings, place), 1).repeated(
+                    self.width
+                )
             case Count():
                 (axis,) = value.axes
                 start = self.point[axis] + cell.get(axis, 0)
@@ -196,7 +203,8 @@ class _Reader:
         key = access, sum(offset.step(axis) * n for axis, n in cell.items())
         if key not in self.loaded:
             width = self.width if self.vector and offset.step(self.vector) else 1
-            self.loaded[key] = self.code.load(self.address(access, key[1]), width).repeated(self.width)
+            vector = self.code.load(self.address(access, key[1]), width, in_order=bool(cell))
+            self.loaded[key] = vector.repeated(self.width)
         return self.loaded[key]
 
     def address(self, access: Access, distance: int = 0) -> str:
@@ -218,4 +226,6 @@ class _Reader:
         """Which lanes are within the vector's axis, if some may not be."""
         if self.vector is None or self.vector.size % self.width == 0:
             return None
-        return counting(self.code, self.point[self.vector], self.width).compare("slt", self.vector.size)
+        return counting(self.code, self.point[self.vector], self.width).compare(
+            "slt", self.vector.size
+        )

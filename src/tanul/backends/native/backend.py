@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from tanul.backends.base import Array, Backend, Batches, Runner, Settings, remembered
 from tanul.backends.native.jit import MachineCode
 from tanul.backends.native.layout import LINE, inner_axis, lay_out
-from tanul.backends.native.plan import Plan
+from tanul.backends.native.plan import Plan, best_plan
 from tanul.backends.native.processor import host
 from tanul.backends.native.steps import FLAG_GAP, ModuleWriter
-from tanul.backends.native.strategy import choose_strategy
-from tanul.backends.native.threads import give_way_address, team
+from tanul.backends.native.strategy import useful_threads
+from tanul.backends.native.threads import give_way_address, team, usable_cores
 from tanul.backends.schedule.kernels import Buffer
 from tanul.checks import whole
 from tanul.program.axes import Axis
@@ -78,7 +78,9 @@ class NativeRunner(Runner):
     ) -> None:
         self.program, self.variables, self.batch_size = program, variables, batch_size
         self.processor = backend.processor
-        self.strategy = choose_strategy(program, batch_size, backend.threads, self.processor)
+        self.threads = backend.threads or useful_threads(
+            program, batch_size, usable_cores(), self.processor
+        )
         self.idle: dict[Types, list[Workspace]] = {}  # several, if several threads call at once
 
     def run(self, data: Sequence[Array], batches: Batches, settings: Settings) -> list[Array]:
@@ -99,7 +101,12 @@ class NativeRunner(Runner):
         ]
         flags = np.zeros((plan.strategy.threads + 1) * FLAG_GAP, np.int64)
         first = [batches.order, batches.first, batches.rows, table, flags]
-        entries = [steps, *map(_address, first), give_way_address(), *map(_address, [*data, *results])]
+        entries = [
+            steps,
+            *map(_address, first),
+            give_way_address(),
+            *map(_address, [*data, *results]),
+        ]
         call = (ctypes.c_int64 * len(entries))(*entries)
 
         def work(thread: int, threads: int, _kept_alive: object = flags) -> None:
@@ -114,9 +121,9 @@ class NativeRunner(Runner):
         return results
 
     def _compiled(self, types: Types) -> Compiled:
-        choices = self.batch_size, self.strategy, self.processor
+        choices = self.batch_size, self.threads, self.processor
         key = fingerprint(self.program), types, *choices
-        return remembered(key, lambda: Compiled(Plan(self.program, *choices), types))
+        return remembered(key, lambda: Compiled(best_plan(self.program, *choices), types))
 
 
 def _address(array: NDArray[Any]) -> int:

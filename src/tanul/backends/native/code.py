@@ -59,8 +59,11 @@ class Code:
     def load_pointer(self, pointer: str, offset: Index = 0) -> str:
         return self.make(f"load ptr, ptr {self.at(pointer, offset, 'i64')}")
 
-    def load(self, pointer: str, width: int) -> Vector:
-        return Vector(self, self.make(f"load <{width} x float>, ptr {pointer}, align 4"), width)
+    def load(self, pointer: str, width: int, in_order: bool = False) -> Vector:
+        """`in_order` stops LLVM from loading early, which would take a register that sums need."""
+        instruction = "load volatile" if in_order else "load"
+        name = self.make(f"{instruction} <{width} x float>, ptr {pointer}, align 4")
+        return Vector(self, name, width)
 
     def constant(self, number: float, width: int) -> Vector:
         with np.errstate(over="ignore"):

@@ -49,10 +49,10 @@ class Frame:
     def for_this_step(self, entry: Call) -> Int:
         return self.code.load_int(self.from_call(entry), self.given("step"))
 
-    def setting(self, name: str) -> Vector:
-        settings = self.plan.settings
-        place = self.given("step") * len(settings) + settings.index(name)
-        return self.code.load(self.code.at(self.from_call(Call.SETTINGS), place), 1)
+    def settings(self) -> str:
+        """Where this step's settings lie."""
+        before = self.given("step") * len(self.plan.settings)
+        return self.code.at(self.from_call(Call.SETTINGS), before)
 
     def _start(self, slot: int, buffer: Buffer) -> str:
         start = self.code.load_pointer("%buffers", slot)

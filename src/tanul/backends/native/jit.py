@@ -20,7 +20,7 @@ def _target(processor: Processor) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     target = llvm.Target.from_triple(processor.triple)
-    return target.create_target_machine(processor.name, processor.features, opt=int(os.environ.get("O",1)), jit=True)
+    return target.create_target_machine(processor.name, processor.features, opt=1, jit=True)
 
 
 def _parsed(text: str, processor: Processor, context: Any) -> Any:

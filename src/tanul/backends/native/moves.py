@@ -26,7 +26,9 @@ def write_move(move: Move, frame: Frame, types: Sequence[np.dtype[Any]]) -> None
     if move.source and move.target:
         _write_turn(move.source, move.target, frame)
     elif move.target:
-        _write_fetch(move.target, frame, Call.ARRAYS + move.number, *_TYPES[types[move.number].name])
+        _write_fetch(
+            move.target, frame, Call.ARRAYS + move.number, *_TYPES[types[move.number].name]
+        )
     elif move.source:
         _write_result(move.source, frame, Call.ARRAYS + len(types) + move.number)
 
@@ -59,9 +61,7 @@ def _pieces(frame: Frame, size: int, piece: int, shared: bool = False) -> Iterat
         yield frame.code.least(start, size - piece) if size % piece else start
 
 
-def _store_columns(
-    rows: list[Vector], across: int, corner: str, code: Code
-) -> None:
+def _store_columns(rows: list[Vector], across: int, corner: str, code: Code) -> None:
     for k, column in enumerate(transposed(rows)):
         column.store(code.at(corner, k * across))
 
@@ -79,7 +79,9 @@ def _write_turn(source: Buffer, target: Buffer, frame: Frame) -> None:
         _pieces(frame, across.size, width) as point[across],
     ):
         corner = frame.address(source, source.layout, point)
-        rows = [code.load(code.at(corner, k * source.layout.step(down)), width) for k in range(height)]
+        rows = [
+            code.load(code.at(corner, k * source.layout.step(down)), width) for k in range(height)
+        ]
         corner = frame.address(target, target.layout, point)
         _store_columns(rows, target.layout.step(across), corner, code)
 
@@ -155,5 +157,7 @@ def _write_result(source: Buffer, frame: Frame, entry: int) -> None:
             frame.loops(features, point) as place,
         ):
             row = first + before + point[blocks.lane]
-            target = code.at(results, row * count(features) + distance(in_row_order(features), place))
+            target = code.at(
+                results, row * count(features) + distance(in_row_order(features), place)
+            )
             code.load(frame.address(source, source.layout, place), 1).store(target)

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 
-
 from tanul.backends.native.layout import inner_axis, lay_out
 from tanul.backends.native.processor import Processor
-from tanul.backends.native.strategy import Strategy
+from tanul.backends.native.strategy import CACHE, Strategy, candidates
 from tanul.backends.native.tiles import Tiling, best_tiling
 from tanul.backends.schedule.blocks import Blocks
 from tanul.backends.schedule.fusion import fuse
@@ -20,6 +19,7 @@ from tanul.program.graph import Program
 from tanul.program.values import Value
 
 _WORTH_SHARING = 600  # cycles; a shorter task is quicker on one thread than with a wait after it
+_BETWEEN_CORES = 0.15  # cycles for each number
 
 
 @dataclass(eq=False)
@@ -39,6 +39,12 @@ class Move(Task):
 
 class Wait(Task):
     """No thread goes on until all have come here."""
+
+
+def best_plan(program: Program, batch_size: int, threads: int, processor: Processor) -> Plan:
+    strategies = candidates(program, batch_size, threads, processor)
+    plans = (Plan(program, batch_size, strategy, processor) for strategy in strategies)
+    return min(plans, key=lambda plan: plan.cycles)
 
 
 class Plan:
@@ -81,6 +87,8 @@ class Plan:
             self._weigh(task, tuple(loop.axis for loop in around))
         if strategy.threads > 1:
             self.step = self._with_waits(self.step)
+            waits = (around for task, around in tasks_in(self.step) if isinstance(task, Wait))
+            self.cycles += _WORTH_SHARING * sum(count(loop.axis for loop in a) for a in waits)
 
     def _nested(self) -> list[Task | Loop]:
         return nest(self.tasks, self.blocks.block, lambda task: self.strategy.by_block)
@@ -91,6 +99,8 @@ class Plan:
 
     def _add_after_writers(self, task: Task, buffer: Buffer) -> None:
         writers = [k for k, other in enumerate(self.tasks) if buffer in other.writes()]
+        if buffer in self.variables:  # what is written there is for the next step
+            writers = []
         place = writers[-1] + 1 if writers else 0
         task.recurrence = self.tasks[place - 1].recurrence if writers else None
         if task.recurrence and not (isinstance(task, Move) and task.target):
@@ -101,7 +111,9 @@ class Plan:
 
     def _tile(self, kernel: Kernel, around: Axes) -> None:
         def best(threads: int) -> Tiling:
-            return best_tiling(kernel, around, self.blocks.block, threads, self.processor, is_turned)
+            return best_tiling(
+                kernel, around, self.blocks.block, threads, self.processor, is_turned
+            )
 
         def is_turned(buffer: Buffer, axis: Axis) -> bool:
             return (buffer, axis) in self._turned
@@ -127,11 +139,21 @@ class Plan:
         if task in self.tilings:
             cycles, shared = self.tilings[task].cost, self.tilings[task].split is not None
         else:
-            cycles = count(without(task.axes, around)) / 4
+            is_far = any(buffer.size > CACHE // 4 for buffer in task.writes())
+            cycles = 20 + count(without(task.axes, around)) * (0.6 if is_far else 0.15)
             shared = cycles > _WORTH_SHARING and any(task.writes())
         if shared and self.strategy.threads > 1 and self.blocks.block not in around:
             self.shared.add(task)
-        self.cycles += cycles * count(around)
+            cycles /= 1 if task in self.tilings else self.strategy.threads
+        if self.blocks.block in around:
+            turns = count(without(around, [self.blocks.block]))
+            cycles *= turns * -(-self.blocks.block.size // self.strategy.threads)
+        else:
+            if task in self.shared and self.blocks.block in task.axes:
+                # What one core writes, another will read.
+                cycles += _BETWEEN_CORES * count(without(task.axes, around)) / self.strategy.threads
+            cycles *= count(around)
+        self.cycles += cycles
 
     def _with_waits(self, items: list[Task | Loop]) -> list[Task | Loop]:
         """Adds a wait wherever a thread could otherwise meet a buffer that another is using."""

@@ -57,7 +57,9 @@ class ModuleWriter:
         code, block = self.code, self.plan.blocks.block
         for item in items:
             if isinstance(item, Wait):
-                code.do(f"call void @wait(ptr {self.flags}, ptr {self.give_way}, i64 %thread, i64 %threads)")
+                code.do(
+                    f"call void @wait(ptr {self.flags}, ptr {self.give_way}, i64 %thread, i64 %threads)"
+                )
             elif isinstance(item, Task):
                 everyone = item in self.plan.shared or block in around
                 with code.when("true" if everyone else code.compare(self.thread, "eq", 0)):
@@ -80,7 +82,13 @@ class ModuleWriter:
         buffers = self.code.at("%buffers", len(self.slots), "ptr")
         self.slots += frame.buffers
         time = around[task.recurrence.time] if task.recurrence else "poison"
-        numbers = self.step, self.thread, self.threads, self.blocks, around.get(frame.block, "poison")
+        numbers = (
+            self.step,
+            self.thread,
+            self.threads,
+            self.blocks,
+            around.get(frame.block, "poison"),
+        )
         arguments = ", ".join(f"i64 {number}" for number in (*numbers, time))
         self.code.do(f"call fastcc void {name}(ptr {buffers}, ptr %call, {arguments})")
 

@@ -1,11 +1,15 @@
 """The large choices for a program: what fills the vectors, and how threads share the work."""
 
-import os
 from dataclasses import dataclass
 
 from tanul.backends.native.layout import round_up
 from tanul.backends.native.processor import Processor
-from tanul.program.graph import Program
+from tanul.program.axes import SAMPLES, count
+from tanul.program.graph import Program, walk
+from tanul.program.operations import Contract, View
+
+_THREADS_WORTH = 10_000  # cycles of a step for each thread; with fewer, they mostly wait
+CACHE = 1 << 18  # floats that a core's own cache holds, about
 
 
 @dataclass(frozen=True)
@@ -16,8 +20,36 @@ class Strategy:
     by_block: bool  # each thread takes whole blocks, or else a share of each kernel
 
 
-def choose_strategy(
-    program: Program, batch_size: int, threads: int | None, processor: Processor
-) -> Strategy:
-    t, l, b, k = map(int, os.environ.get("S", f"{threads or 1},1,16,1").split(","))
-    return Strategy(t, bool(l), b, bool(k))
+def useful_threads(program: Program, batch_size: int, cores: int, processor: Processor) -> int:
+    cycles = 0.0
+    for value in walk(program.roots):
+        if value.inputs and not isinstance(value, View):
+            axes = value.input_axes if isinstance(value, Contract) else value.axes
+            cycles += count(axes) * (batch_size if SAMPLES in axes else 1) / (2 * processor.width)
+    # Each further thread makes every wait longer, so it needs more work than the one before.
+    return max(1, min(cores, int((2 * cycles / _THREADS_WORTH) ** 0.5 / 1.2)))
+
+
+def candidates(
+    program: Program, batch_size: int, threads: int, processor: Processor
+) -> list[Strategy]:
+    """The strategies worth planning."""
+    rows = (v for v in walk(program.roots) if SAMPLES in v.axes and not isinstance(v, View))
+    # Fusion keeps about two values in three out of memory.
+    cached_rows = 3 * CACHE // max(1, sum(count(value.axes) for value in rows))
+    width = processor.width_for(batch_size)
+
+    def longest_share(size: int) -> int:
+        return round_up(-(-batch_size // threads), size)
+
+    # Two vectors of samples let each weight serve twice for one load.
+    twice = 2 * width <= cached_rows and longest_share(2 * width) == longest_share(width)
+    lanes = 2 * width if twice else width
+    share = longest_share(1)
+    even = -(-share // -(-share // max(16, min(64, cached_rows))))
+    found = [Strategy(threads, False, even, True)]
+    if batch_size > 2:
+        found.append(Strategy(threads, True, lanes, True))
+    if threads > 1 and longest_share(lanes) * threads > 1.2 * round_up(batch_size, width):
+        found.append(Strategy(threads, batch_size > 2, width, False))
+    return found

@@ -92,14 +92,16 @@ def _split_axis(
         turns = tiling.turns(axis)
         return round(turns / threads / -(-turns // threads), 1)
 
-    # Of equals the last, which is a layer's units both in its forward pass and in its update.
-    safe = [axis for axis in reversed(axes) if is_safe(axis) and tiling.turns(axis) > 1]
+    # Of equals the outermost, or each core's prefetcher would pull in the other's lines.
+    outermost = sorted(axes, key=lambda axis: -abs(kernel.stores[0].access.offset.step(axis)))
+    safe = [axis for axis in outermost if is_safe(axis) and tiling.turns(axis) > 1]
     return max(safe, key=evenness, default=None)
 
 
-def work(values: list[Value]) -> float:
+def work(kernel: Kernel, values: list[Value]) -> float:
     free = ("copy", "stop_gradient")
-    return sum(_COSTLY.get(v.function, v.function not in free) for v in values if isinstance(v, Map))
+    functions = [v.function for v in values if isinstance(v, Map) and v not in kernel.loads]
+    return sum(_COSTLY.get(function, function not in free) for function in functions)
 
 
 def _choose_tile(
@@ -107,7 +109,10 @@ def _choose_tile(
 ) -> None:
     turns = {a: -(-tiling.turns(a) // (threads if a is tiling.split else 1)) for a in axes}
     finish = kernel.finish()
-    ending = 1 + (work(finish) + len(kernel.stores) + sum(v in kernel.loads for v in finish)) / 2.5
+    ending = (
+        1
+        + (work(kernel, finish) + len(kernel.stores) + sum(v in kernel.loads for v in finish)) / 2.5
+    )
     ending += 5 * (tiling.vector in kernel.summed)  # adding up a vector's lanes
     tiling.cost = 20 + prod(turns.values()) * ending
     if kernel.total is None:
@@ -115,7 +120,7 @@ def _choose_tile(
 
     terms = prod(map(tiling.turns, kernel.summed))
     is_product = isinstance(kernel.total, Contract)
-    each = 1 + work(kernel.term())
+    each = 1 + work(kernel, kernel.term())
     loads = [kernel.loads[value] for value in kernel.term() if value in kernel.loads]
     tiled = [axis for axis in without(axes, [block]) if turns[axis] > 1]
     moves = [[bool(access.offset.step(axis)) for axis in tiled] for access in loads]
