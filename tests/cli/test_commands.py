@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -124,6 +125,16 @@ def test_a_mistake_is_a_plain_line_and_changes_no_file(trained, command, message
     assert (status, out, message in err) == (2, "", True)
     assert len(err.splitlines()) <= 2
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_ctrl_c_saves_the_best_model_so_far(tanul, monkeypatch):
+    def press(history, epochs):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tanul.cli.terminal.progress_bar", lambda: nullcontext(press))
+    status, _, err = tanul("train houses.csv --target price")
+    assert (status, "interrupted" in err) == (130, True)
+    assert tanul("evaluate houses.tanul houses.csv")[0] == 0
 
 
 def python(*arguments, **environment):

@@ -89,6 +89,12 @@ def test_a_class_with_one_row_and_labels_in_other_capitals(sorted_classes, train
     assert len(train(table, target="price", keep_case=True).classes_) == 4
 
 
+def test_infinity_is_no_class(houses, train):
+    model = train(houses, np.r_[np.inf, np.arange(119) % 2], task="classification")
+    assert model.classes_.tolist() == [0, 1]
+    assert "'inf'" in notes(model)
+
+
 def test_whole_numbers_are_a_stated_guess(houses, train):
     table = houses.with_columns(pl.col("price") // 120)
     guessed = train(table, target="price")
@@ -215,6 +221,7 @@ def test_ctrl_c_keeps_the_best_weights(houses, train):
         ({"target": "city", "task": "regression"}, "needs numbers"),
         ({"target": ["price", "city"], "task": "classification"}, "one target"),
         ({"target": "price", "drop": ["size", "city"]}, "No column is left"),
+        ({"target": ["size", "city", "price"]}, "besides the target"),
         ({"target": "price", "drop": "age"}, "no column 'age'"),
         ({"target": "price", "seed": -1}, "seed"),
         ({"target": "price", "sample_weight": [1, 2]}, r"\(120,\)"),

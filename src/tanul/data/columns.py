@@ -57,7 +57,7 @@ class CategoryColumn:
 
     def read(self, cells: pl.Series, table: Table) -> pl.Series:
         """Return one spelling for each category, null where a cell is empty."""
-        return each_distinct(cells, self.spell)
+        return each_distinct(numbers.finite(cells) if cells.dtype.is_float() else cells, self.spell)
 
     def spell(self, cells: pl.Series) -> pl.Series:
         text = tidy(cells).str.replace(r"^(-?\d+)[.,]0+$", "${1}")  # 2.0 is the category 2
@@ -89,14 +89,13 @@ def recognise(cells: pl.Series, table: Table, keep_case: bool) -> Column:
 
 def unreadable(cells: pl.Series, values: pl.Series) -> pl.Series:
     """The cells that hold something, but were read as empty."""
-    return tidy(cells.filter(values.is_null())).drop_nulls() if values.has_nulls() else cells[:0]
+    return tidy(cells.filter(values.is_null())).drop_nulls()
 
 
 def read_column(column: Column, cells: pl.Series, table: Table) -> pl.Series:
     """Read a column, and tell of any cell that could not be read."""
     values = column.read(cells, table)
-    strays = unreadable(cells, values)
-    if len(strays):
+    if values.has_nulls() and len(strays := unreadable(cells, values)):
         examples = quoted(strays.unique(maintain_order=True).head(3))
         if not values.count() and (strays != "-").any():
             raise TanulError(f"Column {column.name!r} should hold {column.kind}s, not {examples}.")

@@ -49,11 +49,12 @@ class Scaled:
         return 1 + self.flag + 2 * len(self.periods)
 
     def encode(self, values: pl.Series, out: NDArray[np.float32]) -> str | None:
-        x = values.fill_null(self.centre).to_numpy()
+        empty = values.is_null().to_numpy()
+        x = np.where(empty, self.centre, values.to_numpy())
         z = (x - self.centre) / self.spread  # in float64, so that large offsets cancel exactly
         out[:, 0] = z / np.hypot(1, z / 3)
         if self.flag:
-            out[:, -1] = values.is_null().to_numpy()
+            out[:, -1] = empty
         for place, period in enumerate(self.periods):
             angle = 2 * np.pi * x / period
             out[:, 1 + 2 * place], out[:, 2 + 2 * place] = np.cos(angle), np.sin(angle)

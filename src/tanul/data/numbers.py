@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from tanul.data.cells import evaluate, keep_if
@@ -24,7 +25,8 @@ def parse(cells: pl.Series, decimal: Mark, unit: str = "") -> pl.Series:
 
 def finite(values: pl.Series) -> pl.Series:
     """Return float64 values, with null in place of NaN, infinity and absurd sizes."""
-    return evaluate(values.cast(pl.Float64), keep_if(pl.first().abs() < LARGEST))
+    x = values.cast(pl.Float64).to_numpy()
+    return pl.Series(values.name, np.where(np.abs(x) < LARGEST, x, np.nan), nan_to_null=True)
 
 
 def evidence(cells: pl.Series, unit: str = "") -> tuple[set[Mark], list[str]]:

@@ -24,7 +24,7 @@ def read_table(source: object, expected: Sequence[str], reading: Reading) -> Tab
     if has_names(source):
         return Table(to_frame(source, "x"), reading)
     rows = _to_array(source)
-    if rows.ndim != 2:
+    if rows.ndim != 2 or not rows.shape[1]:
         raise TanulError(
             "Rows come as a path, a data frame or an array of shape (rows, columns), "
             f"but this {type(source).__name__} has shape {rows.shape}."

@@ -122,6 +122,8 @@ def _read(
         return table, answers
     names = list(dict.fromkeys(table.find(target)))
     inputs = [name for name in table.cells.columns if name not in names]
+    if not inputs:
+        raise TanulError("The table has no column besides the target to learn from.")
     return replace(table, cells=table.cells[inputs]), table.cells[names]
 
 

@@ -117,7 +117,7 @@ def _without(
     left_out.update(reasons)
     if len(reasons) == len(read):
         why = quoted(f"{name}: {reason}" for name, reason in left_out.items())
-        raise TanulError(f"No column is left to learn from ({why or 'only the target was given'}).")
+        raise TanulError(f"No column is left to learn from ({why}).")
     return {column: values for column, values in read.items() if column.name not in reasons}
 
 

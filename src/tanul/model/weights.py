@@ -36,7 +36,7 @@ def class_weights(given: ClassWeight, target: Target, truth: NDArray[Any]) -> ND
     if not isinstance(target, Classes):
         raise TanulError("class_weight is for classification, but the task is regression.")
     if isinstance(given, str) and given == "balanced":
-        return 1 / np.take(target.shares, truth)
+        return np.take([1 / share for share in target.shares], truth)
     if not isinstance(given, Mapping):
         raise TanulError(f"class_weight is 'balanced' or a dict of labels, not {given!r}.")
     keys = target.columns[0].spell(pl.Series([str(label) for label in given], dtype=pl.String))
