@@ -1,7 +1,7 @@
 """The most that the cores can do: a loop of FMAs that wait neither for memory nor each other."""
 
 import ctypes
-from concurrent.futures import ThreadPoolExecutor
+from threading import Thread
 from time import perf_counter
 
 import numpy as np
@@ -10,7 +10,7 @@ from tanul.backends.native.code import Code
 from tanul.backends.native.jit import MachineCode
 from tanul.backends.native.processor import host
 
-SUMS, TURNS = 12, 5_000_000
+SUMS, TURNS = 12, 100_000_000
 
 
 def fma_peak(threads: int) -> float:
@@ -25,9 +25,12 @@ def fma_peak(threads: int) -> float:
     numbers = [np.zeros((SUMS + 1) * width, np.float32) for _ in range(threads)]
 
     seconds = []
-    with ThreadPoolExecutor(threads) as pool:
-        for _ in range(30):
-            started = perf_counter()
-            list(pool.map(machine_code.run, [array.ctypes.data for array in numbers]))
-            seconds.append(perf_counter() - started)
+    for _ in range(8):
+        team = [Thread(target=machine_code.run, args=[array.ctypes.data]) for array in numbers]
+        started = perf_counter()
+        for thread in team:
+            thread.start()
+        for thread in team:
+            thread.join()
+        seconds.append(perf_counter() - started)
     return threads * TURNS * SUMS * width * 2 / min(seconds)

@@ -3,12 +3,26 @@
 import numpy as np
 
 import tanul
-from tanul import (
-    GRU, LSTM, Activation, AveragePool, BatchNorm, Conv, Dense, Dropout, Embedding, Flatten,
-    GlobalAveragePool, GlobalMaxPool, LayerNorm, MaxPool, Reshape, Residual, math,
-)  # fmt: skip
-
 from helpers import jolted
+from tanul import (
+    GRU,
+    LSTM,
+    Activation,
+    AveragePool,
+    BatchNorm,
+    Conv,
+    Dense,
+    Dropout,
+    Embedding,
+    Flatten,
+    GlobalAveragePool,
+    GlobalMaxPool,
+    LayerNorm,
+    MaxPool,
+    Reshape,
+    Residual,
+    math,
+)  # fmt: skip
 
 
 class Waves(tanul.Layer):
@@ -60,7 +74,9 @@ CASES = {
     "dropout": ([Dense(21, "leaky_relu"), Dropout(0.3), Dense(1)], (3,), "mae", False),
     "batch norm": ([Dense(10), BatchNorm(), Activation("tanh"), Dense(2)], (6,), "mse", False),
     "waves": ([Waves(), Flatten(), Dense(2)], (4,), "mse", False),
-    "attention": ([Dense(3), Attention(), Echo(), Reshape((2, -1)), Dense(2)], (4, 2), "mse", False),
+    "attention": (
+        [Dense(3), Attention(), Echo(), Reshape((2, -1)), Dense(2)], (4, 2), "mse", False,
+    ),
     "conv1d": (
         [Conv(5, 3, "relu", dilation=2, padding="causal"), MaxPool(3, 2, "same"),
          Conv(4, 2, stride=2), GlobalMaxPool(), Dense(3)],

@@ -54,7 +54,7 @@ _HOMES = {
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
-__all__ = [*_HOME_OF, "math"]
+__all__ = sorted([*_HOME_OF, "math"])  # noqa: PLE0605
 
 
 def __getattr__(name: str) -> Any:

@@ -113,7 +113,7 @@ class Network:
             if not isinstance(validation, tuple | list) or not 2 <= len(validation) <= 4:
                 raise TanulError("validation must be (x, y), then optionally weights and lengths.")
             try:
-                held_out = checked_examples(*context, *validation)  # type: ignore[arg-type]
+                held_out = checked_examples(*context, *validation)
             except TanulError as error:
                 raise TanulError(f"In validation, {error}") from None
 
@@ -222,7 +222,6 @@ class Network:
             architecture = Architecture.from_record(description["architecture"])
             weights = [arrays[f"weight {k}"] for k in range(len(architecture.weights))]
             seed = whole("seed", description["seed"], least=0)
-            architecture.output  # noqa: B018 - there must be one
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise TanulError(f"The saved network is damaged: {error!r}") from None
         network = cls.__new__(cls)

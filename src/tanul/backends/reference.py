@@ -100,6 +100,16 @@ def _compute(value: Value, inputs: list[Array], sizes: Sizes) -> Array:
             number = value.input_axes.index
             a, b, result = ([*map(number, v.axes)] for v in (*value.inputs, value))
             return np.einsum(inputs[0], a, inputs[1], b, result, optimize=True)
+        case Delay():
+            steps = range(value.time.size)
+            moments = [_delayed(value, inputs[0], step) for step in steps]
+            return np.concatenate(moments, axis=value.axes.index(value.time))
+    return _rearrange(value, inputs, sizes)
+
+
+def _rearrange(value: Value, inputs: list[Array], sizes: Sizes) -> Array:
+    shape = _shape(value.axes, sizes)
+    match value:
         case View():
             return inputs[0][_indices(value.axes, value.places, value.inputs[0].axes, sizes)]
         case Spread():
@@ -113,10 +123,6 @@ def _compute(value: Value, inputs: list[Array], sizes: Sizes) -> Array:
             total = np.zeros(shape)
             np.add.at(total, _looked_up(value, value.inputs[0], value, inputs[1], sizes), inputs[0])
             return total
-        case Delay():
-            steps = range(value.time.size)
-            moments = [_delayed(value, inputs[0], step) for step in steps]
-            return np.concatenate(moments, axis=value.axes.index(value.time))
     raise NotImplementedError(value)
 
 

@@ -55,6 +55,9 @@ class Architecture:
             and all(value.axes[:1] == (SAMPLES,) for value in rows)
             and len(self.present_at_output.axes) == 2
             and not self.lengths.shape
+            and [v for v in self.values if self.lengths in v.inputs] == [self.present]
+            and self.stages
+            and all(stage.output.shape for stage in self.stages)
             and all(isinstance(weight, Variable) for weight in self.weights)
             and len(set(self.weights)) == len(self.weights)
             and {v for v in self.values if isinstance(v, Input | Variable)}

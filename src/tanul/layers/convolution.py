@@ -77,7 +77,7 @@ def _windows(x: Value, size: Sizes, stride: Sizes, dilation: Sizes, padding: str
 
 
 def _shorten_sequences(x: Value, window: Window, scope: Scope) -> None:
-    """An output is within its sequence if the same window on the unpadded sequence would give it."""
+    """An output is within its sequence if the sequence without its padding would give it."""
     if scope.has_time(x):
         is_padded = window.before or window.after
         last = 0 if is_padded else (window.taps.size - 1) * window.dilation

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import fields, is_dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,9 +29,9 @@ class Layer(ABC):
     def describe(self) -> str:
         """The layer as it would be typed, without the arguments that have their defaults."""
         arguments = []
-        for field in fields(self) if is_dataclass(self) else ():
-            given = getattr(self, field.name)
-            if field.repr and not np.array_equal(given, field.default):  # type: ignore[arg-type]
+        for field in getattr(self, "__dataclass_fields__", {}).values():
+            given = vars(self).get(field.name, field.default)
+            if field.repr and repr(given) != repr(field.default):
                 arguments.append(f"{field.name}={getattr(given, '__name__', repr(given))}")
         return f"{type(self).__name__}({', '.join(arguments)})"
 

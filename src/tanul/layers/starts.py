@@ -21,7 +21,7 @@ def orthogonal(random: "np.random.Generator", shape: Shape) -> ArrayLike:
     """Rows at right angles and of length 1, so that a state keeps its size over time."""
     q, r = np.linalg.qr(random.standard_normal((max(shape), min(shape))))
     q = q * np.sign(np.diag(r))
-    return q if q.shape == shape else q.T
+    return np.asarray(q if q.shape == shape else q.T)
 
 
 def small(random: "np.random.Generator", shape: Shape) -> ArrayLike:

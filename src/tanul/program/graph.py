@@ -104,7 +104,7 @@ def in_running_order(roots: Sequence[Value]) -> list[Value | Recurrence]:
     circles: dict[Value, Recurrence] = {}
     for delay in values:
         if isinstance(delay, Delay) and delay not in circles:
-            circle = set(after_their_needs([delay], needs))
+            circle = set(walk([delay]))
             circle &= set(after_their_needs(users[delay], users.__getitem__))
             recurrence = _recurrence(delay, [value for value in values if value in circle])
             circles |= dict.fromkeys(circle, recurrence)

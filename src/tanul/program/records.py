@@ -13,9 +13,11 @@ Record = dict[str, Any]
 
 _KINDS: dict[str, type[Value]] = {
     kind.__name__: kind
-    for kind in (Constant, Setting, Input, Variable, Count, Map, Reduce)
-    + (Contract, View, Spread, Gather, Scatter, Delay, Phase)
-}
+    for kind in (
+        Constant, Setting, Input, Variable, Count, Map, Reduce,
+        Contract, View, Spread, Gather, Scatter, Delay, Phase,
+    )
+}  # fmt: skip
 
 
 def write_graph(roots: Sequence[Value]) -> tuple[Record, dict[Value, int]]:
@@ -80,5 +82,6 @@ def read_graph(graph: Record) -> list[Value]:
 def fingerprint(program: Program) -> str:
     """Text that is equal for programs that do the same."""
     graph, numbers = write_graph([*program.inputs, *program.variables, *program.roots])
-    parts = [program.inputs, program.variables, program.roots, list(program.updates)]
+    parts: list[Sequence[Value]] = [program.inputs, program.variables, program.roots]
+    parts.append(list(program.updates))
     return json.dumps([graph, [[numbers[value] for value in part] for part in parts]])

@@ -47,7 +47,7 @@ SCRAMBLED_RANGE = 1 << 24  # float32 holds every whole number below this
 
 
 def scramble(a: Any, b: Any) -> Any:
-    """A hash of two unsigned 32-bit integers, below SCRAMBLED_RANGE, for noise that can be repeated.
+    """A hash of two unsigned 32-bit integers, below SCRAMBLED_RANGE: noise that can be repeated.
 
     Each back end calls this with its own kind of integers, so all draw the same noise.
     """

@@ -34,7 +34,6 @@ def run_epochs(
     validation: Examples | None,
     patience: int | None,
     callback: Callback | None,
-    settle: bool = True,
 ) -> None:
     """Trains, and fills in the history. However it ends, the weights are the best known."""
     machine, guard = descent.machine, _Guard(descent)
@@ -66,7 +65,7 @@ def run_epochs(
     finally:
         if best is not None:
             machine.put_weights(best)
-        elif history.stopped != "diverged" and settle:
+        elif history.stopped != "diverged":
             machine.settle(descent.examples, descent.capacity)
 
 
@@ -90,7 +89,7 @@ class _Guard:
 
     def weights_are_finite(self) -> bool:
         arrays = (self.machine.arrays[weight] for weight in self.machine.network.weights)
-        return bool(abs(sum(array.max() + array.min() for array in arrays if array.size)) < 1e38)
+        return all(self.machine.backend.arrays.isfinite(array).all() for array in arrays)
 
     def go_back(self) -> None:
         self.machine.put_weights(self.safe)
@@ -101,9 +100,8 @@ class _Guard:
         if self.first_loss is None:
             self.first_loss = float(losses[0])
         limit = _RUNAWAY * max(self.first_loss, self.descent.batch_size * max(1, largest) ** 2)
-        with np.errstate(all="ignore"):
-            if float(abs(losses).max()) < limit and self.weights_are_finite():
-                return
+        if float(abs(losses).max()) < limit and self.weights_are_finite():
+            return
         self.go_back()
         history.stopped = "diverged"
         if not math.isfinite(self.first_loss):

@@ -139,4 +139,4 @@ class Adam(Optimizer):
 
 def _filled(beta: float, steps: Numbers) -> Numbers:
     """1 − β^(step + 1). The exponent is capped where the power is nothing, as underflow is slow."""
-    return -np.expm1(np.maximum((steps + 1) * np.log(max(beta, 1e-30)), -50))
+    return np.asarray(-np.expm1(np.maximum((steps + 1) * np.log(max(beta, 1e-30)), -50)))

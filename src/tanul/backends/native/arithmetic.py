@@ -21,6 +21,7 @@ from tanul.program.axes import Axis, without
 from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
 
 Cell = Mapping[Axis, int]  # a place within a tile, counted in elements from its corner
+Span = tuple[Index, Index]
 _NEUTRAL = {"add": 0, "maximum": -math.inf, "minimum": math.inf}
 
 
@@ -35,12 +36,13 @@ class KernelWriter:
     def write(self) -> None:
         tiling, axes = self.tiling, self._loop_order()
         with ExitStack() as stack:
-            spans = {axis: (0, self._turns(axis)) for axis in axes}
+            spans: dict[Axis, Span] = {axis: (0, self._turns(axis)) for axis in axes}
             if self.frame.is_shared and tiling.split:
                 spans[tiling.split] = stack.enter_context(
                     thread_share(self.code, spans[tiling.split][1])
                 )
-            corner, parts = {}, {}
+            corner: dict[Axis, Index] = {}
+            parts: dict[Axis, Span] = {}
             for axis, (low, high) in spans.items():
                 size = tiling.tile.get(axis, 1)
                 corner[axis] = start = stack.enter_context(self.code.loop(low, high, size))
@@ -52,7 +54,7 @@ class KernelWriter:
                     parts[axis] = start - corner[axis], self.code.least(high - corner[axis], size)
             self._write_tile(corner, parts)
 
-    def _write_tile(self, corner: Point, parts: Mapping[Axis, tuple[Index, Index]]) -> None:
+    def _write_tile(self, corner: Point, parts: Mapping[Axis, Span]) -> None:
         if self.kernel.total is None:
             self._write_finish(self._point(corner), None)
             return
@@ -132,7 +134,7 @@ class KernelWriter:
         )
 
     def _working_order(self, cells: list[dict[Axis, int]]) -> list[int]:
-        """Cells that share a load of the more varied operand go together, so it needs one register."""
+        """Cells that share a load of the more varied operand go together: it needs one register."""
         loads = [
             self.kernel.loads[value].offset for value in self.term if value in self.kernel.loads
         ]

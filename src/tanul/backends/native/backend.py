@@ -89,7 +89,8 @@ class NativeRunner(Runner):
         try:
             workspace = idle.pop()
         except IndexError:
-            workspace = Workspace(self._compiled(types), self.variables)
+            workspace = None
+        workspace = workspace or Workspace(self._compiled(types), self.variables)
         plan, steps = workspace.compiled.plan, len(batches.rows)
 
         table = np.empty((steps, len(plan.settings)), np.float32)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import IntEnum
 
-from tanul.backends.native.code import Code, Index, Int, Vector
+from tanul.backends.native.code import Code, Index, Int
 from tanul.backends.native.plan import Plan
 from tanul.backends.schedule.kernels import Buffer, Task
 from tanul.program.axes import Axes, Axis, Position

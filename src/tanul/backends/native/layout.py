@@ -23,7 +23,8 @@ def inner_axis(buffer: Buffer, blocks: Blocks | None, lanes_are_samples: bool) -
 
 def lay_out(buffer: Buffer, inner: Axis | None, processor: Processor) -> None:
     """Rows are padded to whole vectors, so that every vector is aligned and can be read whole."""
-    steps, start, size = {}, 0, 1
+    steps: dict[Axis, int] = {}
+    start, size = 0, 1
     outer = reversed(without(buffer.axes, [inner] if inner else []))
     for axis in [inner, *outer] if inner else outer:
         if axis in buffer.reused:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-
 from tanul.backends.native.layout import inner_axis, lay_out
 from tanul.backends.native.processor import Processor
 from tanul.backends.native.strategy import CACHE, Strategy, candidates
@@ -72,7 +71,7 @@ class Plan:
         self.tilings: dict[Task, Tiling] = {}
         self.shared: set[Task] = set()  # tasks whose own loops are split between the threads
         self._turned: dict[tuple[Buffer, Axis], Buffer] = {}
-        loops = {task: around for task, around in tasks_in(self._nested())}
+        loops = dict(tasks_in(self._nested()))
         # Products first: the turned copies that they need are then free for the others.
         for kernel in sorted(fused.kernels, key=lambda k: -count(k.axes + k.summed)):
             self._tile(kernel, tuple(loop.axis for loop in loops[kernel]))

@@ -36,10 +36,13 @@ class ModuleWriter:
         steps, rows = code.load_int("%call", Call.STEPS), code.load_pointer("%call", Call.ROWS)
         self.flags = code.load_pointer("%call", Call.FLAGS)
         self.give_way = code.load_pointer("%call", Call.YIELD)
-        with self._after_the_first_thread_starts(), self._without_denormals():
-            with code.loop(0, steps) as self.step:
-                self.blocks = (code.load_int(rows, self.step) + lane.size - 1) // lane.size
-                self._write_items(self.plan.step, {})
+        with (
+            self._after_the_first_thread_starts(),
+            self._without_denormals(),
+            code.loop(0, steps) as self.step,
+        ):
+            self.blocks = (code.load_int(rows, self.step) + lane.size - 1) // lane.size
+            self._write_items(self.plan.step, {})
         parameters = "ptr %buffers, ptr %call, i64 %thread, i64 %threads"
         run = f"define void @run({parameters}) nounwind {self._body(code)}"
         wait = self._wait_function()
@@ -57,9 +60,8 @@ class ModuleWriter:
         code, block = self.code, self.plan.blocks.block
         for item in items:
             if isinstance(item, Wait):
-                code.do(
-                    f"call void @wait(ptr {self.flags}, ptr {self.give_way}, i64 %thread, i64 %threads)"
-                )
+                meeting = f"ptr {self.flags}, ptr {self.give_way}, i64 %thread, i64 %threads"
+                code.do(f"call void @wait({meeting})")
             elif isinstance(item, Task):
                 everyone = item in self.plan.shared or block in around
                 with code.when("true" if everyone else code.compare(self.thread, "eq", 0)):
@@ -94,7 +96,7 @@ class ModuleWriter:
 
     @contextmanager
     def _after_the_first_thread_starts(self) -> Iterator[None]:
-        """Python may be interrupted before its own thread gets here. It then calls the others off."""
+        """If Python is interrupted before its own thread gets here, it calls the others off."""
         code = self.code
         with code.when(code.compare(self.thread, "eq", 0)):
             code.do(f"store atomic i64 1, ptr {self.flags} release, align 8")
@@ -103,7 +105,7 @@ class ModuleWriter:
             yield
 
     def _wait_function(self) -> str:
-        """Each thread counts its waits in a flag of its own, and goes on when all have caught up."""
+        """Each thread counts its waits in its own flag, and goes on when all have caught up."""
         code = Code()
         own = code.at("%flags", (Int(code, "%thread") + 1) * FLAG_GAP, "i64")
         waits = code.load_int(own) + 1
@@ -135,7 +137,7 @@ class ModuleWriter:
 
     @contextmanager
     def _without_denormals(self) -> Iterator[None]:
-        """Numbers below 1e-38 are very slow, so they count as 0. The caller's flags are put back."""
+        """Numbers below 1e-38 are slow, so they count as 0. The caller's flags are put back."""
         code, family = self.code, self.plan.processor.family
         if family == "x86_64":
             saved, changed = code.stack(1), code.stack(1)

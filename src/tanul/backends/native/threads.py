@@ -12,7 +12,7 @@ from queue import SimpleQueue
 
 
 def usable_cores() -> int:
-    """The cores that this process may use: heeds affinity, a container's quota and OMP_NUM_THREADS."""
+    """The cores that affinity, a container's quota and OMP_NUM_THREADS allow."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return max(1, min(cores or 1, _quota(), int(asked) if asked.isdecimal() else sys.maxsize))

@@ -42,7 +42,7 @@ def best_tiling(
 ) -> Tiling:
     """`around` are the axes of loops outside the kernel. Its cost is that of one turn of theirs."""
     axes = without(kernel.axes, around)
-    choices = []
+    choices: list[Tiling] = []
     for vector in [*(a for a in without(axes + kernel.summed, [block]) if a.size > 1), None]:
         transposed = _needed_transposes(kernel, vector)
         if transposed is None or (vector is None and any(not c.transposed for c in choices)):

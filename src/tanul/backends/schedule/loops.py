@@ -23,14 +23,19 @@ def nest(tasks: Sequence[Task], block: Axis, by_block: Callable[[Task], bool]) -
     """Neighbours that can go block by block share a loop, so that a block stays in the cache."""
     in_time: list[Task | Loop] = []
     for recurrence, group in groupby(tasks, key=lambda task: task.recurrence):
-        in_time += [Loop(recurrence.time, recurrence.backwards, [*group])] if recurrence else group
+        body: list[Task | Loop] = [*group]
+        in_time += [Loop(recurrence.time, recurrence.backwards, body)] if recurrence else body
 
     def is_blockwise(item: Task | Loop) -> bool:
-        return all(block in task.axes and by_block(task) for task, _ in tasks_in([item]))
+        return all(
+            by_block(task) and all(block in each.axes for each in (task, *task.writes()))
+            for task, _ in tasks_in([item])
+        )
 
     nested: list[Task | Loop] = []
     for blockwise, items in groupby(in_time, key=is_blockwise):
-        nested += [Loop(block, False, [*items])] if blockwise else items
+        body = [*items]
+        nested += [Loop(block, False, body)] if blockwise else body
     return nested
 
 

@@ -1,0 +1,172 @@
+"""Machine code against the NumPy back end."""
+
+import ctypes
+import mmap
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.special
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tanul
+from cases import CASES, data_for, make_case
+from helpers import assert_close, check_against_numpy, check_finite_differences, jolted
+from tanul import math
+from tanul.backends import base
+from tanul.backends.native import backend, jit, plan
+from tanul.backends.native.processor import NEON, host
+from tanul.backends.native.steps import ModuleWriter
+from tanul.backends.native.strategy import Strategy
+from tanul.layers.losses import find_loss
+from tanul.training import programs
+from tanul.training.examples import Form
+
+
+@pytest.fixture
+def force(monkeypatch):
+    """Makes the planner use one strategy, and wake its threads however small the work."""
+
+    def use(strategy):
+        monkeypatch.setattr(plan, "candidates", lambda *_: [strategy])
+        monkeypatch.setattr(plan, "_WORTH_SHARING", 100)
+        monkeypatch.setattr(backend, "_WORTH_WAKING", 0)
+        monkeypatch.setattr(base, "_compiled", {})
+
+    return use
+
+
+STRATEGIES = [
+    Strategy(threads=2, lanes_are_samples=True, block_size=16, by_block=True),
+    Strategy(threads=3, lanes_are_samples=True, block_size=32, by_block=False),
+    Strategy(threads=1, lanes_are_samples=False, block_size=13, by_block=True),
+    Strategy(threads=2, lanes_are_samples=False, block_size=5, by_block=False),
+]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES, ids=lambda s: "-".join(map(str, vars(s).values())))
+@pytest.mark.parametrize("name", CASES)
+def test_every_operation_under_every_strategy(name, strategy, force):
+    force(strategy)
+    net, case = make_case(name, rows=45)
+    check_against_numpy(net, **case, sample_weight=np.linspace(0, 2, 45))
+
+
+SMOOTH = ["tanh", "sigmoid", "silu", "gelu", "selu", "softplus", "linear", "relu"]
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    widths=st.lists(st.integers(1, 70), min_size=2, max_size=4),
+    activations=st.lists(st.sampled_from(SMOOTH), min_size=2, max_size=2),
+    bias=st.booleans(),
+    loss=st.sampled_from(["mse", "sse", "huber", "cross_entropy"]),
+    rows=st.integers(1, 150),
+    batch_size=st.integers(1, 70),
+    threads=st.sampled_from([1, 2]),
+)
+def test_random_networks(widths, activations, bias, loss, rows, batch_size, threads):
+    hidden = [tanul.Dense(*pair, bias) for pair in zip(widths[1:-1], activations, strict=False)]
+    net = jolted(tanul.Network([*hidden, tanul.Dense(widths[-1])], widths[:1], threads=threads))
+    x, y = data_for(net, loss, rows, np.random.default_rng(rows))
+    check_finite_differences(net, x, y, loss)
+    check_against_numpy(net, x, y, loss, batch_size)
+
+
+WIDE = np.concatenate([np.linspace(-30, 30, 2001), [-1e4, -100, -1e-6, 0, 1e-6, 80, 1e4]])
+POSITIVE = np.geomspace(1e-30, 1e30, 2001)
+
+
+@pytest.mark.parametrize(
+    ("formula", "exact", "x", "floor"),
+    [
+        (math.exp, np.exp, WIDE[WIDE < 88], 1e-37),
+        (math.tanh, np.tanh, WIDE, 0),
+        (math.sigmoid, scipy.special.expit, WIDE, 1e-37),
+        (math.softplus, lambda s: np.logaddexp(0, s), WIDE, 1e-37),
+        (math.erf, scipy.special.erf, WIDE, 5e-7),
+        (math.sin, np.sin, WIDE, 2e-7),
+        (math.cos, np.cos, WIDE, 2e-7),
+        (math.log, np.log, np.append(POSITIVE, [0, 1, 1.0001, -1]), 0),
+        (math.sqrt, np.sqrt, POSITIVE, 0),
+        (lambda s: s**1.5, lambda s: s**1.5, np.linspace(0, 9, 100), 0),
+        (lambda s: s**-3, lambda s: s**-3, np.linspace(-9, -1, 100), 0),
+    ],
+)
+def test_functions_are_accurate(formula, exact, x, floor):
+    x = x.astype(np.float32)
+    found = tanul.Network([tanul.Activation(formula)], (1,)).predict(x)[:, 0]
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(found, exact(x.astype(float)), rtol=2e-6, atol=floor)
+
+
+@pytest.mark.parametrize("name", ["classes", "own formulas", "conv2d", "lstm"])
+def test_code_for_arm_is_vector_code_that_calls_no_library(name):
+    net, case = make_case(name, rows=4)
+    form = Form(padded=False, indices=case["loss"] == "cross_entropy")
+    cost = programs.cost_program(net.architecture, find_loss(case["loss"]), form, learning=True)
+    updates = tanul.Adam().updates(programs.gradients_of(cost), net._machine.memory)
+    step = plan.best_plan(programs.with_updates(cost, updates), 32, 2, NEON)
+    text = jit.assembly(ModuleWriter(step, [np.dtype("uint8"), np.dtype(float)]).write(), NEON)
+    lines = [line.split() for line in text.splitlines() if line.strip()]
+    assert any(line[0] == "fmla" and line[1].endswith(".4s,") for line in lines)
+    assert {line[1].rstrip("0123456789") for line in lines if line[0] == "bl"} == {"task", "wait"}
+
+
+def test_the_narrow_vectors_of_arm_give_the_same_answers(monkeypatch):
+    monkeypatch.setattr(backend, "host", lambda: replace(host(), width=4, registers=32))
+    for name in ("classes", "conv2d", "stacked"):
+        net, case = make_case(name, rows=21)
+        check_against_numpy(net, **case)
+
+
+def before_a_guard_page(array):
+    """A copy that ends where unreadable memory begins."""
+    pages = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, pages + mmap.PAGESIZE), np.uint8)
+    guard = ctypes.c_void_p(memory.ctypes.data + pages)
+    assert ctypes.CDLL(None).mprotect(guard, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    copy = memory[pages - array.nbytes : pages].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
+@pytest.mark.parametrize("dtype", ["float32", "float64", "uint8", "int32", "int64"])
+@pytest.mark.parametrize("strategy", STRATEGIES[::2])
+def test_no_read_passes_the_end_of_the_data(dtype, strategy, force):
+    force(strategy)
+    net = tanul.Network([tanul.Dense(3)], (21,))
+    x = np.random.default_rng(0).integers(200, size=(19, 21)).astype(dtype)
+    found = net.gradients(before_a_guard_page(x), before_a_guard_page(x[:, :3]))
+    assert_close(found, net.copy(backend="numpy").gradients(x, x[:, :3]), 1e-5)
+
+
+def test_any_memory_layout_and_type_of_number():
+    net = tanul.Network([tanul.Dense(2)], (3,))
+    x = np.arange(60).reshape(20, 3) % 2
+    forms = [np.asfortranarray(x), x.repeat(2, axis=1)[:, ::2], x[::-1].copy()[::-1], x.tolist()]
+    for form in [*forms, *(x.astype(t) for t in (bool, ">f4", "f2", "int8", "uint64", object))]:
+        np.testing.assert_array_equal(net.predict(form), net.predict(x))
+
+
+def test_the_callers_floating_point_flags_are_kept():
+    tanul.Network([tanul.Dense(1)], (1,)).fit([1, 2], [1, 2])
+    assert np.float32(1e-38) / np.float32(100) > 0
+
+
+def test_nothing_is_compiled_again_for_a_new_rate_seed_or_row_count(monkeypatch):
+    def fit(rate, seed, rows):
+        net = tanul.Network([tanul.Dense(11, "relu"), tanul.Dense(1)], (3,), seed=seed)
+        net.fit(np.ones((rows, 3)), np.ones(rows), optimizer=tanul.Adam(rate), epochs=seed + 1)
+
+    compiled = []
+    monkeypatch.setattr(base, "_compiled", {})
+    monkeypatch.setattr(
+        backend, "MachineCode", lambda *a: compiled.append(1) or jit.MachineCode(*a)
+    )
+    for arguments in [(0.1, 0, 100), (0.2, 1, 7), (0.3, 2, 1000)]:
+        fit(*arguments)
+    assert len(compiled) == 1

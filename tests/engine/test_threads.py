@@ -1,0 +1,97 @@
+"""Threads, forks and interruptions."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import tanul
+from tanul.backends.native import threads
+
+RANDOM = np.random.default_rng(0)
+X, Y = RANDOM.normal(size=(3000, 40)), RANDOM.integers(5, size=3000)
+
+
+def trained(seed=0):
+    layers = [tanul.Dense(96, "relu"), tanul.Dropout(0.1), tanul.Dense(5)]
+    net = tanul.Network(layers, (40,), seed=seed, threads=2)
+    net.fit(X, Y, "cross_entropy", epochs=3, batch_size=100)
+    return net
+
+
+def bits(net):
+    return pickle.dumps([net.history.loss, *(w.tobytes() for w in net.get_weights())])
+
+
+def test_a_seed_gives_the_same_bits_however_many_train_at_once():
+    alone = bits(trained())
+    with ThreadPoolExecutor(4) as pool:
+        assert {bits(net) for net in pool.map(trained, [0] * 4)} == {alone}
+    assert bits(trained(seed=1)) != alone
+
+
+def test_predicting_from_eight_threads():
+    net = trained()
+    expected = net.predict(X)
+    with ThreadPoolExecutor(8) as pool:
+        for k, found in enumerate(pool.map(lambda k: net.predict(X[k:]), range(32))):
+            np.testing.assert_array_equal(found, expected[k:])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_train_fork_train():
+    script = f"""
+import os, runpy
+test = runpy.run_path({__file__!r})
+before = test["bits"](test["trained"]())
+child = os.fork()
+same = test["bits"](test["trained"]()) == before
+os._exit(not same or (child and os.waitpid(child, 0)[1] != 0))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
+def test_ctrl_c_ends_a_long_fit_and_keeps_what_was_learned():
+    net = trained()
+    before = net.loss(X, Y, "cross_entropy")
+    timer = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    started = time.monotonic()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            timer.start()
+            net.fit(X, Y, "cross_entropy", epochs=10**9, batch_size=100)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert time.monotonic() - started < 20
+    assert net.history.stopped == "interrupted"
+    assert net.loss(X, Y, "cross_entropy") < before
+
+
+def test_helpers_are_called_off_if_the_caller_never_starts(monkeypatch):
+    expected, run = bits(trained()), threads.Team.run
+
+    def interrupted(team, work, count):
+        def unless_first(thread, count):
+            if thread == 0 and count > 1:
+                raise KeyboardInterrupt
+            work(thread, count)
+
+        run(team, unless_first, count)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(threads.Team, "run", interrupted)
+        trained()
+    assert bits(trained()) == expected
+
+
+def test_omp_num_threads_is_heeded(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert threads.usable_cores() == 1
