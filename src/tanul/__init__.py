@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from tanul.layers import Scope as Scope
     from tanul.layers import Sigmoid as Sigmoid
     from tanul.layers import Tanh as Tanh
+    from tanul.model import DataWarning as DataWarning
     from tanul.model import Model as Model
     from tanul.model import load as load
     from tanul.model import train as train
@@ -48,13 +49,13 @@ _HOMES = {
     "layers": "Activation AveragePool BatchNorm Conv Dense Dropout Embedding Flatten GRU "
     "GlobalAveragePool GlobalMaxPool Huber LSTM Layer LayerNorm LeakyReLU MaxPool Reshape "
     "Residual Scope Sigmoid Tanh",
-    "model": "Model load train",
+    "model": "DataWarning Model load train",
     "network": "Network",
     "training": "Adam CosineDecay ExponentialDecay History SGD StepDecay",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
-__all__ = sorted([*_HOME_OF, "math"])  # noqa: PLE0605
+__all__ = sorted(_HOME_OF)  # noqa: PLE0605
 
 
 def __getattr__(name: str) -> Any:

@@ -18,7 +18,7 @@ from tanul.layers.losses import Loss, find_loss
 from tanul.program.axes import count
 from tanul.training.descent import Descent
 from tanul.training.epochs import Callback, History, run_epochs
-from tanul.training.examples import LARGEST, ClassWeight, checked_examples, checked_inputs
+from tanul.training.examples import LARGEST, ClassWeight, Examples, checked_examples, checked_inputs
 from tanul.training.machine import Machine
 from tanul.training.optimizers import Adam, Optimizer
 
@@ -106,14 +106,13 @@ class Network:
             raise TanulError(f"optimizer must be like tanul.Adam(0.001), not {optimizer!r}.")
         if callback is not None and not callable(callback):
             raise TanulError(f"callback must be a function of the history, not {callback!r}.")
-        context = self.architecture, machine.backend, formula
-        examples = checked_examples(*context, x, y, sample_weight, lengths, class_weight)
+        examples = self._examples(loss, x, y, sample_weight, lengths, class_weight)
         held_out = None
         if validation is not None:
             if not isinstance(validation, tuple | list) or not 2 <= len(validation) <= 4:
                 raise TanulError("validation must be (x, y), then optionally weights and lengths.")
             try:
-                held_out = checked_examples(*context, *validation)
+                held_out = self._examples(loss, *validation)
             except TanulError as error:
                 raise TanulError(f"In validation, {error}") from None
 
@@ -148,8 +147,7 @@ class Network:
         lengths: ArrayLike | None = None,
     ) -> float:
         """The loss of the predictions for these rows."""
-        context = self.architecture, self._machine.backend, find_loss(loss)
-        examples = checked_examples(*context, x, y, sample_weight, lengths)
+        examples = self._examples(loss, x, y, sample_weight, lengths)
         return self._machine.loss(examples, find_loss(loss))
 
     def gradients(
@@ -162,9 +160,11 @@ class Network:
         lengths: ArrayLike | None = None,
     ) -> list[NDArray[Any]]:
         """∂J/∂W for these rows as one batch, shaped like `get_weights()`. Nothing is changed."""
-        context = self.architecture, self._machine.backend, find_loss(loss)
-        examples = checked_examples(*context, x, y, sample_weight, lengths)
+        examples = self._examples(loss, x, y, sample_weight, lengths)
         return self._machine.gradients(examples, find_loss(loss))
+
+    def _examples(self, loss: str | Loss, *given: Any) -> Examples:
+        return checked_examples(self.architecture, self._machine.backend, find_loss(loss), *given)
 
     def get_weights(self) -> list[NDArray[Any]]:
         """Copies of all weights, in Keras's shapes and order."""

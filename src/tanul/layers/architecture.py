@@ -62,7 +62,7 @@ class Architecture:
             and len(set(self.weights)) == len(self.weights)
             and {v for v in self.values if isinstance(v, Input | Variable)}
             == {self.x, self.lengths, *self.weights}
-            and {v.name for v in self.values if isinstance(v, Setting)} <= LAYER_SETTINGS
+            and self.settings <= LAYER_SETTINGS
             and all(w in self.weights and {*w.axes} == {*v.axes} for w, v in self.updates.items())
         )
         if not sound:
@@ -77,6 +77,10 @@ class Architecture:
     def values(self) -> list[Value]:
         given = [self.x, self.lengths, self.present, self.present_at_output, *self.weights]
         return walk([*given, *(stage.output for stage in self.stages), *self.updates.values()])
+
+    @cached_property
+    def settings(self) -> set[str]:
+        return {value.name for value in self.values if isinstance(value, Setting)}
 
     @cached_property
     def numbers_per_row(self) -> int:

@@ -51,6 +51,11 @@ def cross_entropy(y: Value, y_hat: Value) -> Value:
     return math.sum(y * (log_total - z), units)
 
 
+def gives_probabilities(output: Value) -> bool:
+    """Whether a sigmoid or softmax made this output. If not, `cross_entropy` reads it as logits."""
+    return _is(output, "sigmoid") or _before_softmax(output) is not output
+
+
 def _before_softmax(p: Value) -> Value:
     """z if p is exp(z) / Σ exp(z), however it was written. Anything else is read as z itself."""
     if _is(p, "divide") and _is(powers := p.inputs[0], "exp"):

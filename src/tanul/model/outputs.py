@@ -10,7 +10,7 @@ from tanul.data.columns import Column
 from tanul.data.scaling import Floats
 from tanul.data.targets import Classes, Quantities, Target
 from tanul.errors import TanulError
-from tanul.layers import losses
+from tanul.layers.losses import gives_probabilities
 from tanul.model.description import Schema, Scores
 from tanul.network import Network
 
@@ -36,13 +36,7 @@ def answers(network: Network, target: Target, x: NDArray[np.float32]) -> Floats:
     outputs = np.asarray(network.predict(x), np.float64)
     if isinstance(target, Quantities):
         return target.scaler.undo(outputs)
-    return _probabilities(outputs, _gives_probabilities(network))
-
-
-def _gives_probabilities(network: Network) -> bool:
-    """Read the output as the loss does: logits, unless a sigmoid or a softmax made it."""
-    output = network.architecture.output
-    return losses._is(output, "sigmoid") or losses._before_softmax(output) is not output
+    return _probabilities(outputs, gives_probabilities(network.architecture.output))
 
 
 def _probabilities(outputs: Floats, are_probabilities: bool) -> Floats:

@@ -16,7 +16,7 @@ from tanul.training.schedules import Numbers
 from tanul.training.shuffling import shuffled
 
 _STRETCH_SECONDS = 0.1  # between returns to Python, for Ctrl-C
-_MOST_STEPS, _MOST_ROWS = 1 << 14, 1 << 22  # in one stretch, to keep its arrays small
+_MOST_STEPS, _MOST_ROWS = 1 << 13, 1 << 22  # in one stretch, to keep its arrays small
 
 
 class Descent:

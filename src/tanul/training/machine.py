@@ -77,6 +77,8 @@ class Machine:
 
     def layer_settings(self, steps: NDArray[np.float64]) -> Settings:
         """What dropout and batch normalisation ask for."""
+        if not self.network.settings:
+            return {}
         step = steps - (steps[0] - steps[0] % SCRAMBLED_RANGE)  # small enough for float32
         return {"seed": self.seed % SCRAMBLED_RANGE, "step": step, "news": 1 / (steps + 1)}
 

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import threading
+import weakref
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -42,13 +43,15 @@ class MachineCode:
     def __init__(self, text: str, processor: Processor, *argument_types: Any) -> None:
         with _lock:
             # A context of its own, because a context never gives memory back.
-            self._context = llvm.create_context()
-            module = _parsed(text, processor, self._context)
-            self._engine = llvm.create_mcjit_compiler(module, _target(processor))
-            self._engine.finalize_object()
-            address = self._engine.get_function_address("run")
-        self.run = ctypes.CFUNCTYPE(None, *argument_types)(address)
+            context = llvm.create_context()
+            engine = llvm.create_mcjit_compiler(
+                _parsed(text, processor, context), _target(processor)
+            )
+            engine.finalize_object()
+            self.run = ctypes.CFUNCTYPE(None, *argument_types)(engine.get_function_address("run"))
+        weakref.finalize(self, _close, engine, context).atexit = False
 
-    def __del__(self) -> None:
-        if hasattr(self, "_engine"):
-            self._engine.close()  # before its context goes
+
+def _close(engine: Any, context: Any) -> None:
+    engine.close()
+    context.close()

@@ -147,7 +147,7 @@ def _choose_tile(
 
 def _load_cost(access: Access, tiling: Tiling) -> float:
     """A whole vector is likelier than a single number to come from beyond the nearest cache."""
-    return 0.15 if tiling.vector and access.offset.step(tiling.vector) else 0.06
+    return 0.15 if tiling.vector and access.offset.step(tiling.vector) else 0.02
 
 
 def _tile_sizes(lengths: list[int], most: int) -> Iterator[tuple[int, ...]]:

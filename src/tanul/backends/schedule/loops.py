@@ -28,7 +28,7 @@ def nest(tasks: Sequence[Task], block: Axis, by_block: Callable[[Task], bool]) -
 
     def is_blockwise(item: Task | Loop) -> bool:
         return all(
-            by_block(task) and all(block in each.axes for each in (task, *task.writes()))
+            by_block(task) and block in task.axes and all(block in b.axes for b in task.writes())
             for task, _ in tasks_in([item])
         )
 
