@@ -29,8 +29,8 @@ class Network:
     """Layers, one after another, for rows of shape `input_shape`.
 
     `seed` decides the starting weights, the shuffling and dropout. `backend` is "native"
-    (machine code, float32) or "numpy" (float64). `threads` is by default chosen from the
-    network's size and the free cores.
+    (machine code, float32), "numpy" (float64) or "cuda" (a GPU). `threads` is by default chosen
+    from the network's size and the free cores. On a GPU, `precision` may be "tf32" or "bfloat16".
     """
 
     def __init__(
@@ -40,9 +40,10 @@ class Network:
         seed: int = 0,
         backend: str = "native",
         threads: int | None = None,
+        precision: str = "float32",
     ) -> None:
         seed = whole("seed", seed, least=0)
-        self._start(*trace(layers, input_shape, seed), seed, backend, threads)
+        self._start(*trace(layers, input_shape, seed), seed, backend, threads, precision)
 
     def _start(
         self,
@@ -51,12 +52,13 @@ class Network:
         seed: int,
         backend: str,
         threads: int | None,
+        precision: str,
     ) -> None:
         self.architecture, self.seed = architecture, seed
-        self.backend, self.threads = backend, threads
+        self.backend, self.threads, self.precision = backend, threads, precision
         self.history = History()  # of the last fit, even if that was interrupted
         self.optimizer: Optimizer = Adam()
-        self._machine = Machine(architecture, choose_backend(backend, threads), seed)
+        self._machine = Machine(architecture, choose_backend(backend, threads, precision), seed)
         self.set_weights(weights)
 
     @property
@@ -216,6 +218,7 @@ class Network:
         arrays: Mapping[str, NDArray[Any]],
         backend: str = "native",
         threads: int | None = None,
+        precision: str = "float32",
     ) -> Network:
         """The reverse of `state`."""
         try:
@@ -225,16 +228,17 @@ class Network:
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise TanulError(f"The saved network is damaged: {error!r}") from None
         network = cls.__new__(cls)
-        network._start(architecture, weights, seed, backend, threads)
+        network._start(architecture, weights, seed, backend, threads, precision)
         return network
 
     def copy(self, backend: str | None = None, threads: int | None = None) -> Network:
         """The same layers and weights, on the same or another back end."""
-        return self.from_state(*self.state(), backend or self.backend, threads or self.threads)
+        place = backend or self.backend, threads or self.threads
+        return self.from_state(*self.state(), *place, "float32" if backend else self.precision)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the same data as a file, and no machine code."""
-        return type(self).from_state, (*self.state(), self.backend, self.threads)
+        return type(self).from_state, (*self.state(), self.backend, self.threads, self.precision)
 
     def __repr__(self) -> str:
         layers = ", ".join(stage.name for stage in self.architecture.stages)

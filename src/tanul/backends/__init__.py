@@ -3,9 +3,20 @@
 from tanul.backends.base import Backend
 from tanul.errors import TanulError
 
+PRECISIONS = ("float32", "tf32", "bfloat16")
 
-def choose_backend(name: str, threads: int | None = None) -> Backend:
+
+def choose_backend(name: str, threads: int | None = None, precision: str = "float32") -> Backend:
     """The back end of this name. Each is imported only when it is asked for."""
+    if precision not in (PRECISIONS if name == "cuda" else PRECISIONS[:1]):
+        raise TanulError(
+            f"precision cannot be {precision!r}: it is 'float32', or on the cuda back end also "
+            "'tf32' or 'bfloat16'."
+        )
+    if name == "cuda":
+        from tanul.backends.cuda.backend import CudaBackend
+
+        return CudaBackend(precision)
     if name == "native":
         from tanul.backends.native.backend import NativeBackend
 
@@ -14,4 +25,4 @@ def choose_backend(name: str, threads: int | None = None) -> Backend:
         from tanul.backends.reference import NumpyBackend
 
         return NumpyBackend()
-    raise TanulError(f"There is no back end {name!r}. Choose 'native' or 'numpy'.")
+    raise TanulError(f"There is no back end {name!r}. Choose 'native', 'numpy' or 'cuda'.")

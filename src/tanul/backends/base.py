@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanul.program.graph import Program
+from tanul.program.math import ROWS
 
 Array = Any  # a NumPy array, or one that acts like it in a GPU's memory
 Settings = Mapping[str, float | NDArray[np.float64]]  # one number for all steps, or one for each
@@ -33,17 +34,26 @@ class Batches:
         rows[:] = np.minimum(batch_size, length - edges)
         return cls(order, first, rows.ravel())
 
+    def result_shapes(self, program: Program) -> list[tuple[int, ...]]:
+        """A result has a row for each entry of the order or, with no samples, for each step."""
+        steps, rows = len(self.rows), len(self.order)
+        return [(rows, *value.shape) if value.axes else (steps,) for value in program.results]
+
+
+def settings_table(names: Sequence[str], batches: Batches, settings: Settings) -> Array:
+    """The named settings as (steps, names), in float32."""
+    table = np.empty((len(batches.rows), len(names)), np.float32)
+    for k, name in enumerate(names):
+        table[:, k] = batches.rows if name == ROWS else settings[name]
+    return table
+
 
 class Runner(ABC):
     """A program that is ready to run on certain variables."""
 
     @abstractmethod
     def run(self, data: Sequence[Array], batches: Batches, settings: Settings) -> list[Array]:
-        """Runs one step for each batch, and gives a NumPy array for each of the results.
-
-        A result with samples has a row for each entry of the order; a single number has one
-        entry for each step.
-        """
+        """Runs one step for each batch, and gives a NumPy array for each of the results."""
 
 
 class Backend(ABC):
@@ -64,8 +74,15 @@ class Backend(ABC):
 
     def accept(self, data: Array) -> Array:
         """Data in a form that programs can read. The usual forms are not copied."""
-        in_place = data.flags.c_contiguous and data.flags.aligned and data.dtype in READABLE
-        return data if in_place else np.array(data, dtype=np.float32, order="C")
+        in_place = (
+            data.flags.c_contiguous
+            and getattr(data.flags, "aligned", True)
+            and data.dtype in READABLE
+        )
+        return data if in_place else self.arrays.array(data, dtype=np.float32, order="C")
+
+    def to_backend(self, array: Array) -> Array:
+        return np.asarray(array)
 
     def to_numpy(self, array: Array) -> NDArray[Any]:
         return np.array(array)

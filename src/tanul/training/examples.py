@@ -107,7 +107,7 @@ def _rows_of(shape: tuple[int, ...]) -> str:
 def _numbers(name: str, given: Any, backend: Backend) -> Array:
     if isinstance(given, backend.arrays.ndarray) and given.dtype.kind in "buif":
         is_masked = hasattr(given, "mask")  # what is masked is missing, not what lies beneath
-        return given.astype(float).filled(np.nan) if is_masked else backend.arrays.asarray(given)
+        return given.astype(float).filled(np.nan) if is_masked else backend.to_backend(given)
     try:
         array = np.asarray(given)
         if array.dtype.kind == "O":
@@ -118,7 +118,7 @@ def _numbers(name: str, given: Any, backend: Backend) -> Array:
         raise TanulError(
             f"{name} must hold numbers, not {array.dtype}. tanul.train takes text and labels."
         )
-    return backend.arrays.asarray(array)
+    return backend.to_backend(array)
 
 
 def _blanked(array: Array, lengths: Array, backend: Backend) -> Array:

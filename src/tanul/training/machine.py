@@ -36,7 +36,7 @@ class Machine:
 
     def put_weights(self, arrays: Sequence[Array]) -> None:
         for weight, array in zip(self.network.weights, arrays, strict=True):
-            self.arrays[weight][...] = self.backend.arrays.asarray(array)
+            self.arrays[weight][...] = self.backend.to_backend(array)
 
     def memory(self, weight: Variable, name: str) -> Variable:
         """Numbers that are kept beside a weight, such as Adam's means."""

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.backends.base import Array, Backend, Batches, Runner, Settings, remembered
+from tanul.backends.base import (
+    Array,
+    Backend,
+    Batches,
+    Runner,
+    Settings,
+    remembered,
+    settings_table,
+)
 from tanul.backends.native.jit import MachineCode
 from tanul.backends.native.layout import LINE, inner_axis, lay_out
 from tanul.backends.native.plan import Plan, best_plan
@@ -19,7 +27,6 @@ from tanul.backends.schedule.kernels import Buffer
 from tanul.checks import whole
 from tanul.program.axes import Axis
 from tanul.program.graph import Program
-from tanul.program.math import ROWS
 from tanul.program.records import fingerprint
 from tanul.program.values import Value
 
@@ -93,13 +100,8 @@ class NativeRunner(Runner):
         workspace = workspace or Workspace(self._compiled(types), self.variables)
         plan, steps = workspace.compiled.plan, len(batches.rows)
 
-        table = np.empty((steps, len(plan.settings)), np.float32)
-        for k, name in enumerate(plan.settings):
-            table[:, k] = batches.rows if name == ROWS else settings[name]
-        results = [
-            np.empty((len(batches.order), *value.shape) if value.axes else steps, np.float32)
-            for value in self.program.results
-        ]
+        table = settings_table(plan.settings, batches, settings)
+        results = [np.empty(shape, np.float32) for shape in batches.result_shapes(self.program)]
         flags = np.zeros((plan.strategy.threads + 1) * FLAG_GAP, np.int64)
         first = [batches.order, batches.first, batches.rows, table, flags]
         entries = [

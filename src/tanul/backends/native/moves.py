@@ -8,8 +8,7 @@ import numpy as np
 
 from tanul.backends.native.code import Code, Index, Vector
 from tanul.backends.native.frame import Call, Frame, Point, distance, thread_share
-from tanul.backends.native.plan import Move
-from tanul.backends.schedule.kernels import Buffer
+from tanul.backends.schedule.kernels import Buffer, Move
 from tanul.program.axes import Axis, count, in_row_order, without
 
 # For each type of data: LLVM's name for it, and the instruction that makes it a float.

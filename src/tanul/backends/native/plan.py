@@ -2,42 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-
 from tanul.backends.native.layout import inner_axis, lay_out
 from tanul.backends.native.processor import Processor
 from tanul.backends.native.strategy import CACHE, Strategy, candidates
 from tanul.backends.native.tiles import Tiling, best_tiling
 from tanul.backends.schedule.blocks import Blocks
 from tanul.backends.schedule.fusion import fuse
-from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Task
-from tanul.backends.schedule.loops import Loop, nest, reuse_memory, tasks_in
+from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Task, Wait, add_move
+from tanul.backends.schedule.loops import Loop, nest, reuse_memory, tasks_in, with_waits
 from tanul.program.axes import Axes, Axis, count, without
 from tanul.program.graph import Program
 from tanul.program.values import Value
 
 _WORTH_SHARING = 600  # cycles; a shorter task is quicker on one thread than with a wait after it
 _BETWEEN_CORES = 0.15  # cycles for each number
-
-
-@dataclass(eq=False)
-class Move(Task):
-    """Copies numbers: from the batch's rows if there is no source, and to a result if no target."""
-
-    source: Buffer | None = None
-    target: Buffer | None = None
-    number: int = 0  # of the data or the result
-
-    def reads(self) -> Iterator[Buffer]:
-        return iter([self.source] if self.source else [])
-
-    def writes(self) -> Iterator[Buffer]:
-        return iter([self.target] if self.target else [])
-
-
-class Wait(Task):
-    """No thread goes on until all have come here."""
 
 
 def best_plan(program: Program, batch_size: int, threads: int, processor: Processor) -> Plan:
@@ -56,14 +34,8 @@ class Plan:
         block = self.blocks.block
         partial_sums = strategy.by_block and block.size > 1
         fused = fuse(self.blocks.split(program, partial_sums), block, one_by_one=True)
-        self.variables = fused.variables
+        self.variables, self.tasks = fused.variables, fused.tasks
 
-        self.tasks: list[Task] = [
-            *(Move(b.axes, None, target=b, number=k) for k, b in enumerate(fused.inputs)),
-            *fused.kernels,
-        ]
-        for number, buffer in enumerate(fused.results):
-            self._add_after_writers(Move(buffer.axes, None, source=buffer, number=number), buffer)
         self.inner: dict[Buffer, Axis | None] = {}
         for buffer in [*fused.variables, *(b for task in self.tasks for b in task.writes())]:
             self._lay_out(buffer, inner_axis(buffer, self.blocks, strategy.lanes_are_samples))
@@ -85,28 +57,16 @@ class Plan:
         for task, around in tasks_in(self.step):
             self._weigh(task, tuple(loop.axis for loop in around))
         if strategy.threads > 1:
-            self.step = self._with_waits(self.step)
+            self.step = with_waits(self.step, block, self.shared)
             waits = (around for task, around in tasks_in(self.step) if isinstance(task, Wait))
             self.cycles += _WORTH_SHARING * sum(count(loop.axis for loop in a) for a in waits)
 
     def _nested(self) -> list[Task | Loop]:
-        return nest(self.tasks, self.blocks.block, lambda task: self.strategy.by_block)
+        return nest(self.tasks, self.blocks.block, self.strategy.by_block)
 
     def _lay_out(self, buffer: Buffer, inner: Axis | None) -> None:
         self.inner[buffer] = inner
         lay_out(buffer, inner, self.processor)
-
-    def _add_after_writers(self, task: Task, buffer: Buffer) -> None:
-        writers = [k for k, other in enumerate(self.tasks) if buffer in other.writes()]
-        if buffer in self.variables:  # what is written there is for the next step
-            writers = []
-        place = writers[-1] + 1 if writers else 0
-        task.recurrence = self.tasks[place - 1].recurrence if writers else None
-        if task.recurrence and not (isinstance(task, Move) and task.target):
-            while place < len(self.tasks) and self.tasks[place].recurrence is task.recurrence:
-                place += 1
-            task.recurrence = None
-        self.tasks.insert(place, task)
 
     def _tile(self, kernel: Kernel, around: Axes) -> None:
         def best(threads: int) -> Tiling:
@@ -130,7 +90,7 @@ class Plan:
         if (buffer, inner) not in self._turned:
             copy = Buffer(Value(buffer.axes), margins=buffer.margins)
             self._lay_out(copy, inner)
-            self._add_after_writers(Move(buffer.axes, None, buffer, copy), buffer)
+            add_move(self.tasks, Move(buffer.axes, None, buffer, copy))
             self._turned[buffer, inner] = copy
         return self._turned[buffer, inner]
 
@@ -153,28 +113,3 @@ class Plan:
                 cycles += _BETWEEN_CORES * count(without(task.axes, around)) / self.strategy.threads
             cycles *= count(around)
         self.cycles += cycles
-
-    def _with_waits(self, items: list[Task | Loop]) -> list[Task | Loop]:
-        """Adds a wait wherever a thread could otherwise meet a buffer that another is using."""
-        result: list[Task | Loop] = []
-        since_wait: list[tuple[object, set[Buffer], set[Buffer]]] = []
-        for item in items:
-            tasks = [task for task, _ in tasks_in([item])]
-            reads = {buffer for task in tasks for buffer in task.reads()}
-            writes = {buffer for task in tasks for buffer in task.writes()}
-            is_blocks = isinstance(item, Loop) and item.axis is self.blocks.block
-            is_shared = not self.shared.isdisjoint(tasks)
-            who = "each its blocks" if is_blocks else item if is_shared else "the first thread"
-            if any(
-                who != other and (writes & (read | written) or reads & written)
-                for other, read, written in since_wait
-            ):
-                result.append(Wait((), None))
-                since_wait.clear()
-            if isinstance(item, Loop) and is_shared:
-                result.append(replace(item, body=self._with_waits(item.body)))
-                since_wait.clear()
-            else:
-                result.append(item)
-                since_wait.append((who, reads, writes))
-        return [*result, Wait((), None)] if since_wait else result

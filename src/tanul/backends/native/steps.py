@@ -10,8 +10,8 @@ from tanul.backends.native.arithmetic import KernelWriter
 from tanul.backends.native.code import Code, Index, Int
 from tanul.backends.native.frame import PARAMETERS, Call, Frame, thread_share
 from tanul.backends.native.moves import write_move
-from tanul.backends.native.plan import Move, Plan, Wait
-from tanul.backends.schedule.kernels import Buffer, Kernel, Task
+from tanul.backends.native.plan import Plan
+from tanul.backends.schedule.kernels import Buffer, Kernel, Move, Task, Wait
 from tanul.backends.schedule.loops import Loop
 from tanul.program.axes import Axis
 

@@ -1,11 +1,11 @@
 """Fusion: groups values into kernels, so that most of them never leave the registers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Store
+from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Store, Task, add_move
 from tanul.backends.schedule.order import in_stages, members
 from tanul.program.axes import Axes, Axis, in_row_order, joined
 from tanul.program.graph import Program, Recurrence, after_their_needs, needs, users_of, walk
@@ -15,23 +15,25 @@ from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value, a
 
 @dataclass
 class Fused:
-    kernels: list[Kernel]
-    inputs: list[Buffer]
+    tasks: list[Task]  # in the order to run them
     variables: list[Buffer]
-    results: list[Buffer]
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        return [task for task in self.tasks if isinstance(task, Kernel)]
 
 
-def fuse(program: Program, block: Axis, one_by_one: bool) -> Fused:
+def fuse(program: Program, block: Axis, one_by_one: bool, alone: Collection[Value] = ()) -> Fused:
     """`one_by_one` says that a kernel's points run in turn, as on a processor, not all at once.
 
     Then overlapping windows can be added straight into memory. If not, an overlapping spread is
-    left as a kernel's total, for the back end to gather.
+    left as a kernel's total, for the back end to gather. Nothing is fused with what is `alone`.
     """
     # Through a copy, even a constant or a view is a value that some kernel computes.
     results = [_copy(value, value.axes) for value in program.results]
     updates = {old: _copy(new, old.axes) for old, new in reversed(program.updates.items())}
     roots = [*results, *updates.values()]
-    fuser = _Fuser(roots, one_by_one)
+    fuser = _Fuser(roots, one_by_one, alone)
     for item in in_stages(roots, block, tight_loops=one_by_one):
         fuser.recurrence = item if isinstance(item, Recurrence) else None
         for value in members(item):
@@ -39,8 +41,18 @@ def fuse(program: Program, block: Axis, one_by_one: bool) -> Fused:
     fuser.recurrence = None
     for variable, value in updates.items():
         fuser.assign(variable, value)
-    ends = [[*map(fuser.buffer, part)] for part in (program.inputs, program.variables, results)]
-    return Fused(fuser.finished_kernels(), *ends)
+    fetches = [
+        Move(value.axes, None, target=fuser.buffer(value), number=number)
+        for number, value in enumerate(program.inputs)
+    ]
+    deliveries = [
+        Move(value.axes, None, source=fuser.buffer(value), number=number)
+        for number, value in enumerate(results)
+    ]
+    tasks: list[Task] = [*fetches, *fuser.finished_kernels()]
+    for move in deliveries:
+        add_move(tasks, move)
+    return Fused(tasks, [fuser.buffer(variable) for variable in program.variables])
 
 
 def _copy(value: Value, axes: Axes) -> Value:
@@ -48,9 +60,9 @@ def _copy(value: Value, axes: Axes) -> Value:
 
 
 class _Fuser:
-    def __init__(self, roots: list[Value], one_by_one: bool) -> None:
-        self.one_by_one = one_by_one
-        self.inline = _inline_values(roots)
+    def __init__(self, roots: list[Value], one_by_one: bool, alone: Collection[Value]) -> None:
+        self.one_by_one, self.alone = one_by_one, alone
+        self.inline = _inline_values(roots, alone)
         self.kernels: list[Kernel] = []
         self.home: dict[Value, Kernel] = {}  # the kernel that computes a value
         self.written: dict[Value, Kernel] = {}  # the last kernel that adds to a spread
@@ -115,10 +127,13 @@ class _Fuser:
         complete = {self.home.get(base) or self.written.get(base) for base in bases}
         last_needed = [kernel for kernel in self.kernels if kernel in direct or kernel in complete]
         for kernel in [*last_needed[-1:], *self.kernels[-1:]]:
-            fits = set(kernel.axes) == set(value.axes) and kernel.recurrence is self.recurrence
+            fits = set(kernel.axes) == set(value.axes) and self._is_open(kernel)
             if fits and kernel not in complete and not any(a.lookup for a in kernel.accesses()):
                 return kernel
         return self._new_kernel(value.axes)
+
+    def _is_open(self, kernel: Kernel) -> bool:
+        return kernel.recurrence is self.recurrence and kernel.total not in self.alone
 
     def _leaves(self, values: Sequence[Value]) -> list[Value]:
         behind = after_their_needs(values, lambda v: v.inputs if v in self.inline else ())
@@ -151,7 +166,7 @@ class _Fuser:
         writers = []
         for piece, places in zip(spread.inputs, spread.places, strict=True):
             kernel = self.home.get(piece)
-            if kernel is None or kernel.recurrence is not self.recurrence:
+            if kernel is None or not self._is_open(kernel):
                 kernel = self._new_kernel(piece.axes)
                 self._read(kernel, [piece])
             kernel.stores.append(Store(piece, self.buffer(spread).at(places), add=overlaps))
@@ -174,14 +189,16 @@ def _base(value: Value, recurrence: Recurrence | None) -> Value:
     return value
 
 
-def _inline_values(roots: list[Value]) -> set[Value]:
+def _inline_values(roots: list[Value], alone: Collection[Value]) -> set[Value]:
     """The values that are computed where they are used, and have no kernel of their own."""
     values = walk(roots)
     users = users_of(values)
     inline: set[Value] = set()
     free: set[Value] = set()  # those that read no memory, and so are cheap to compute again
     for value in values:
-        addressed = any(not isinstance(user, Map | Reduce | Contract) for user in users[value])
+        addressed = any(
+            user in alone or not isinstance(user, Map | Reduce | Contract) for user in users[value]
+        )
         if isinstance(value, Constant | Setting | Count):
             free.add(value)
         elif isinstance(value, Map) and value not in roots and not addressed:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tanul.program.axes import Axes, Axis, Places, Position, as_position, without
 from tanul.program.graph import Recurrence, after_their_needs
-from tanul.program.values import Value
+from tanul.program.values import Value, Variable
 
 
 @dataclass(eq=False)
@@ -103,3 +103,38 @@ class Kernel(Task):
         return after_their_needs(
             roots, lambda value: () if value in self.loads or value is self.total else value.inputs
         )
+
+
+@dataclass(eq=False)
+class Move(Task):
+    """Copies numbers: from the batch's rows if there is no source, and to a result if no target."""
+
+    source: Buffer | None = None
+    target: Buffer | None = None
+    number: int = 0  # of the data or the result
+
+    def reads(self) -> Iterator[Buffer]:
+        return iter([self.source] if self.source else [])
+
+    def writes(self) -> Iterator[Buffer]:
+        return iter([self.target] if self.target else [])
+
+
+class Wait(Task):
+    """No thread goes on until all have come here."""
+
+
+def add_move(tasks: list[Task], move: Move) -> None:
+    """Puts a move at the first place where its source is complete."""
+    source = move.source
+    # What is written to a variable is for the next step.
+    is_old = source is None or isinstance(source.value, Variable)
+    writers = [] if is_old else [k for k, task in enumerate(tasks) if source in [*task.writes()]]
+    place = writers[-1] + 1 if writers else 0
+    recurrence = tasks[place - 1].recurrence if writers else None
+    if move.target:  # it can keep pace with a recurrence
+        move.recurrence = recurrence
+    else:
+        while recurrence and place < len(tasks) and tasks[place].recurrence is recurrence:
+            place += 1
+    tasks.insert(place, move)

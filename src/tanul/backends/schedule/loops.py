@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 
-from tanul.backends.schedule.kernels import Buffer, Task
+from tanul.backends.schedule.kernels import Buffer, Task, Wait
 from tanul.program.axes import Axis
 from tanul.program.values import Variable
 
@@ -19,7 +19,7 @@ class Loop:
     body: list[Task | Loop]
 
 
-def nest(tasks: Sequence[Task], block: Axis, by_block: Callable[[Task], bool]) -> list[Task | Loop]:
+def nest(tasks: Sequence[Task], block: Axis, by_block: bool) -> list[Task | Loop]:
     """Neighbours that can go block by block share a loop, so that a block stays in the cache."""
     in_time: list[Task | Loop] = []
     for recurrence, group in groupby(tasks, key=lambda task: task.recurrence):
@@ -27,8 +27,8 @@ def nest(tasks: Sequence[Task], block: Axis, by_block: Callable[[Task], bool]) -
         in_time += [Loop(recurrence.time, recurrence.backwards, body)] if recurrence else body
 
     def is_blockwise(item: Task | Loop) -> bool:
-        return all(
-            by_block(task) and block in task.axes and all(block in b.axes for b in task.writes())
+        return by_block and all(
+            block in task.axes and all(block in b.axes for b in task.writes())
             for task, _ in tasks_in([item])
         )
 
@@ -61,3 +61,35 @@ def reuse_memory(items: Sequence[Task | Loop]) -> list[Buffer]:
             within = {loop.axis for loop in set.intersection(*uses)}
             buffer.reused = within & set(buffer.axes) - buffer.margins
     return list(loops)
+
+
+def with_waits(
+    items: Sequence[Task | Loop], block: Axis | None, shared: Collection[Task]
+) -> list[Task | Loop]:
+    """Adds a wait wherever a worker could otherwise meet a buffer that another is using.
+
+    In a loop over blocks each worker has its own blocks. Outside it, workers split the `shared`
+    tasks between them, and one worker does the rest.
+    """
+    result: list[Task | Loop] = []
+    since_wait: list[tuple[object, set[Buffer], set[Buffer]]] = []
+    for item in items:
+        tasks = [task for task, _ in tasks_in([item])]
+        reads = {buffer for task in tasks for buffer in task.reads()}
+        writes = {buffer for task in tasks for buffer in task.writes()}
+        is_blocks = isinstance(item, Loop) and item.axis is block
+        is_shared = not is_blocks and any(task in shared for task in tasks)
+        who = "each its blocks" if is_blocks else item if is_shared else "one worker"
+        if any(
+            who != other and (writes & (read | written) or reads & written)
+            for other, read, written in since_wait
+        ):
+            result.append(Wait((), None))
+            since_wait.clear()
+        if isinstance(item, Loop) and is_shared:
+            result.append(replace(item, body=with_waits(item.body, block, shared)))
+            since_wait.clear()
+        else:
+            result.append(item)
+            since_wait.append((who, reads, writes))
+    return [*result, Wait((), None)] if since_wait else result

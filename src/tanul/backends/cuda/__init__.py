@@ -1,0 +1,1 @@
+"""The CUDA back end: the same program on an NVIDIA GPU, through CuPy."""

@@ -1,0 +1,176 @@
+"""Gives compiled programs their memory on the GPU, and launches them."""
+
+import functools
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.backends.base import (
+    Array,
+    Backend,
+    Batches,
+    Runner,
+    Settings,
+    remembered,
+    settings_table,
+)
+from tanul.backends.cuda.device import STREAMS, Launch, find_device
+from tanul.backends.cuda.plan import best_plan
+from tanul.backends.cuda.source import Call, SourceWriter
+from tanul.backends.schedule.kernels import Buffer, Task
+from tanul.backends.schedule.loops import Loop
+from tanul.program.graph import Program
+from tanul.program.records import fingerprint
+
+Types = tuple[np.dtype[Any], ...]
+_one_at_a_time = threading.Lock()  # a runner has one set of buffers, and a step fills the GPU
+
+
+class CudaBackend(Backend):
+    name = "cuda"
+    recall_rows = 2048
+
+    def __init__(self, precision: str) -> None:
+        self.device, self.precision = find_device(), precision
+        self.arrays, self.working_memory = self.device.arrays, self.device.memory // 32
+
+    def zeros(self, shape: tuple[int, ...]) -> Array:
+        with self.device.allocating():
+            return self.arrays.zeros(shape, np.float32)
+
+    def to_backend(self, array: Array) -> Array:
+        with self.device.allocating():
+            return self.arrays.asarray(array)
+
+    def to_numpy(self, array: Array) -> NDArray[Any]:
+        return np.asarray(self.arrays.asnumpy(array))
+
+    def load(self, program: Program, variables: Sequence[Array], batch_size: int) -> Runner:
+        return CudaRunner(self, program, variables, batch_size)
+
+
+class Compiled:
+    """A program's kernels. They hold no numbers, so networks of one shape share them."""
+
+    def __init__(
+        self, backend: CudaBackend, program: Program, batch_size: int, types: Types
+    ) -> None:
+        self.plan = best_plan(program, batch_size, backend.device.card, backend.precision)
+        self.writer = SourceWriter(self.plan, types)
+        self.shared_bytes = 4 * self.plan.shared_size
+        source = self.writer.write()
+        self.kernels = backend.device.compile(
+            source, list(self.writer.arguments), self.shared_bytes
+        )
+
+
+class Workspace:
+    """A program's buffers, and its launches on them."""
+
+    def __init__(
+        self, backend: CudaBackend, compiled: Compiled, variables: Sequence[Array], arrays: int
+    ) -> None:
+        self.backend, self.device, self.compiled = backend, backend.device, compiled
+        self.plan = plan = compiled.plan
+        self.call = backend.arrays.zeros(Call.ARRAYS + arrays, np.int64)
+        self.memory = dict(zip(plan.variables, variables, strict=True))
+        for buffer in plan.buffers:
+            if buffer not in self.memory and buffer not in plan.near:
+                block = plan.blocks.block
+                copies = min(plan.strategy.blocks, block.size) if block in buffer.reused else 1
+                kind = np.uint16 if buffer in plan.halves else np.float32
+                self.memory[buffer] = backend.arrays.zeros(copies * buffer.size, kind)
+        self.replay = self.device.record(self._launches()) if plan.products else None
+
+    def run(self, steps: int) -> None:
+        if self.replay is None:
+            self._launch("all_steps", self.plan.strategy.blocks, 0, None)
+        else:
+            for _ in range(steps):
+                self.replay()
+
+    def _addresses(self, buffers: Sequence[Buffer]) -> list[int]:
+        return [self.device.address(self.memory[buffer]) for buffer in buffers]
+
+    def _launch(self, name: str, blocks: int, time: int, stream: int | None) -> None:
+        compiled = self.compiled
+        buffers = self._addresses(compiled.writer.arguments[name])
+        arguments = [self.device.address(self.call), time, *buffers]
+        self.device.launch(compiled.kernels[name], blocks, compiled.shared_bytes, arguments, stream)
+
+    def _starter(self, task: Task, time: int) -> Callable[[int], None]:
+        writer = self.compiled.writer
+        if product := self.plan.products.get(task):
+            buffers = product.a, product.b, product.c
+            halves = [buffer in self.plan.halves for buffer in buffers]
+            tf32 = self.backend.precision == "tf32"
+            return self.device.multiplier(product, self._addresses(buffers), halves, tf32)
+        return functools.partial(self._launch, writer.kernel_of[task], writer.jobs(task), time)
+
+    def _launches(self) -> list[Launch]:
+        """Each launch waits only for those whose buffers it meets, and overlaps with the rest."""
+        launches: list[Launch] = []
+        written: dict[Buffer, int] = {}
+        read: dict[Buffer, list[int]] = {}
+        for task, time in _unrolled(self.plan.step):
+            after = [written[b] for b in (*task.reads(), *task.writes()) if b in written]
+            after += [k for buffer in task.writes() for k in read.pop(buffer, [])]
+            # The rows' way forward and back is one chain. Work on weights goes beside it.
+            beside = launches[max(after)].stream if after else 0
+            stream = (
+                0
+                if self.plan.blocks.block in task.axes
+                else beside or 1 + len(launches) % (STREAMS - 1)
+            )
+            for buffer in task.reads():
+                read.setdefault(buffer, []).append(len(launches))
+            written |= dict.fromkeys(task.writes(), len(launches))
+            launches.append(Launch(self._starter(task, time), stream, after))
+        ends = {launch.stream: k for k, launch in enumerate(launches)}
+        next_step = functools.partial(self._launch, "next_step", 1, 0)
+        return [*launches, Launch(next_step, 0, list(ends.values()))]
+
+
+def _unrolled(items: Sequence[Task | Loop], time: int = 0) -> list[tuple[Task, int]]:
+    tasks = []
+    for item in items:
+        if isinstance(item, Task):
+            tasks.append((item, time))
+        else:
+            for moment in range(item.axis.size)[:: -1 if item.backwards else 1]:
+                tasks += _unrolled(item.body, moment)
+    return tasks
+
+
+class CudaRunner(Runner):
+    def __init__(
+        self, backend: CudaBackend, program: Program, variables: Sequence[Array], batch_size: int
+    ) -> None:
+        self.backend, self.program = backend, program
+        self.variables, self.batch_size = variables, batch_size
+        self.workspaces: dict[Types, Workspace] = {}
+
+    def run(self, data: Sequence[Array], batches: Batches, settings: Settings) -> list[Array]:
+        backend, device = self.backend, self.backend.device
+        with _one_at_a_time, device.allocating():
+            workspace = self._workspace(tuple(array.dtype for array in data))
+            table = settings_table(workspace.plan.settings, batches, settings)
+            given = [batches.order, *map(backend.to_backend, (batches.first, batches.rows, table))]
+            results = [backend.zeros(shape) for shape in batches.result_shapes(self.program)]
+            call = np.zeros(workspace.call.shape, np.int64)
+            call[Call.STEPS :] = [len(table), *map(device.address, [*given, *data, *results])]
+            workspace.call[...] = backend.to_backend(call)
+            workspace.run(len(table))
+            return [backend.to_numpy(result) for result in results]
+
+    def _workspace(self, types: Types) -> Workspace:
+        if types not in self.workspaces:
+            backend, program, size = self.backend, self.program, self.batch_size
+            key = fingerprint(program), types, size, backend.device, backend.precision
+            compiled = remembered(key, lambda: Compiled(backend, program, size, types))
+            arrays = len(types) + len(program.results)
+            self.workspaces[types] = Workspace(backend, compiled, self.variables, arrays)
+        return self.workspaces[types]

@@ -1,0 +1,167 @@
+"""Chooses which thread does which part of a kernel.
+
+A thread computes a small tile of points. If there are too few tiles to keep the threads busy,
+several threads each take a slice of the same tile's sum. One block's worth of this is a job.
+Costs are rough counts of cycles, from shapes alone.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from math import prod
+
+from tanul.backends.schedule.kernels import Access, Buffer, Kernel
+from tanul.program.axes import Axes, Axis, count, without
+from tanul.program.operations import Spread
+
+WARP = 32  # threads that run each instruction together
+LARGEST_TILE = 16
+RUN = 4  # neighbouring numbers that one instruction loads
+UNROLLED = 16  # turns of a sum whose loads are on their way at once
+_FAR, _NEAR = 280, 30  # cycles that a load waits for global and for shared memory
+
+
+@dataclass
+class Mapping:
+    threads: int
+    tile: dict[Axis, int]  # for each of the kernel's axes, outermost first
+    slices: dict[Axis, int] = field(default_factory=dict)  # for each summed axis, likewise
+    slices_adjoin: bool = False  # neighbouring threads share a tile, or else a slice
+    run: int = 1  # terms that a thread takes at a time along the last summed axis
+    cost: float = 0
+
+    @property
+    def tile_counts(self) -> dict[Axis, int]:
+        return {axis: -(-axis.size // size) for axis, size in self.tile.items()}
+
+    @property
+    def tiles(self) -> int:
+        return prod(self.tile_counts.values())
+
+    @property
+    def cells(self) -> int:
+        return prod(self.tile.values())
+
+    @property
+    def sharers(self) -> int:
+        """Threads that work on one tile."""
+        return prod(self.slices.values())
+
+    @property
+    def tiles_in_job(self) -> int:
+        return min(self.threads // self.sharers, self.tiles)
+
+    @property
+    def jobs(self) -> int:
+        return -(-self.tiles // self.tiles_in_job)
+
+    def stride(self, axis: Axis) -> int:
+        """Terms from one slice to the next along a summed axis."""
+        return self.run if axis is next(reversed(self.slices)) else 1
+
+    def turns(self, axis: Axis) -> int:
+        return -(-axis.size // (self.slices[axis] * self.stride(axis)))
+
+
+def best_mapping(
+    kernel: Kernel, around: Axes, threads: int, blocks: int, near: Collection[Buffer]
+) -> Mapping:
+    """`blocks` of `threads` share the kernel. The `near` buffers are in shared memory."""
+    stored = kernel.stores[0].access.offset
+    axes = sorted(without(kernel.axes, around), key=lambda axis: -abs(stored.step(axis)))
+    axes = [axis for axis in axes if axis.size > 1]
+    if kernel.total is None or isinstance(kernel.total, Spread):
+        mapping = Mapping(threads, dict.fromkeys(axes, 1))
+        if kernel.total is None and count(axes) > 2 * threads * blocks and axes[-1].size % RUN == 0:
+            mapping.tile[axes[-1]] = RUN
+        is_far = any(access.buffer not in near for access in kernel.loads.values())
+        terms = sum(count(v.axes) for v in kernel.total.inputs) if kernel.total is not None else 0
+        each = (_FAR if is_far else 2 * _NEAR) * (1 + terms / count(kernel.axes) / 8)
+        mapping.cost = -(-mapping.jobs // blocks) * each
+        return mapping
+
+    loads = [kernel.loads[value] for value in kernel.term() if value in kernel.loads]
+    summed = [axis for axis in kernel.summed if axis.size > 1]
+    summed.sort(key=lambda a: -min((abs(x.offset.step(a)) or 1e9 for x in loads), default=0))
+    choices = list(_choices(axes, summed, threads, blocks))
+    for mapping in choices:
+        mapping.cost = _cost(mapping, loads, blocks, near)
+    return min(choices, key=lambda mapping: mapping.cost)
+
+
+def _choices(axes: list[Axis], summed: list[Axis], threads: int, blocks: int) -> Iterator[Mapping]:
+    runs = [1, RUN] if summed and summed[-1].size % RUN == 0 else [1]
+    for tile, run in itertools.product(_tiles(axes), runs):
+        spare = min(threads, threads * blocks // Mapping(threads, tile).tiles)
+        for sharers in {1, max(1, spare), max(1, spare // 4), min(threads, max(8, spare))}:
+            slices, left = {}, 1 << sharers.bit_length() - 1
+            for axis in reversed(summed):
+                slices[axis] = min(left, axis.size // (run if axis is summed[-1] else 1))
+                left //= slices[axis]
+            slices = dict(reversed(slices.items()))
+            for adjoin in [False, True] if sharers > 1 else [False]:
+                yield Mapping(threads, tile, slices, adjoin, run)
+
+
+def _tiles(axes: list[Axis]) -> Iterator[dict[Axis, int]]:
+    def sizes(axis: Axis) -> list[int]:
+        return [n for n in range(2, min(8, axis.size) + 1) if n == RUN or axis.size % n == 0]
+
+    ones = dict.fromkeys(axes, 1)
+    yield ones
+    for chosen in [*itertools.combinations(axes, 1), *itertools.combinations(axes, 2)]:
+        for numbers in itertools.product(*map(sizes, chosen)):
+            if prod(numbers) <= LARGEST_TILE:
+                yield ones | dict(zip(chosen, numbers, strict=True))
+
+
+def _cost(mapping: Mapping, loads: list[Access], blocks: int, near: Collection[Buffer]) -> float:
+    traffic = [_traffic(mapping, access, access.buffer in near) for access in loads]
+    instructions = sum(number for number, _ in traffic) + mapping.cells * mapping.run + 2
+    # In a cycle, a multiprocessor issues four instructions and serves one request to memory.
+    turn = max(sum(number * requests for number, requests in traffic), instructions / 4)
+    warps = -(-mapping.tiles_in_job * mapping.sharers // WARP)
+    turns = prod(map(mapping.turns, mapping.slices))
+    wait = _NEAR if all(access.buffer in near for access in loads) else _FAR
+    waits = -(-turns * mapping.run // UNROLLED)
+    job = max(warps * turn, instructions) * turns + waits * wait / 2
+    if mapping.sharers == 1:
+        job += 40 + mapping.cells * (10 + warps)
+    else:
+        rounds = -(-mapping.tiles_in_job * mapping.cells // mapping.threads)
+        job += 100 + 2 * mapping.cells * warps + rounds * (40 + 5 * mapping.sharers)
+    return -(-mapping.jobs // blocks) * job
+
+
+def _traffic(mapping: Mapping, access: Access, is_near: bool) -> tuple[float, int]:
+    """Load instructions in one turn of the sum, and requests to memory that each makes."""
+    offset = access.offset
+    spans = {**mapping.tile, **{axis: mapping.stride(axis) for axis in mapping.slices}}
+    moving = {axis: span for axis, span in spans.items() if offset.step(axis)}
+    width = 1
+    for wide in (2, RUN):
+        along = [a for a, span in moving.items() if offset.step(a) == 1 and span % wide == 0]
+        others = [offset.step(axis) for axis in moving if axis not in along[:1]]
+        if along and all(number % wide == 0 for number in [along[0].size, offset.start, *others]):
+            width = wide
+
+    tiles = [(n, offset.step(a) * mapping.tile[a]) for a, n in mapping.tile_counts.items()]
+    slices = [(n, offset.step(a) * mapping.stride(a)) for a, n in mapping.slices.items()]
+    by_tile, by_slice = _addresses(tiles, mapping.tiles_in_job), _addresses(slices, WARP)
+    outer, inner = (by_tile, by_slice) if mapping.slices_adjoin else (by_slice, by_tile)
+    addresses = set(itertools.islice((a + b for a in outer for b in inner), WARP))
+    if is_near:  # shared memory has 32 banks, each of which gives one number at a time
+        requests = max(Counter(address % WARP for address in addresses).values())
+    else:
+        requests = len({address // WARP for address in addresses})
+    return prod(moving.values()) / width, max(requests, width // 2)
+
+
+def _addresses(loops: list[tuple[int, int]], most: int) -> list[int]:
+    """Where the first few threads read, given each loop's length and step, outermost first."""
+    addresses = [0]
+    for length, step in reversed(loops):
+        if len(addresses) < WARP:
+            addresses = [k * step + a for k in range(min(length, WARP)) for a in addresses][:WARP]
+    return addresses[:most]

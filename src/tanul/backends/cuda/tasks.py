@@ -1,0 +1,288 @@
+"""CUDA source for one task. `member` is this block's number among the `team` that shares it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from math import inf
+
+from tanul.backends.c_printer import FUNCTIONS, formulas, literal, position
+from tanul.backends.cuda.mapping import UNROLLED, WARP
+from tanul.backends.cuda.plan import Plan
+from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Task
+from tanul.program.axes import Axes, Axis, Places, Position, count, in_row_order, without
+from tanul.program.operations import Spread
+from tanul.program.values import Count, Reduce, Setting, Value
+
+_NEUTRAL = {"add": 0.0, "maximum": -inf, "minimum": inf}
+
+
+class Text:
+    """Lines of C, indented by their braces."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._depth = 0
+
+    def add(self, *lines: str) -> None:
+        self.lines += ["  " * self._depth + line for line in lines]
+
+    @contextmanager
+    def block(self, head: str = "") -> Iterator[None]:
+        self.add(f"{head} {{".strip())
+        self._depth += 1
+        yield
+        self._depth -= 1
+        self.add("}")
+
+    @contextmanager
+    def loop(self, index: str, turns: int, unroll: int | None = None) -> Iterator[None]:
+        self.add(f"#pragma unroll {unroll or turns}")
+        with self.block(f"for (int {index} = 0; {index} < {turns}; {index}++)"):
+            yield
+
+    def digits(self, number: str, sizes: Mapping[str, int]) -> None:
+        """Splits a number into named indices, of which the last counts fastest."""
+        below = 1
+        for k, (name, size) in reversed(list(enumerate(sizes.items()))):
+            self.add(
+                f"const int {name} = (unsigned)({number}) / {below}{f' % {size}' if k else ''};"
+            )
+            below *= size
+
+
+class TaskWriter:
+    def __init__(self, plan: Plan, text: Text, names: Mapping[Buffer, str], around: Axes) -> None:
+        self.plan, self.text, self.names, self.around = plan, text, names, around
+        self.threads = plan.card.threads
+        self.indices = {axis: "block" if axis is plan.blocks.block else "time" for axis in around}
+
+    def write(self, task: Task) -> None:
+        if isinstance(task, Move):
+            self._write_move(task)
+        elif isinstance(task, Kernel):
+            self.kernel, self.mapping = task, self.plan.mappings[task]
+            if task.stores[0].add:
+                self._write_scatter()
+            else:
+                with self.text.block(
+                    f"for (int job = member; job < {self.mapping.jobs}; job += team)"
+                ):
+                    self._write_job()
+
+    def _index(self, axis: Axis) -> str:
+        return self.indices.setdefault(axis, f"i{len(self.indices)}")
+
+    def _element(self, access: Access) -> str:
+        indices = dict(self.indices)
+        if access.lookup:
+            axis, index = access.lookup
+            indices[axis] = f"inside({self._read(index)}, {axis.size})"
+        return f"{self.names[access.buffer]}[{position(access.offset, indices)}]"
+
+    def _read(self, access: Access) -> str:
+        element = self._element(access)
+        return f"widen({element})" if access.buffer in self.plan.halves else element
+
+    def _store(self, access: Access, number: str) -> None:
+        number = f"narrow({number})" if access.buffer in self.plan.halves else number
+        self.text.add(f"{self._element(access)} = {number};")
+
+    def _leaf(self, value: Value) -> str:
+        if value in self.kernel.loads:
+            return self._read(self.kernel.loads[value])
+        if isinstance(value, Setting):
+            return f"settings[{self.plan.settings.index(value.name)}]"
+        return position(value.axes[0] * 1, self.indices) if isinstance(value, Count) else "total"
+
+    def _evaluate(self, values: list[Value], wanted: Sequence[Value]) -> list[str]:
+        lines, names = formulas(self.kernel, values, self._leaf)
+        self.text.add(*lines)
+        return [names[value] for value in wanted]
+
+    @contextmanager
+    def _each_point(self, axes: Sequence[Axis]) -> Iterator[None]:
+        """One point for each thread."""
+        self.text.add("#pragma unroll 4")
+        first = f"member * {self.threads} + thread"
+        with self.text.block(
+            f"for (int e = {first}; e < {count(axes)}; e += team * {self.threads})"
+        ):
+            self.text.digits("e", {self._index(axis): axis.size for axis in axes})
+            yield
+
+    def _write_move(self, move: Move) -> None:
+        blocks, text = self.plan.blocks, self.text
+        if move.source and not move.axes:
+            with self._each_point(()):
+                text.add(f"result{move.number}[step] = {self._read(move.source.at())};")
+            return
+        features = without(move.axes, [blocks.block, blocks.lane])
+        with self._each_point(without(move.axes, self.around)):
+            row = position(blocks.block * blocks.lane.size + blocks.lane, self.indices)
+            place = f"{count(features)} + {position(in_row_order(features), self.indices)}"
+            if move.target:  # a short batch is filled up with its last row
+                number = f"data{move.number}[order[first + min({row}, rows - 1)] * {place}]"
+                self._store(move.target.at(), number)
+            elif move.source:
+                target = f"result{move.number}[(first + {row}) * {place}]"
+                text.add(f"if ({row} < rows) {target} = {self._read(move.source.at())};")
+
+    def _write_job(self) -> None:
+        text, mapping = self.text, self.mapping
+        tiles, sharers = mapping.tiles_in_job, mapping.sharers
+        parts = {"slice": sharers, "place": tiles}
+        text.digits("thread", dict(reversed(parts.items())) if mapping.slices_adjoin else parts)
+        text.add(f"const int tile = job * {tiles} + place;")
+        with text.block(f"if (thread < {tiles * sharers} && tile < {mapping.tiles})"):
+            self._find_tile()
+            if self.kernel.total is not None:
+                self._write_sums(self.kernel.total)
+            if sharers == 1:
+                self._finish_tile()
+                return
+            with text.loop("cell", mapping.cells):
+                text.add(f"{self._scratch('cell', 'thread')} = sums[cell];")
+        text.add("__syncthreads();")
+        self._finish_shared_tiles()
+        text.add("__syncthreads();")
+
+    def _find_tile(self) -> None:
+        counts = self.mapping.tile_counts
+        self.text.digits("tile", {f"tile_{self._index(axis)}": n for axis, n in counts.items()})
+
+    def _set_point(self, cell: str) -> str:
+        """Sets the indices of a cell of the tile. Gives the test of whether it is this tile's own.
+
+        A last tile is moved back to fit, and so repeats some points of the one before.
+        """
+        tile, tests = self.mapping.tile, ["true"]
+        self.text.digits(cell, {f"cell_{self._index(axis)}": size for axis, size in tile.items()})
+        for axis, size in tile.items():
+            index = self._index(axis)
+            corner = f"tile_{index} * {size}"
+            if axis.size % size:
+                tests.append(f"{index} >= {corner}")
+                corner = f"min({corner}, {axis.size - size})"
+            self.text.add(f"const int {index} = {corner} + cell_{index};")
+        return " && ".join(tests)
+
+    def _combined(self, a: str, b: str) -> str:
+        return FUNCTIONS[self._function].format(a, b)
+
+    @property
+    def _function(self) -> str:
+        return self.kernel.total.function if isinstance(self.kernel.total, Reduce) else "add"
+
+    def _write_sums(self, total: Value) -> None:
+        text, mapping = self.text, self.mapping
+        text.add(f"float sums[{mapping.cells}];")
+        with text.loop("cell", mapping.cells):
+            text.add(f"sums[cell] = {literal(_NEUTRAL[self._function])};")
+        if isinstance(total, Spread):
+            self._set_point("0")
+            for piece, places in zip(total.inputs, total.places, strict=True):
+                self._gather_piece(piece, places)
+            return
+        text.digits("slice", {f"slice_{self._index(a)}": n for a, n in mapping.slices.items()})
+        with ExitStack() as stack:
+            inside = mapping.run * count(Axis("turns", mapping.turns(a)) for a in mapping.slices)
+            for axis, slices in mapping.slices.items():
+                index, turns, stride = self._index(axis), mapping.turns(axis), mapping.stride(axis)
+                inside //= turns
+                unroll = turns if turns * inside <= 2 * UNROLLED else max(1, UNROLLED // inside)
+                stack.enter_context(text.loop(f"turn_{index}", turns, unroll))
+                start = f"(turn_{index} * {slices} + slice_{index}) * {stride}"
+                if turns * slices * stride > axis.size:
+                    stack.enter_context(text.block(f"if ({start} < {axis.size})"))
+                stack.enter_context(text.loop(f"run_{index}", stride))
+                text.add(f"const int {index} = {start} + run_{index};")
+            with text.loop("cell", mapping.cells):
+                self._set_point("cell")
+                term = " * ".join(self._evaluate(self.kernel.term(), total.inputs))
+                text.add(f"sums[cell] = {self._combined('sums[cell]', term)};")
+
+    def _gather_piece(self, piece: Value, places: Places) -> None:
+        """Adds the elements of a piece that land on this point, by solving for their indices."""
+        text, known = self.text, set[Axis]()
+        wanted = {axis: position(axis * 1, self.indices) for axis in places}
+        outside = dict(self.indices)
+        with ExitStack() as stack:
+            stack.enter_context(text.block())
+            for axis, place in places.items():
+                unknown = [a for a in place.steps if a.size > 1 and a not in known]
+                solved = max(
+                    (a for a in unknown if place.step(a)), key=lambda a: a.size, default=None
+                )
+                known.update(unknown)
+                self.indices |= {a: f"piece_{len(known)}_{k}" for k, a in enumerate(unknown)}
+                for other in without(unknown, [solved] if solved else []):
+                    stack.enter_context(
+                        text.loop(self.indices[other], other.size, min(8, other.size))
+                    )
+                tests = [f"{position(place, self.indices)} == {wanted[axis]}"]
+                if solved:
+                    rest = Position({**place.steps, solved: 0}, place.start)
+                    index, gap = (
+                        self.indices[solved],
+                        f"{wanted[axis]} - ({position(rest, self.indices)})",
+                    )
+                    text.add(f"const int {index} = ({gap}) / {place.step(solved)};")
+                    tests.append(f"(unsigned){index} < {solved.size}")
+                stack.enter_context(text.block(f"if ({' && '.join(tests)})"))
+            text.add(f"sums[0] += {self._read(self.kernel.loads[piece])};")
+        self.indices = outside
+
+    def _finish_tile(self) -> None:
+        """All cells are computed before any is stored, so that their loads overlap."""
+        text, stores, cells = self.text, self.kernel.stores, self.mapping.cells
+        text.add(f"float out[{len(stores)}][{cells}];")
+        with text.loop("cell", cells):
+            self._set_point("cell")
+            text.add("const float total = sums[cell];" if self.kernel.total is not None else "")
+            results = self._evaluate(self.kernel.finish(), [store.value for store in stores])
+            text.add(*(f"out[{k}][cell] = {result};" for k, result in enumerate(results)))
+        for k, store in enumerate(stores):
+            with text.loop("cell", cells), text.block(f"if ({self._set_point('cell')})"):
+                self._store(store.access, f"out[{k}][cell]")
+
+    def _scratch(self, cell: str, thread: str) -> str:
+        """The gaps keep neighbours in different banks of the shared memory."""
+        row = self.threads + self.threads // WARP + 1
+        return f"shared[{cell} * {row} + {thread} + (unsigned){thread} / {WARP}]"
+
+    def _finish_shared_tiles(self) -> None:
+        """One thread for each point joins the slices, always in the same order."""
+        text, mapping, stores = self.text, self.mapping, self.kernel.stores
+        tiles, points = mapping.tiles_in_job, mapping.tiles_in_job * mapping.cells
+        last = next(reversed(mapping.tile.values()), 1)
+        with text.block(f"for (int e = thread; e < {points}; e += {self.threads})"):
+            text.digits("e", {"line": mapping.cells // last, "place": tiles, "column": last})
+            text.add(f"const int tile = job * {tiles} + place, cell = line * {last} + column;")
+            self._find_tile()
+            with text.block(f"if ({self._set_point('cell')} && tile < {mapping.tiles})"):
+                text.add(f"float total = {literal(_NEUTRAL[self._function])};")
+                with text.loop("slice", mapping.sharers, min(32, mapping.sharers)):
+                    adjoin = mapping.slices_adjoin
+                    thread = (
+                        f"place * {mapping.sharers} + slice"
+                        if adjoin
+                        else f"slice * {tiles} + place"
+                    )
+                    text.add(f"const float part = {self._scratch('cell', f'({thread})')};")
+                    text.add(f"total = {self._combined('total', 'part')};")
+                results = self._evaluate(self.kernel.finish(), [store.value for store in stores])
+                for store, result in zip(stores, results, strict=True):
+                    self._store(store.access, result)
+
+    def _write_scatter(self) -> None:
+        """Each thread looks at every index and adds only its own, so the order never varies."""
+        text, (store,) = self.text, self.kernel.stores
+        assert store.access.lookup
+        axis, index = store.access.lookup
+        own = [a for a in self.kernel.axes if a in store.access.places]
+        others, buckets = without(self.kernel.axes, own), Axis("buckets", min(axis.size, 256))
+        with self._each_point([buckets, *own]), text.loop("entry", count(others), 4):
+            text.digits("entry", {self._index(a): a.size for a in others})
+            bucket = f"inside({self._read(index)}, {axis.size}) % {buckets.size}"
+            with text.block(f"if ({bucket} == {self._index(buckets)})"):
+                (entry,) = self._evaluate(self.kernel.finish(), [store.value])
+                self._store(store.access, f"{self._read(store.access)} + {entry}")

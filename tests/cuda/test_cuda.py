@@ -1,0 +1,146 @@
+"""The CUDA back end against the NumPy one: on a GPU if there is one, and on a pretended one."""
+
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+import tanul
+import tanul.storage
+from cases import CASES, data_for, make_case
+from helpers import assert_close, check_against_numpy, course_network, jolted, worked_example
+from pretend_gpu import PretendDevice
+from tanul.backends import base
+from tanul.backends.cuda import backend, plan, products
+from tanul.backends.cuda.device import find_device
+
+
+@pytest.fixture
+def gpu():
+    try:
+        return find_device()
+    except tanul.TanulError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def device(request, monkeypatch):
+    monkeypatch.setattr(base, "_compiled", {})
+    if request.param == "real":
+        return request.getfixturevalue("gpu")
+    if sys.platform != "linux" or not shutil.which("g++"):
+        pytest.skip("pretending to be a GPU needs Linux and g++")
+    pretended = PretendDevice()
+    monkeypatch.setattr(backend, "find_device", lambda: pretended)
+    return pretended
+
+
+def use_cublas_for_all(monkeypatch):
+    for limit in ("WORTH_SPLITTING", "WORTH_A_CALL", "NARROWEST"):
+        monkeypatch.setattr(products, limit, 2)
+
+
+WAYS = ["by block", "whole grid", "one block", "cublas"]
+# A pretended GPU compiles slowly, so there each network takes one of the ways only.
+PRETENDED = {(name, WAYS[k % 4]) for k, name in enumerate(CASES)}
+PRETENDED |= {("conv2d", "cublas"), ("stacked", "by block")}
+
+
+@pytest.mark.parametrize(
+    ("name", "way", "device"),
+    [(name, way, "real") for name in CASES for way in WAYS]
+    + [(name, way, "pretended") for name, way in sorted(PRETENDED)],
+    indirect=["device"],
+)
+def test_every_operation_in_every_way(name, way, device, monkeypatch):
+    if way == "cublas":
+        use_cublas_for_all(monkeypatch)
+    else:
+        blocks = 1 if way == "one block" else device.card.multiprocessors
+
+        def forced(program, rows, card, precision):
+            strategy = plan.Strategy(blocks, 2 if way == "by block" else rows, way != "whole grid")
+            return plan.Plan(program, rows, strategy, card, None)
+
+        monkeypatch.setattr(backend, "best_plan", forced)
+    monkeypatch.setattr(backend.CudaBackend, "recall_rows", 8)
+    net, case = make_case(name, rows=21, backend="cuda")
+    check_against_numpy(net, **case, batch_size=13, sample_weight=np.linspace(0, 2, 21))
+
+
+@pytest.mark.parametrize("device", ["real", "pretended"], indirect=True)
+def test_bfloat16_is_near_but_not_exact(device, monkeypatch):
+    use_cublas_for_all(monkeypatch)
+    net, case = make_case("classes", rows=21, backend="cuda", precision="bfloat16")
+    found, exact = net.gradients(**case), net.copy(backend="numpy").gradients(**case)
+    assert_close(found, exact, 3e-2)
+    assert abs(found[0] - exact[0]).max() > 1e-5
+
+
+@pytest.mark.parametrize(
+    ("precision", "error"), [("float32", 1e-4), ("tf32", 5e-3), ("bfloat16", 5e-2)]
+)
+def test_a_large_network(gpu, precision, error):
+    layers = [tanul.Dense(600, "tanh"), tanul.Dense(700, "tanh"), tanul.Dense(5)]
+    net = jolted(tanul.Network(layers, (500,), backend="cuda", precision=precision))
+    x, y = data_for(net, "cross_entropy", 1000, np.random.default_rng(0))
+    gradients = [each.gradients(x, y, "cross_entropy") for each in (net, net.copy("numpy"))]
+    assert_close(*gradients, error)
+
+
+def test_the_worked_example(gpu):
+    example = worked_example()
+    history = course_network("cuda").fit(example["X"], example["y"], "sse", tanul.SGD(0.5), 10_001)
+    for steps, cost in example["J_after_steps"].items():
+        assert history.loss[int(steps)] == pytest.approx(cost, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["conv2d", "tagging"])
+def test_a_seed_gives_the_same_bits_and_the_file_opens_anywhere(gpu, name, tmp_path):
+    nets = []
+    for _ in range(2):
+        net, case = make_case(name, rows=300, backend="cuda")
+        on_gpu = {**case, "x": gpu.arrays.asarray(case["x"]), "y": gpu.arrays.asarray(case["y"])}
+        net.fit(**on_gpu, optimizer=tanul.Adam(0.01, clip_norm=1), epochs=20)
+        nets.append(net)
+    assert net.history.loss[-1] < net.history.loss[0]
+    assert_close(nets[0].get_weights(), nets[1].get_weights(), 0)
+    net.save(tmp_path / "net.tanul")
+    given = {"x": case["x"], "lengths": case.get("lengths")}
+    opened = tanul.Network.from_state(*tanul.storage.read_file(tmp_path / "net.tanul")[1:], "numpy")
+    assert_close([net.predict(**given)], [opened.predict(**given)], 1e-4)
+
+
+def test_bad_data_divergence_and_early_stopping(gpu):
+    net, x = tanul.Network([tanul.Dense(2)], (1,), backend="cuda"), np.arange(200.0)
+    with pytest.raises(tanul.TanulError, match="nan in row 7"):
+        net.predict(np.where(x == 7, np.nan, x))
+    with pytest.raises(tanul.DivergenceError):
+        net.fit(x, np.c_[x, x], optimizer=tanul.SGD(0.1), epochs=5)
+    given = {"class_weight": "balanced", "validation": (x / 200, x <= 150), "patience": 3}
+    history = net.fit(x / 200, x > 150, "cross_entropy", tanul.Adam(0.1), 99, **given)
+    assert history.stopped == "patience"
+
+
+def test_too_little_memory_is_a_clear_error(gpu):
+    pool = gpu.arrays.get_default_memory_pool()
+    pool.free_all_blocks()
+    pool.set_limit(size=pool.total_bytes() + (1 << 20))
+    try:
+        with pytest.raises(tanul.TanulError, match="too little memory"):
+            tanul.Network([tanul.Dense(8000)], (8000,), backend="cuda")
+    finally:
+        pool.set_limit(size=0)
+
+
+def test_no_cupy_is_a_clear_error(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    monkeypatch.setattr(backend, "find_device", find_device.__wrapped__)
+    with pytest.raises(tanul.TanulError, match=r"needs CuPy.*pip install"):
+        tanul.Network([tanul.Dense(1)], (1,), backend="cuda")
+
+
+def test_precision_is_for_a_gpu_only():
+    with pytest.raises(tanul.TanulError, match="on the cuda back end"):
+        tanul.Network([tanul.Dense(1)], (1,), precision="bfloat16")
