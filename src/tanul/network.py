@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -16,13 +18,16 @@ from tanul.layers.architecture import Architecture, trace
 from tanul.layers.layer import Layer
 from tanul.layers.losses import Loss, find_loss
 from tanul.program.axes import count
-from tanul.training.descent import Descent
-from tanul.training.epochs import Callback, History, run_epochs
+from tanul.training.brute_force import BruteForce
+from tanul.training.epochs import Callback, Fit, History
 from tanul.training.examples import LARGEST, ClassWeight, Examples, checked_examples, checked_inputs
 from tanul.training.machine import Machine
 from tanul.training.optimizers import Adam, Optimizer
+from tanul.training.restarts import run, run_from_each
+from tanul.training.solvers import Solver
 
 State = tuple[dict[str, Any], dict[str, NDArray[Any]]]
+_EPOCHS_UNTIL_FLAT = 1_000_000
 
 
 class Network:
@@ -32,6 +37,8 @@ class Network:
     (machine code, float32), "numpy" (float64) or "cuda" (a GPU). `threads` is by default chosen
     from the network's size and the free cores. On a GPU, `precision` may be "tf32" or "bfloat16".
     """
+
+    _layers: list[Layer] | None = None  # a saved network has only the graph that they wrote
 
     def __init__(
         self,
@@ -44,6 +51,7 @@ class Network:
     ) -> None:
         seed = whole("seed", seed, least=0)
         self._start(*trace(layers, input_shape, seed), seed, backend, threads, precision)
+        self._layers = list(layers)
 
     def _start(
         self,
@@ -57,7 +65,7 @@ class Network:
         self.architecture, self.seed = architecture, seed
         self.backend, self.threads, self.precision = backend, threads, precision
         self.history = History()  # of the last fit, even if that was interrupted
-        self.optimizer: Optimizer = Adam()
+        self.optimizer: Optimizer | Solver = Adam()
         self._machine = Machine(architecture, choose_backend(backend, threads, precision), seed)
         self.set_weights(weights)
 
@@ -78,8 +86,8 @@ class Network:
         x: ArrayLike,
         y: ArrayLike,
         loss: str | Loss = "mse",
-        optimizer: Optimizer | None = None,
-        epochs: int = 1,
+        optimizer: Optimizer | Solver | None = None,
+        epochs: int | None = None,
         batch_size: int | None = 32,
         *,
         shuffle: bool = True,
@@ -88,44 +96,67 @@ class Network:
         lengths: ArrayLike | None = None,
         validation: Sequence[ArrayLike | None] | None = None,
         patience: int | None = None,
+        until_flat: bool = False,
+        restarts: int = 1,
         callback: Callback | None = None,
     ) -> History:
         """Learns from x (rows, *input_shape) and y (rows, *output_shape), or class indices (rows,).
 
         Nothing is scaled or split off. A second call continues, with the last optimiser unless
-        another is given. `batch_size=None` takes all rows in each step.
+        another is given. `batch_size=None` takes all rows in each step. There is one epoch by
+        default, but more for `until_flat`, which stops when the loss no longer falls, and for
+        L-BFGS and Levenberg–Marquardt. `restarts` keeps the best of so many starts.
 
         `validation` is (x, y), then optionally their sample weights and lengths. With it, the
         best epoch's weights are kept, and `patience` stops after so many epochs with no better
         one. `callback(history)` is called after each epoch, and stops the fit by returning True.
         """
-        machine, formula = self._machine, find_loss(loss)
-        epochs = whole("epochs", epochs, least=0)
-        batch_size = None if batch_size is None else whole("batch_size", batch_size)
-        if patience is not None and whole("patience", patience) and validation is None:
-            raise TanulError("patience needs rows to watch: give validation=(x, y).")
-        if optimizer is not None and not isinstance(optimizer, Optimizer):
+        optimizer = self.optimizer if optimizer is None else optimizer
+        if not isinstance(optimizer, Optimizer | Solver):
             raise TanulError(f"optimizer must be like tanul.Adam(0.001), not {optimizer!r}.")
         if callback is not None and not callable(callback):
             raise TanulError(f"callback must be a function of the history, not {callback!r}.")
-        examples = self._examples(loss, x, y, sample_weight, lengths, class_weight)
-        held_out = None
-        if validation is not None:
-            if not isinstance(validation, tuple | list) or not 2 <= len(validation) <= 4:
-                raise TanulError("validation must be (x, y), then optionally weights and lengths.")
-            try:
-                held_out = self._examples(loss, *validation)
-            except TanulError as error:
-                raise TanulError(f"In validation, {error}") from None
-
-        if optimizer is not None:
-            if type(optimizer) is not type(self.optimizer):
-                machine.forget()
-            self.optimizer = optimizer
-        self.history = History()
-        descent = Descent(machine, examples, formula, self.optimizer, epochs, batch_size, shuffle)
-        run_epochs(descent, self.history, held_out, patience, callback)
+        if patience is not None and validation is None:
+            raise TanulError("patience needs rows to watch: give validation=(x, y).")
+        usual = optimizer.usual_epochs if isinstance(optimizer, Solver) else 1
+        usual = _EPOCHS_UNTIL_FLAT if until_flat else usual
+        fit = Fit(
+            self._machine,
+            self._examples(loss, x, y, sample_weight, lengths, class_weight),
+            find_loss(loss),
+            epochs=usual if epochs is None else whole("epochs", epochs, least=0),
+            batch_size=None if batch_size is None else whole("batch_size", batch_size),
+            shuffle=shuffle,
+            validation=None if validation is None else self._held_out(loss, validation),
+            patience=None if patience is None else whole("patience", patience),
+            until_flat=until_flat,
+            callback=callback,
+        )
+        starts = self._starts(restarts) if whole("restarts", restarts) > 1 else None
+        if type(optimizer) is not type(self.optimizer):
+            self._machine.forget()
+        self.optimizer, self.history = optimizer, fit.history
+        if starts:
+            run_from_each(starts, fit, optimizer, partial(setattr, self, "history"))
+        else:
+            run(fit, optimizer)
         return self.history
+
+    def _held_out(self, loss: str | Loss, validation: Sequence[ArrayLike | None]) -> Examples:
+        if not isinstance(validation, tuple | list) or not 2 <= len(validation) <= 4:
+            raise TanulError("validation must be (x, y), then optionally weights and lengths.")
+        try:
+            return self._examples(loss, *validation)
+        except TanulError as error:
+            raise TanulError(f"In validation, {error}") from None
+
+    def _starts(self, number: int) -> Iterator[Sequence[NDArray[Any]]]:
+        """The present weights, and then those that the next seeds would give."""
+        if self._layers is None:
+            raise TanulError("restarts needs the layers' own rules: build the network anew.")
+        seeds = range(self.seed + 1, self.seed + number)
+        others = (trace(self._layers, self.input_shape, seed)[1] for seed in seeds)
+        return chain([self.get_weights()], others)
 
     def predict(
         self, x: ArrayLike, *, layer: int = -1, lengths: ArrayLike | None = None
@@ -163,7 +194,13 @@ class Network:
     ) -> list[NDArray[Any]]:
         """∂J/∂W for these rows as one batch, shaped like `get_weights()`. Nothing is changed."""
         examples = self._examples(loss, x, y, sample_weight, lengths)
-        return self._machine.gradients(examples, find_loss(loss))
+        return self._machine.gradients(examples, find_loss(loss))[1]
+
+    def loss_grid(
+        self, x: ArrayLike, y: ArrayLike, loss: str | Loss, grid: BruteForce
+    ) -> NDArray[Any]:
+        """The loss for each of the grid's candidates, with an axis for each of its weights."""
+        return grid.costs(self._machine, self._examples(loss, x, y), find_loss(loss))
 
     def _examples(self, loss: str | Loss, *given: Any) -> Examples:
         return checked_examples(self.architecture, self._machine.backend, find_loss(loss), *given)
@@ -234,7 +271,9 @@ class Network:
     def copy(self, backend: str | None = None, threads: int | None = None) -> Network:
         """The same layers and weights, on the same or another back end."""
         place = backend or self.backend, threads or self.threads
-        return self.from_state(*self.state(), *place, "float32" if backend else self.precision)
+        copy = self.from_state(*self.state(), *place, "float32" if backend else self.precision)
+        copy._layers = self._layers
+        return copy
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the same data as a file, and no machine code."""

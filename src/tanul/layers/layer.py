@@ -14,7 +14,7 @@ from tanul.layers.starts import Start, glorot
 from tanul.program import math
 from tanul.program.axes import SAMPLES, Axis, count
 from tanul.program.slopes import SCRAMBLED_RANGE
-from tanul.program.values import Operand, Setting, Value, Variable, as_value
+from tanul.program.values import Operand, Setting, Value, Variable, element_number
 
 MOST_NUMBERS = 1 << 28  # of a network's weights, and of the values that one row gives
 
@@ -73,9 +73,7 @@ class Scope:
     def noise(self, like: Value) -> Value:
         """Uniform noise from 0 to 1: a hash of the seed, layer, step, row and element."""
         self._noises += 1
-        element = as_value(0)
-        for axis in like.axes[1:]:
-            element = element * axis.size + math.arange(axis)
+        element = element_number(like.axes[1:])
         noise: Value = Setting((), name="seed")
         for part in (self._noises, Setting((), name="step"), math.arange(SAMPLES), element):
             noise = noise.apply("scramble", part)

@@ -204,9 +204,7 @@ class Reduce(Value):
         if self.function == "add":
             return [expand(g, x.axes)]
         # Only the first of several equal winners gets the gradient.
-        place: Value = Constant((), number=0.0)
-        for axis in without(x.axes, self.axes):
-            place = place * axis.size + Count((axis,))
+        place = element_number(without(x.axes, self.axes))
         winners = x.apply("equal", self).choose(place, float("inf"))
         first = Reduce(self.axes, (winners,), function="minimum")
         return [Map(x.axes, (place.apply("equal", first), g, as_value(0)), function="where")]
@@ -220,6 +218,14 @@ def as_value(operand: Operand) -> Value:
     if not isinstance(operand, Real):
         raise TanulError(f"A formula takes its own values and numbers, not {type(operand)}.")
     return Constant((), number=float(operand))
+
+
+def element_number(axes: Axes) -> Value:
+    """0, 1, 2, ... through the elements along these axes, with the last counting fastest."""
+    number = as_value(0)
+    for axis in axes:
+        number = number * axis.size + Count((axis,))
+    return number
 
 
 def expand(value: Value, axes: Axes) -> Value:

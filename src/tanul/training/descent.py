@@ -5,12 +5,13 @@ from time import perf_counter
 import numpy as np
 
 from tanul.backends.base import Array, Batches, Settings
-from tanul.layers.losses import Loss, sse
+from tanul.layers.losses import sse
 from tanul.program.graph import Program
 from tanul.program.values import as_value, expand
 from tanul.training import programs
-from tanul.training.examples import Examples
-from tanul.training.machine import Machine, capacity_for
+from tanul.training.epochs import Fit
+from tanul.training.guard import Guard
+from tanul.training.machine import capacity_for
 from tanul.training.optimizers import Optimizer
 from tanul.training.schedules import Numbers
 from tanul.training.shuffling import shuffled
@@ -22,22 +23,15 @@ _MOST_STEPS, _MOST_ROWS = 1 << 13, 1 << 22  # in one stretch, to keep its arrays
 class Descent:
     """One fit's steps. Where the stretches end makes no difference to the result."""
 
-    def __init__(
-        self,
-        machine: Machine,
-        examples: Examples,
-        loss: Loss,
-        optimizer: Optimizer,
-        epochs: int,
-        batch_size: int | None,
-        shuffle: bool,
-    ) -> None:
-        self.machine, self.examples, self.loss, self.optimizer = machine, examples, loss, optimizer
+    def __init__(self, fit: Fit, optimizer: Optimizer) -> None:
+        machine, examples, loss, batch_size = fit.machine, fit.examples, fit.loss, fit.batch_size
+        self.fit, self.optimizer = fit, optimizer
+        self.machine, self.examples, self.loss = machine, examples, loss
         self.batch_size = min(batch_size or examples.rows, examples.rows)
         self.capacity = capacity_for(examples.rows, batch_size)
         self.epoch_steps = -(-examples.rows // self.batch_size)
-        self.all_steps = epochs * self.epoch_steps
-        self.shuffle = shuffle and self.epoch_steps > 1
+        self.all_steps = fit.epochs * self.epoch_steps
+        self.shuffle = fit.shuffle and self.epoch_steps > 1
         self.steps_done = 0
         self.step_losses = np.zeros(0)  # of the last stretch: each batch's sum
         self._unfinished = 0.0  # the loss so far of an epoch that takes several stretches
@@ -50,7 +44,20 @@ class Descent:
             key = optimizer.form, machine.loss_key(loss, examples.form)
             self._runner = machine.runner(key, self.capacity, self._step_program)
 
-    def advance(self, most_epochs: int) -> list[float]:
+    def run(self) -> None:
+        fit, guard = self.fit, Guard(self.fit, self.batch_size, self.optimizer.learning_rate)
+        try:
+            while fit.goes_on:
+                losses = self._advance(fit.unwatched_epochs)
+                guard.check(self.step_losses, goes_on=self.steps_done < self.all_steps)
+                if losses:
+                    fit.record(losses)
+        except KeyboardInterrupt:
+            if not guard.weights_are_finite():
+                guard.go_back()
+            raise
+
+    def _advance(self, most_epochs: int) -> list[float]:
         """Runs one stretch. Gives the loss of each epoch that ended in it."""
         pace = self.machine.pace.get(self._runner, 8)
         within = self.steps_done % self.epoch_steps

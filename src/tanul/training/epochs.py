@@ -1,7 +1,8 @@
-"""The loop over epochs: the curves, when to stop, and which weights to keep."""
+"""What happens after each epoch: the curves, when to stop, and which weights to keep."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,10 +10,11 @@ import numpy as np
 
 from tanul.backends.base import Array
 from tanul.errors import DivergenceError
-from tanul.training.descent import Descent
+from tanul.layers.losses import Loss
 from tanul.training.examples import Examples
+from tanul.training.machine import Machine
 
-_RUNAWAY = 1e8  # a loss this many times the first, and the data's squares, is not coming back
+Reason = Literal["epochs", "patience", "callback", "flat", "interrupted", "diverged"]
 
 
 @dataclass
@@ -22,95 +24,96 @@ class History:
     loss: list[float] = field(default_factory=list)  # of each batch, just before its update
     validation_loss: list[float] = field(default_factory=list)
     best_epoch: int | None = None  # by validation loss, counted from 1
-    stopped: Literal["epochs", "patience", "callback", "interrupted", "diverged"] = "epochs"
+    stopped: Reason = "epochs"
+    restart_losses: list[float] = field(default_factory=list)  # where each start ended
 
 
 Callback = Callable[[History], object]
 
 
-def run_epochs(
-    descent: Descent,
-    history: History,
-    validation: Examples | None,
-    patience: int | None,
-    callback: Callback | None,
-) -> None:
-    """Trains, and fills in the history. However it ends, the weights are the best known."""
-    machine, guard = descent.machine, _Guard(descent)
-    epochs = descent.all_steps // descent.epoch_steps
-    best: list[Array] | None = None
-    lowest = math.inf
-    try:
-        while len(history.loss) < epochs and history.stopped == "epochs":
-            guard.remember()
-            watched = validation is not None or callback is not None
-            losses = descent.advance(1 if watched else epochs - len(history.loss))
-            guard.check(history)
-            history.loss += losses
-            if losses and validation is not None:
-                machine.settle(descent.examples, descent.capacity)
-                history.validation_loss.append(machine.loss(validation, descent.loss))
-                if history.validation_loss[-1] < lowest:
-                    lowest, best = history.validation_loss[-1], machine.copy_weights()
-                    history.best_epoch = len(history.loss)
-                if len(history.loss) - (history.best_epoch or 0) >= (patience or math.inf):
-                    history.stopped = "patience"
-            if losses and callback is not None and _is_true(callback(history)):
-                history.stopped = "callback"
-    except KeyboardInterrupt:
-        history.stopped = "interrupted"
-        if not guard.weights_are_finite():
-            guard.go_back()
-        raise
-    finally:
-        if best is not None:
-            machine.put_weights(best)
-        elif history.stopped != "diverged":
-            machine.settle(descent.examples, descent.capacity)
+@dataclass
+class Fit:
+    """One run of an optimiser: what it works on, and who watches it."""
+
+    machine: Machine
+    examples: Examples
+    loss: Loss
+    epochs: int
+    batch_size: int | None
+    shuffle: bool
+    validation: Examples | None
+    patience: int | None
+    until_flat: bool
+    callback: Callback | None
+
+    def __post_init__(self) -> None:
+        self.history = History()
+        self._best: list[Array] | None = None
+        self._lowest = math.inf
+        self._next_look = 32  # at whether the curve is flat
+
+    @property
+    def goes_on(self) -> bool:
+        return len(self.history.loss) < self.epochs and self.history.stopped == "epochs"
+
+    @property
+    def unwatched_epochs(self) -> int:
+        """How many epochs may pass before `record` must be called."""
+        if self.validation is not None or self.callback is not None:
+            return 1
+        end = min(self.epochs, self._next_look) if self.until_flat else self.epochs
+        return end - len(self.history.loss)
+
+    def record(self, losses: list[float]) -> None:
+        """Takes note of epochs that have ended, with the weights as the last of them left them."""
+        history = self.history
+        history.loss += losses
+        if self.validation is not None:
+            self._validate(self.validation)
+        if self.until_flat and len(history.loss) >= self._next_look:
+            self._next_look += self._next_look // 4
+            if is_flat(history.loss):
+                history.stopped = "flat"
+        # Only a real True stops, not whatever a callback's last call happened to return.
+        answer = self.callback(history) if self.callback else None
+        if isinstance(answer, bool | np.bool_) and answer:
+            history.stopped = "callback"
+
+    def _validate(self, validation: Examples) -> None:
+        history = self.history
+        self.machine.settle(self.examples, self.batch_size)
+        history.validation_loss.append(self.machine.loss(validation, self.loss))
+        if history.validation_loss[-1] < self._lowest:
+            self._lowest, self._best = history.validation_loss[-1], self.machine.copy_weights()
+            history.best_epoch = len(history.loss)
+        if len(history.loss) - (history.best_epoch or 0) >= (self.patience or math.inf):
+            history.stopped = "patience"
+
+    @contextmanager
+    def keeping_the_best(self) -> Iterator[None]:
+        """However the run ends, it leaves the best weights known."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.history.stopped = "interrupted"
+            raise
+        except DivergenceError:
+            self.history.stopped = "diverged"
+            raise
+        finally:
+            if self._best is not None:
+                self.machine.put_weights(self._best)
+            elif self.history.stopped != "diverged":
+                self.machine.settle(self.examples, self.batch_size)
 
 
-def _is_true(answer: object) -> bool:
-    """Only a real True stops, not whatever a callback's last call happened to return."""
-    return isinstance(answer, bool | np.bool_) and bool(answer)
+def is_flat(losses: list[float]) -> bool:
+    """Whether the last half of the run, however long that was, brought next to nothing.
 
-
-class _Guard:
-    """Notices divergence, and holds weights from before it."""
-
-    def __init__(self, descent: Descent) -> None:
-        self.descent, self.machine = descent, descent.machine
-        self.safe = self.machine.copy_weights()
-        self.first_loss: float | None = None
-
-    def remember(self) -> None:
-        losses = self.descent.step_losses
-        if self.first_loss is not None and losses.mean() <= self.first_loss:
-            self.safe = self.machine.copy_weights()
-
-    def weights_are_finite(self) -> bool:
-        arrays = (self.machine.arrays[weight] for weight in self.machine.network.weights)
-        return all(self.machine.backend.arrays.isfinite(array).all() for array in arrays)
-
-    def go_back(self) -> None:
-        self.machine.put_weights(self.safe)
-        self.machine.forget()
-
-    def check(self, history: History) -> None:
-        losses, largest = self.descent.step_losses, self.descent.examples.largest
-        if self.first_loss is None:
-            self.first_loss = float(losses[0])
-        limit = _RUNAWAY * max(self.first_loss, self.descent.batch_size * max(1, largest) ** 2)
-        if float(abs(losses).max()) < limit and self.weights_are_finite():
-            return
-        self.go_back()
-        history.stopped = "diverged"
-        if not math.isfinite(self.first_loss):
-            raise DivergenceError(
-                f"The loss is {self.first_loss} at the very first step. Scale x and y to about 1, "
-                "and check any formula of your own for a log, root or division that fails."
-            )
-        raise DivergenceError(
-            "Training diverged: the loss grew without bound, so earlier weights were put back. "
-            f"Try a learning rate below {self.descent.optimizer.learning_rate:g}, or scale x and "
-            f"y to about 1 (they reach {largest:g}), as tanul.train does for you."
-        )
+    A plateau looks flat from one epoch to the next. But as the run doubles in length, its fall
+    grows, and at a minimum the fall shrinks.
+    """
+    n = len(losses)
+    early, middle, late = (float(np.mean(losses[n // (2 * k) : n // k])) for k in (4, 2, 1))
+    is_small = middle - late <= 1e-4 * abs(late) + 1e-9 * abs(losses[0])
+    return is_small and middle - late <= max(0, early - middle)

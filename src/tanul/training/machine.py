@@ -116,23 +116,25 @@ class Machine:
         (totals,) = runner.run(examples.data, Batches.cut(order, size), settings)
         return float(totals.sum(dtype=np.float64))
 
-    def gradients(self, examples: Examples, loss: Loss) -> list[NDArray[Any]]:
-        """∂J/∂W for all the rows as one batch. Zeros for what is not learned by descent."""
+    def gradients(self, examples: Examples, loss: Loss) -> tuple[float, list[NDArray[Any]]]:
+        """J and ∂J/∂W for all the rows as one batch. Zeros for what is not learned by descent."""
         order = self.backend.arrays.arange(examples.rows, dtype=np.int64)
         settings = self.layer_settings(np.array([float(self.steps)]))
         sums = [self.arrays[self.memory(weight, "gradient")] for weight in self.network.weights]
         try:
-            self.add_gradients(examples, loss, order, capacity_for(examples.rows, None), settings)
-            return [self.backend.to_numpy(total) for total in sums]
+            capacity = capacity_for(examples.rows, None)
+            cost = self.add_gradients(examples, loss, order, capacity, settings)
+            cost /= 1 if loss is sse else examples.rows
+            return cost, [self.backend.to_numpy(total) for total in sums]
         finally:
             for total in sums:
                 total[...] = 0
 
-    def settle(self, examples: Examples, batch_size: int) -> None:
+    def settle(self, examples: Examples, batch_size: int | None) -> None:
         """Measures the running statistics afresh, as those from training lag behind the weights."""
         if not self.network.updates:
             return
-        form = Form(examples.form.padded)
+        form, batch_size = Form(examples.form.padded), capacity_for(examples.rows, batch_size)
         runner = self.runner(
             ("settle", form), batch_size, lambda: programs.statistics_program(self.network, form)
         )

@@ -7,9 +7,10 @@ from tanul.layers.architecture import Architecture
 from tanul.layers.losses import Loss, sse
 from tanul.program import math
 from tanul.program.axes import SAMPLES
+from tanul.program.batching import varying_by_sample
 from tanul.program.gradient import backpropagate
 from tanul.program.graph import Program
-from tanul.program.values import Input, Setting, Value, Variable
+from tanul.program.values import Input, Map, Setting, Value, Variable, element_number, expand
 from tanul.training.examples import Form
 
 
@@ -20,8 +21,7 @@ def recall_program(network: Architecture, output: Value, form: Form) -> Program:
 def cost_program(network: Architecture, loss: Loss, form: Form, learning: bool) -> Program:
     """Gives the sum of the losses of a batch's rows."""
     y_hat, present = network.output, network.present_at_output
-    y = Input(y_hat.axes[:-1] if form.indices else y_hat.axes, name="y")
-    given = [y, Input((SAMPLES,), name="row weight")] if form.weighted else [y]
+    y, *_ = given = _targets(network, form)
 
     padded = form.padded and present.axes[1] in y_hat.axes
     errors = loss(math.where(present, y, 0) if padded else y, y_hat)
@@ -51,6 +51,28 @@ def with_updates(program: Program, updates: dict[Variable, Value]) -> Program:
 def statistics_program(network: Architecture, form: Form) -> Program:
     """Updates the running statistics, and nothing else."""
     return _specialised(network, [], [], form, learning=True)
+
+
+def error_program(network: Architecture, form: Form) -> Program:
+    """For the output that the setting "output" numbers: each row's error, and its gradients."""
+    y_hat, given = network.output, _targets(network, form)
+    is_chosen = math.equal(element_number(y_hat.axes[1:]), Setting((), name="output"))
+    error = math.sum(math.where(is_chosen, y_hat - given[0], 0), *y_hat.axes[1:])
+    error = error * math.sqrt(given[1]) if form.weighted else error
+    program = _specialised(network, given, [error], form, learning=False)
+    # If each row has its own copy of the weights, it gets its own gradient.
+    copies: dict[Value, Value] = {
+        w: expand(w, (SAMPLES, *w.axes)) for w in network.weights if w.rate
+    }
+    error = varying_by_sample(program.results[0], copies)
+    gradients = backpropagate(math.sum(error, SAMPLES), [*copies.values()])
+    rows = [Map(copy.axes, (gradients[copy],), function="copy") for copy in copies.values()]
+    return replace(program, results=[error, *rows])
+
+
+def _targets(network: Architecture, form: Form) -> list[Input]:
+    y = Input(network.output.axes[: -1 if form.indices else None], name="y")
+    return [y, Input((SAMPLES,), name="row weight")] if form.weighted else [y]
 
 
 def _share(present: Value) -> Value:
