@@ -1,0 +1,94 @@
+"""What a document is made of. The writers escape every string, so users' text stays text."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.report.notation import Term
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    heading: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: list[str]
+    rows: list[list[str]]
+    caption: str = ""
+    words: int = 0  # how many of the first columns hold words, and so line up on the left
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A formula, perhaps with the matrix that it gives."""
+
+    formula: Term
+    caption: str = ""
+    shape: str = ""
+    cells: list[list[str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Line:
+    x: Floats
+    y: Floats
+    label: str = ""
+    style: Literal["solid", "dashed", "path", "point"] = "solid"
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Lines, perhaps over a map of heights whose axes both run through `values`."""
+
+    title: str
+    x_label: str
+    y_label: str
+    lines: list[Line]
+    logarithmic: bool = False
+    heights: tuple[Floats, Floats] | None = None  # values, and the height at each (x, y)
+    small: bool = False
+    formulas: list[Term] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One layer of a diagram: circles for its first units, or a box if it has no `units`."""
+
+    title: str
+    detail: str
+    units: list[str]
+    more: int = 0  # units that are not drawn
+    link: str = ""  # the name of the weights that lead here
+    weights: Floats | None = None  # (drawn units before, drawn units here)
+
+
+@dataclass(frozen=True)
+class Diagram:
+    columns: list[Column]
+    caption: str
+
+
+Item = Text | Table | Equation | Chart | Diagram
+Block = Item | list[Item]  # the items of a list stand side by side where there is room
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    lead: str
+    sections: list[Section]
+    language: str = "en"
+    decimal: str = "."

@@ -1,0 +1,89 @@
+"""A chart as SVG, drawn by Matplotlib without touching the settings of the user's own plots."""
+
+import io
+import warnings
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from tanul.report.blocks import Chart, Floats, Line
+from tanul.report.figures import figure, printable
+
+_COLOURS = ("#1d5fbf", "#d9541e", "#17835a", "#7a4bb3")
+_STYLE = {
+    "font.size": 10,
+    "text.parse_math": False,  # a $ in a user's column name is a $
+    "svg.fonttype": "none",
+    "svg.hashsalt": "tanul",  # the same chart gives the same bytes
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#98a2b0",
+    "axes.labelcolor": "#394452",
+    "xtick.color": "#5b6675",
+    "ytick.color": "#5b6675",
+    "grid.color": "#e8ebf0",
+}
+
+
+def colour(line: Line, place: int) -> str:
+    return "#1c2430" if line.style == "point" else _COLOURS[place % len(_COLOURS)]
+
+
+def draw(chart: Chart, decimal: str) -> str:
+    """The picture alone. The page sets its title and legend, where they can wrap."""
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser has the letters, not we
+        picture = Figure(figsize=(2.7, 1.8) if chart.small else (4.6, 3.3))
+        # Fixed margins, because measuring the labels would take longer than the drawing.
+        axes = picture.add_axes((0.16, 0.15, 0.8, 0.81))
+        ticks = FuncFormatter(lambda number, _: figure(number, decimal, ",.6g"))
+        if chart.logarithmic:
+            axes.set(xscale="log", yscale="log")
+            axes.yaxis.set_minor_formatter(_minor_ticks(chart, ticks))
+        for place, line in enumerate(chart.lines):
+            _draw_line(axes, line, colour(line, place))
+        if chart.heights is None:
+            axes.grid()
+        else:
+            _draw_heights(axes, *chart.heights, ticks)
+        axes.xaxis.set_major_formatter(ticks)
+        axes.yaxis.set_major_formatter(ticks)
+        if not chart.small:
+            axes.set(xlabel=printable(chart.x_label, 50), ylabel=printable(chart.y_label, 40))
+        svg = io.StringIO()
+        picture.savefig(svg, format="svg", metadata={"Date": None}, transparent=True)
+    return svg.getvalue()
+
+
+def _minor_ticks(chart: Chart, ticks: FuncFormatter) -> FuncFormatter | NullFormatter:
+    """A logarithmic axis that spans few powers of ten needs numbers at 2 and 5 as well."""
+    heights = np.concatenate([line.y for line in chart.lines])
+    if heights.max() > 300 * heights.min():
+        return NullFormatter()
+    return FuncFormatter(lambda number, _: ticks(number) if f"{number:e}"[0] in "25" else "")
+
+
+def _draw_line(axes: Axes, line: Line, colour: str) -> None:
+    if line.style == "point":
+        axes.plot(line.x, line.y, "*", color=colour, markersize=13, mec="white", clip_on=False)
+    elif line.style == "path":
+        axes.plot(line.x, line.y, ".-", color=colour, linewidth=1.3, markersize=5)
+        axes.plot(line.x[0], line.y[0], "o", color=colour, markerfacecolor="white", markersize=8)
+    else:
+        axes.plot(line.x, line.y, linestyle=line.style, color=colour, linewidth=1.8)
+
+
+def _draw_heights(axes: Axes, values: Floats, heights: Floats, ticks: FuncFormatter) -> None:
+    """Darker where it is higher, with the levels crowded where the valleys are."""
+    levels = np.unique(np.quantile(heights, np.linspace(0, 1, 11) ** 2))
+    axes.set(xlim=(values[0], values[-1]), ylim=(values[0], values[-1]))
+    if len(levels) < 3:
+        return
+    greys = [str(grey) for grey in np.linspace(1, 0.68, len(levels) - 1)]
+    axes.contourf(values, values, heights.T, levels, colors=greys)
+    lines = axes.contour(values, values, heights.T, levels[1:-1], colors="#7b8694", linewidths=0.4)
+    rounded = FuncFormatter(lambda level, _: ticks(float(f"{level:.2g}")))
+    axes.clabel(lines, levels[1:-1:3].tolist(), fmt=rounded, fontsize=7, colors="#394452")

@@ -1,0 +1,56 @@
+"""Numbers as text, and long lists and large matrices cut down to their ends."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Entry = TypeVar("Entry")
+
+MOST_ROWS, MOST_COLUMNS = 8, 5
+
+
+def figure(number: float, decimal: str = ".", form: str = ".4g") -> str:
+    """A number with the reader's decimal mark and a real minus sign."""
+    text = format(number + 0, form)  # adding 0 turns −0.0 into 0.0
+    thousands = "," if decimal == "." else "\N{NO-BREAK SPACE}"
+    return text.translate(str.maketrans({".": decimal, ",": thousands, "-": "−"}))
+
+
+def ends(count: int, most: int) -> list[int | None]:
+    """Which of `count` places to show. None stands for the gap."""
+    return [*range(count)] if count <= most else [*range(most - 2), None, count - 1]
+
+
+def abridged(entries: Sequence[Entry], most: int, gap: Entry) -> list[Entry]:
+    return [gap if place is None else entries[place] for place in ends(len(entries), most)]
+
+
+def matrix(
+    numbers: NDArray[Any], decimal: str = ".", most_columns: int = MOST_COLUMNS
+) -> list[list[str]]:
+    """An array's cells. One of three axes or more shows its last axis across, and the rest down."""
+    if not numbers.ndim:
+        return [[figure(float(numbers), decimal, ".6g")]]
+    rows = numbers.reshape(-1, numbers.shape[-1])
+    largest = np.abs(rows).max()
+    form = ".4f" if largest == 0 or 1e-3 <= largest < 1e4 else ".2e"
+
+    def cell(row: int | None, column: int | None) -> str:
+        if row is None or column is None:
+            return "⋱" if row == column else "⋮" if row is None else "⋯"
+        return figure(rows[row, column], decimal, form)
+
+    columns = ends(rows.shape[1], most_columns)
+    return [[cell(row, column) for column in columns] for row in ends(len(rows), MOST_ROWS)]
+
+
+def shape(sizes: Sequence[int]) -> str:
+    return " × ".join(map(str, sizes))
+
+
+def printable(text: str, most: int = 10_000) -> str:
+    """Text that cannot steer a terminal or break a line, cut to a length."""
+    text = "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in text)
+    return text if len(text) <= most else f"{text[: most - 1]}…"
