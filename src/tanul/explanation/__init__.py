@@ -1,0 +1,9 @@
+"""A network's working, as numbers and formulas taken from the program that trains it.
+
+formulas     a graph of values            -> a formula for each value worth a name
+working      a network and rows           -> every step forward and backward, with its numbers
+checking     those gradients              -> finite differences, and one update
+activations  an activation                -> its curve and its slope
+descents     a network and rows           -> learning curves, paths over the cost, local minima
+course       the course's table and starting weights
+"""

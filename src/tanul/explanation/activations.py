@@ -1,0 +1,33 @@
+"""The course's activations: each one's formula, curve and slope, from the layers' own code."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tanul.backends.reference import NumpyRunner
+from tanul.explanation.formulas import Formulas, Term
+from tanul.explanation.working import Floats, slope_of
+from tanul.layers.activations import Formula, activate
+from tanul.program.axes import SAMPLES
+from tanul.program.graph import Program
+from tanul.program.values import Input
+
+NAMES = ("step", "saturating_linear", "tanh", "sigmoid", "relu")
+
+
+@dataclass(frozen=True)
+class Curve:
+    s: Floats
+    value: Floats
+    slope: Floats
+    slope_formula: Term
+
+
+def curve(activation: str | Formula) -> Curve:
+    s = Input((SAMPLES,), name="s")
+    a = activate(activation, s)
+    slope = slope_of(a, s)
+    sums = np.arange(-200, 201) / 50
+    record = NumpyRunner(Program([s], [], [a, slope]), []).record([sums], {})
+    formulas = Formulas([slope], {a: ("call", "f", ("name", "s"))}, spare="t")
+    return Curve(sums, record[a], record[slope], formulas.of[slope])
