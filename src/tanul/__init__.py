@@ -34,12 +34,16 @@ if TYPE_CHECKING:
     from tanul.model import Model as Model
     from tanul.model import load as load
     from tanul.model import train as train
+    from tanul.model.lesson import explain as explain
     from tanul.network import Network as Network
+    from tanul.training import LBFGS as LBFGS
     from tanul.training import SGD as SGD
     from tanul.training import Adam as Adam
+    from tanul.training import BruteForce as BruteForce
     from tanul.training import CosineDecay as CosineDecay
     from tanul.training import ExponentialDecay as ExponentialDecay
     from tanul.training import History as History
+    from tanul.training import LevenbergMarquardt as LevenbergMarquardt
     from tanul.training import StepDecay as StepDecay
 
 # Each name is imported when it is first used, so that `import tanul` takes no time.
@@ -50,8 +54,10 @@ _HOMES = {
     "GlobalAveragePool GlobalMaxPool Huber LSTM Layer LayerNorm LeakyReLU MaxPool Reshape "
     "Residual Scope Sigmoid Tanh",
     "model": "DataWarning Model load train",
+    "model.lesson": "explain",
     "network": "Network",
-    "training": "Adam CosineDecay ExponentialDecay History SGD StepDecay",
+    "training": "Adam BruteForce CosineDecay ExponentialDecay History LBFGS LevenbergMarquardt SGD "
+    "StepDecay",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 

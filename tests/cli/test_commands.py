@@ -154,3 +154,38 @@ def test_train_as_a_process_shows_a_bar_and_survives_an_ascii_terminal(tanul):
     assert r"Gy\u0151r" in out
     assert "on validation rows" in err
     assert "sklearn" not in err
+
+
+def test_explain_walks_through_the_course_or_a_table(tanul):
+    assert "δ2 = (δ3 W2ᵀ) ⊙ f′(z2)" in tanul("explain")[1]
+    status, output, _ = tanul("explain houses.csv --target price --lang hu")
+    assert status == 0
+    assert "7. A súlyok megkeresése" in output
+    assert "[red]=1+1" in output
+    assert "\x1b" not in output
+
+
+def test_explain_follows_a_row_through_a_model_of_bands(tanul):
+    assert "cut at 200, 300" in tanul("train houses.csv --target price --bands 200,300")[1]
+    status, output, errors = tanul("explain houses.tanul houses.csv --row 80 --json -o page.html")
+    facts = json.loads(output)
+    assert (status, errors) == (0, "Saved page.html.\n")
+    assert facts["y"] == [[0, 0, 1]]
+    assert facts["answer"]["3"] > 0.5
+    assert "<math" in Path("page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("houses.csv", "--target COLUMN"),
+        ("houses.csv -t price -o houses.csv", "is an input"),
+        ("-o houses.csv", "end houses.csv in .html"),
+        ("missing.tanul", "no model file"),
+    ],
+)
+def test_explain_names_mistakes_and_spares_the_table(tanul, arguments, message):
+    status, _, errors = tanul(f"explain {arguments}")
+    assert status == 2
+    assert message in errors
+    assert Path("houses.csv").read_text(encoding="utf-8") == TABLE

@@ -16,6 +16,7 @@ from tanul.errors import TanulError
 
 app = typer.Typer(
     help="Train a neural network on a table, and predict with it.\n\n"
+    "To see how one learns: tanul explain\n\n"
     "To try it: tanul example diabetes, then tanul train diabetes.csv --target progression",
     add_completion=False,
     rich_markup_mode=None,
@@ -33,6 +34,15 @@ Backend = Annotated[str, Option(metavar="native|numpy", help="What runs the netw
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The file's encoding, like cp1252.")]
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, for 1,234.")]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="The order in 03/04/2024.")]
+Task = Annotated[
+    str | None, Option(metavar="regression|classification", help="Overrides the guess.")
+]
+Bands = Annotated[
+    str | None, Option(metavar="30,50,70,90", help="Cut the target into classes 1, 2... here.")
+]
+Drop = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
+]
 
 
 @app.command()
@@ -44,12 +54,9 @@ def train(
     output: Annotated[
         Path | None, Option("--output", "-o", help="Where to save. [default: NAME.tanul]")
     ] = None,
-    task: Annotated[
-        str | None, Option(metavar="regression|classification", help="Overrides the guess.")
-    ] = None,
-    drop: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
-    ] = None,
+    task: Task = None,
+    bands: Bands = None,
+    drop: Drop = None,
     keep: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Use a column that looks like an ID.")
     ] = None,
@@ -71,6 +78,7 @@ def train(
             file,
             target=target,
             task=task,
+            bands=bands,
             drop=drop or (),
             keep=keep or (),
             keep_case=keep_case,
@@ -135,6 +143,62 @@ def evaluate(
     trained = files.load_model(model, backend)
     scores = trained.evaluate(file, **files.reading(encoding, decimal, date_order))
     terminal.show(scores if json else results.evaluation(trained, scores))
+
+
+@app.command()
+def explain(
+    subject: Annotated[
+        Path | None,
+        Argument(metavar="[FILE|MODEL]", help="A table, or a model. [default: the course]"),
+    ] = None,
+    rows: Annotated[
+        Path | None, Argument(metavar="[ROWS]", help="A table of rows to predict.")
+    ] = None,
+    target: Annotated[
+        list[str] | None,
+        Option("--target", "-t", metavar="COLUMN", help="What to predict in FILE."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="PAGE.html", help="Write a page with pictures."),
+    ] = None,
+    row: Annotated[
+        int | None, Option(metavar="N", help="Which of ROWS to follow through MODEL, from 1.")
+    ] = None,
+    lang: Annotated[str, Option(metavar="en|hu", help="English or Hungarian.")] = "en",
+    task: Task = None,
+    bands: Bands = None,
+    drop: Drop = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Draw other starting weights.")] = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    json: Json = False,
+) -> None:
+    """Show how a network works, step by step, with real numbers."""
+    from tanul.cli import files
+    from tanul.model import lesson
+
+    if output:
+        files.check_page_output(output, inputs=[path for path in (subject, rows) if path])
+    explanation = lesson.explain(
+        subject,
+        rows,
+        target=target or (),
+        row=row,
+        lang=lang,
+        task=task,
+        bands=bands,
+        drop=drop or (),
+        seed=seed,
+        **files.reading(encoding, decimal, date_order),
+    )
+    if output:
+        saved = files.saved(output)
+        explanation.save(output)
+        terminal.tell(saved)
+    if json or not output:
+        terminal.show(explanation.to_dict() if json else explanation.text(terminal.width()))
 
 
 @app.command()

@@ -48,6 +48,12 @@ def check_table_output(output: Path, inputs: Sequence[Path]) -> None:
         raise TanulError(f"Predictions are written as text, so end {output} in .csv or .tsv.")
 
 
+def check_page_output(output: Path, inputs: Sequence[Path]) -> None:
+    _check_output(output, inputs)
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise TanulError(f"The explanation is written as a web page, so end {output} in .html.")
+
+
 def _check_output(output: Path, inputs: Sequence[Path]) -> None:
     if output.is_dir():
         raise TanulError(f"{output} is a folder. Give -o the name of a file.")

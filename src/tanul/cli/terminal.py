@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shutil
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -20,6 +21,11 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 def show(result: object) -> None:
     """Print text as it is, and anything else as JSON."""
     print(_harmless(result) if isinstance(result, str) else json.dumps(result, indent=2))
+
+
+def width() -> int:
+    """How many letters to put on a line."""
+    return min(max(shutil.get_terminal_size().columns, 40), 110)
 
 
 def tell(message: str) -> None:

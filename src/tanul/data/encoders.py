@@ -48,6 +48,11 @@ class Scaled:
     def width(self) -> int:
         return 1 + self.flag + 2 * len(self.periods)
 
+    def names(self, column: str) -> list[str]:
+        """A name for each input."""
+        waves = [f"{wave}({column}/{p:.0f})" for p in self.periods for wave in ("cos", "sin")]
+        return [column, *waves] + [f"{column} = ∅"] * self.flag
+
     def encode(self, values: pl.Series, out: NDArray[np.float32]) -> str | None:
         empty = values.is_null().to_numpy()
         x = np.where(empty, self.centre, values.to_numpy())
@@ -87,6 +92,10 @@ class OneHot:
     @property
     def width(self) -> int:
         return len(self.levels) + self.flag
+
+    def names(self, column: str) -> list[str]:
+        """A name for each input."""
+        return [f"{column} = {level}" for level in self.levels + ["∅"] * self.flag]
 
     def encode(self, values: pl.Series, out: NDArray[np.float32]) -> str | None:
         places = place_among(values, self.levels)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from tanul.errors import TanulError
 
 Floats = NDArray[np.float64]
+Scaling = Literal["minmax", "max", "standard"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +25,7 @@ class Scaler:
     scale: Floats
 
     @classmethod
-    def fit(
-        cls, x: ArrayLike, method: Literal["minmax", "max", "standard"] = "standard"
-    ) -> "Scaler":
+    def fit(cls, x: ArrayLike, method: Scaling = "standard") -> "Scaler":
         """Measure the rows of `x`. Empty cells (NaN) are passed over."""
         rows = _as_floats(x)
         if rows.ndim == 0 or np.isinf(rows).any() or np.isnan(rows).all(axis=0).any():

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tanul.data.bands import BandColumn, Edges, checked_edges
 from tanul.data.cells import quoted
 from tanul.data.columns import (
     CategoryColumn,
@@ -66,7 +67,7 @@ class Quantities:
 class Classes:
     """The classes to tell apart. `labels` are as the user gave them, `keys` as they are matched."""
 
-    columns: list[CategoryColumn]
+    columns: list[CategoryColumn | BandColumn]
     labels: list[Label]
     keys: list[str]
     shares: list[float]  # of the training rows: the best guess without any input
@@ -79,7 +80,7 @@ class Classes:
 
     @classmethod
     def fit(
-        cls, column: CategoryColumn, spellings: dict[str, Label], values: pl.Series
+        cls, column: CategoryColumn | BandColumn, spellings: dict[str, Label], values: pl.Series
     ) -> "Classes":
         keys = list(spellings)
         counts = np.bincount(place_among(values, keys), minlength=len(keys))
@@ -121,6 +122,18 @@ def choose_columns(
     return numeric
 
 
+def band_column(cells: pl.DataFrame, table: Table, task: str | None, edges: Edges) -> BandColumn:
+    """The target, as numbers that the edges cut into classes."""
+    if task not in (None, "classification"):
+        raise TanulError(f"--bands makes classes, so the task cannot be {task!r}.")
+    column = recognise(cells.to_series(), table, keep_case=False)
+    if cells.width > 1 or not isinstance(column, NumberColumn):
+        raise TanulError(
+            f"--bands needs one target that holds numbers, not {quoted(cells.columns)}."
+        )
+    return BandColumn(column.name, column.decimal, column.unit, edges=checked_edges(edges))
+
+
 def _looks_like_classes(column: NumberColumn, cells: pl.Series, table: Table) -> bool:
     read = column.read(cells, table)
     values = read.drop_nulls()
@@ -152,8 +165,9 @@ def fit_target(
     notes: list[str],
 ) -> Target:
     """Measure the targets on the training rows, which hold every class."""
-    if isinstance(columns[0], CategoryColumn):
-        labels = _class_labels(cells.to_series(), values.to_series(), notes)
+    if isinstance(columns[0], CategoryColumn | BandColumn):
+        spelled = values if isinstance(columns[0], BandColumn) else cells
+        labels = _class_labels(spelled.to_series(), values.to_series(), notes)
         return Classes.fit(columns[0], labels, values.to_series()[training])
     numeric = [column for column in columns if isinstance(column, NumberColumn)]
     return Quantities.fit(numeric, values[training].to_numpy())

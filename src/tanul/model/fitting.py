@@ -1,17 +1,15 @@
 """`train`: read a table, prepare it, fit a network, and test it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from tanul.data.bands import Edges
 from tanul.data.cells import quoted
 from tanul.data.inputs import encode, read_values
-from tanul.data.sources import read_table
-from tanul.data.table import Reading, ReadingOptions, Table
+from tanul.data.table import Reading, ReadingOptions
 from tanul.data.targets import Classes
 from tanul.errors import TanulError
 from tanul.layers import Layer
@@ -19,13 +17,12 @@ from tanul.model import outputs
 from tanul.model.description import Run, Schema
 from tanul.model.model import Model, warn
 from tanul.model.preparing import Choices, Prepared, prepare
-from tanul.model.rows import labelled_rows, separate_targets
+from tanul.model.rows import Names, labelled_rows, listed, read_with_targets
 from tanul.model.weights import ClassWeight, class_weights
 from tanul.network import Network
 from tanul.recipes.table import Recipe, table_recipe
 from tanul.training import History
 
-Names = str | Sequence[str]
 Progress = Callable[[History, int], None]
 Rows = tuple[NDArray[np.float32], NDArray[Any], NDArray[np.float64]]  # x, y and weights
 
@@ -36,6 +33,7 @@ def train(
     *,
     target: Names = (),
     task: str | None = None,
+    bands: Edges | None = None,
     drop: Names = (),
     keep: Names = (),
     keep_case: bool = False,
@@ -54,6 +52,7 @@ def train(
     Args:
         data: A path to a CSV or TSV file, a Polars or pandas frame, or a 2D array.
         task: "regression" or "classification". By default the target's values decide.
+        bands: Rising edges that cut a target of numbers into the classes 1, 2, 3 and so on.
         drop: Columns to leave out. `keep` names columns to use though they look like IDs.
         keep_case: Tell categories apart that differ only in capitals.
         network: Your own network (a copy is trained), or its layers, the last one included.
@@ -66,8 +65,8 @@ def train(
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise TanulError(f"The seed is a whole number from 0 up, not {seed!r}.")
-    table, answers = _read(data, y, _listed(target), Reading(**reading))
-    choices = Choices(task, _listed(drop), _listed(keep), keep_case)
+    table, answers = read_with_targets(data, y, listed(target), Reading(**reading))
+    choices = Choices(task, listed(drop), listed(keep), keep_case, bands)
     ready = prepare(table, answers, choices, sample_weight, seed, validate=validation is None)
     schema, split, notes = ready.schema, ready.split, table.notes
     del table  # its text takes more memory than all that follows
@@ -101,30 +100,6 @@ def train(
     )
     warn(notes, stacklevel=3)
     return Model(learner, schema, run, ready.places[split.test])
-
-
-def _listed(names: Names) -> list[str]:
-    many = isinstance(names, Iterable) and not isinstance(names, str)
-    return [str(name) for name in names] if many else [str(names)]  # pandas' names may be numbers
-
-
-def _read(
-    data: object, y: object, target: list[str], reading: Reading
-) -> tuple[Table, pl.DataFrame]:
-    """Return the table of inputs, and the target cells."""
-    if isinstance(y, str) or (y is None) != bool(target):
-        raise TanulError("Say what to predict, with either target='column name' or an array y.")
-    table = read_table(data, target, reading)
-    if y is not None:
-        answers = separate_targets(table, y)
-        if both := set(answers.columns).intersection(table.cells.columns):
-            answers = answers.rename({name: f"{name} (target)" for name in both})
-        return table, answers
-    names = list(dict.fromkeys(table.find(target)))
-    inputs = [name for name in table.cells.columns if name not in names]
-    if not inputs:
-        raise TanulError("The table has no column besides the target to learn from.")
-    return replace(table, cells=table.cells[inputs]), table.cells[names]
 
 
 def _rows(ready: Prepared, chosen: NDArray[np.int64], class_weight: ClassWeight) -> Rows:

@@ -1,6 +1,7 @@
 """Open a file that `Model.save` or `Network.save` wrote."""
 
 import os
+from pathlib import Path
 
 from tanul.errors import TanulError
 from tanul.model.description import Run, Schema
@@ -29,3 +30,12 @@ def load(
     network = Network.from_state(state, arrays, backend=backend, threads=threads)
     check_fits(network, schema)
     return Model(network, schema, run)
+
+
+def looks_like_model(path: str | os.PathLike[str]) -> bool:
+    """By its name, or by how a model file starts: a length of 8 bytes, then JSON."""
+    source = Path(path).expanduser()
+    if source.suffix == ".tanul" or not source.is_file():
+        return source.suffix == ".tanul"
+    with source.open("rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.data import targets
+from tanul.data.bands import Edges
 from tanul.data.cells import counted, quoted
 from tanul.data.columns import Column, read_column, recognise
 from tanul.data.inputs import Input, encode, identifiers, why_useless
@@ -30,6 +31,7 @@ class Choices:
     drop: Sequence[str]
     keep: Sequence[str]
     keep_case: bool
+    bands: Edges | None = None
 
 
 @dataclass(frozen=True)
@@ -56,21 +58,29 @@ def prepare(
     sample_weight: ArrayLike | None,
     seed: int,
     validate: bool,
+    hold_out: bool = True,
 ) -> Prepared:
     """`table` holds the inputs, and `answers` the target cells of the same rows."""
-    target_columns = targets.choose_columns(answers, table, choices.task, choices.keep_case)
+    target_columns: Sequence[Column]
+    if choices.bands is None:
+        target_columns = targets.choose_columns(answers, table, choices.task, choices.keep_case)
+    else:
+        target_columns = [targets.band_column(answers, table, choices.task, choices.bands)]
     answer_values, known = answered(target_columns, answers, table)
     weights = checked_weights(sample_weight, answers.height)
     used = known & pl.Series(weights > 0)
     if unweighted := int((known & ~used).sum()):
         table.notes.append(f"Left out {counted(unweighted, 'row')} of weight 0.")
     answers, answer_values = answers.filter(used), answer_values.filter(used)
-    _check_varies(answer_values)
+    _check_varies(answer_values, banded=choices.bands is not None)
 
     dropped = table.find(choices.drop)
     left_out = dict.fromkeys(dropped, "dropped as asked")
     read = _read_inputs(table.rows(used), choices, left_out)
-    split = split_rows(copy_groups(list(read.values())), _strata(answer_values), seed, validate)
+    every = np.arange(answers.height)
+    split = Split(every, every[:0], every[:0])
+    if hold_out:
+        split = split_rows(copy_groups(list(read.values())), _strata(answer_values), seed, validate)
     # From here on, nothing is learned from any but the training rows.
     read = _without(read, _useless(read, split.training, " in the training rows"), left_out)
     inputs = [Input.fit(column, values[split.training]) for column, values in read.items()]
@@ -85,10 +95,11 @@ def prepare(
     return Prepared(schema, list(read.values()), truth, weights[places], places, split, left_out)
 
 
-def _check_varies(answers: pl.DataFrame) -> None:
+def _check_varies(answers: pl.DataFrame, banded: bool) -> None:
     if constant := [column.name for column in answers if column.n_unique() < 2]:
+        stays = "stays in one band" if banded else "never varies"
         raise TanulError(
-            f"The target {quoted(constant)} never varies in {counted(answers.height, 'usable row')}"
+            f"The target {quoted(constant)} {stays} in {counted(answers.height, 'usable row')}"
             ", so there is nothing to learn."
         )
 

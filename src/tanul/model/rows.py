@@ -1,6 +1,6 @@
 """Rows that come with their answers: a table that holds the targets, or x and y apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -12,6 +12,32 @@ from tanul.data.table import Reading, Table
 from tanul.data.targets import read_targets
 from tanul.errors import TanulError
 from tanul.model.description import Schema
+
+Names = str | Sequence[str]
+
+
+def listed(names: Names) -> list[str]:
+    many = isinstance(names, Iterable) and not isinstance(names, str)
+    return [str(name) for name in names] if many else [str(names)]  # pandas' names may be numbers
+
+
+def read_with_targets(
+    data: object, y: object, target: list[str], reading: Reading
+) -> tuple[Table, pl.DataFrame]:
+    """Return the table of inputs, and the target cells."""
+    if isinstance(y, str) or (y is None) != bool(target):
+        raise TanulError("Say what to predict, with either target='column name' or an array y.")
+    table = read_table(data, target, reading)
+    if y is not None:
+        answers = separate_targets(table, y)
+        if both := set(answers.columns).intersection(table.cells.columns):
+            answers = answers.rename({name: f"{name} (target)" for name in both})
+        return table, answers
+    names = list(dict.fromkeys(table.find(target)))
+    inputs = [name for name in table.cells.columns if name not in names]
+    if not inputs:
+        raise TanulError("The table has no column besides the target to learn from.")
+    return replace(table, cells=table.cells[inputs]), table.cells[names]
 
 
 def new_rows(schema: Schema, source: object, reading: Reading) -> Table:

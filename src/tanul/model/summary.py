@@ -1,5 +1,6 @@
 """A model and its scores in plain words."""
 
+from tanul.data.bands import BandColumn
 from tanul.data.cells import counted, quoted
 from tanul.data.targets import Classes
 from tanul.model.description import Run, Schema, Scores
@@ -13,6 +14,9 @@ def describe(schema: Schema, run: Run, parameters: int) -> str:
     target = schema.target
     task = f"classes {quoted(target.labels)}" if isinstance(target, Classes) else "regression"
     lines = [("Target", f"{quoted(schema.target_names)}: {task}")]
+    if isinstance(column := target.columns[0], BandColumn):
+        edges = ", ".join(f"{edge:.10g}" for edge in column.edges)
+        lines.append(("Bands", f"cut at {edges}; a number on an edge is in the higher band"))
     for kind, title in _KINDS.items():
         if names := [one.column.name for one in schema.inputs if one.column.kind == kind]:
             lines.append((title, quoted(names, most=12)))

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.data.cells import quoted
+from tanul.data.columns import CategoryColumn
 from tanul.data.targets import Classes, Target
 from tanul.errors import TanulError
 
@@ -39,7 +40,9 @@ def class_weights(given: ClassWeight, target: Target, truth: NDArray[Any]) -> ND
         return np.take([1 / share for share in target.shares], truth)
     if not isinstance(given, Mapping):
         raise TanulError(f"class_weight is 'balanced' or a dict of labels, not {given!r}.")
-    keys = target.columns[0].spell(pl.Series([str(label) for label in given], dtype=pl.String))
+    column = target.columns[0]
+    speller = column if isinstance(column, CategoryColumn) else CategoryColumn(column.name)
+    keys = speller.spell(pl.Series([str(label) for label in given], dtype=pl.String))
     if unknown := [label for label, key in zip(given, keys, strict=True) if key not in target.keys]:
         raise TanulError(
             f"class_weight names {quoted(unknown)}, but the classes are {quoted(target.labels)}."

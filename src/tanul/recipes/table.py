@@ -25,8 +25,12 @@ def table_recipe(rows: int, outputs: int, classes: bool) -> Recipe:
     hidden = [Dense(width, activation="silu") for _ in range(3)]
     return Recipe(
         layers=[*hidden, Dense(outputs, activation="softmax" if classes else None)],
-        loss="cross_entropy" if classes else "mse",
+        loss=table_loss(classes),
         optimizer=Adam(0.01, weight_decay=0.1, schedule=CosineDecay(warmup=0.05)),
         epochs=epochs,
         batch_size=batch_size,
     )
+
+
+def table_loss(classes: bool) -> str:
+    return "cross_entropy" if classes else "mse"
