@@ -1,0 +1,20 @@
+"""The examples run, and show what they say that they show."""
+
+import re
+import runpy
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def test_only_a_hidden_layer_solves_xor(capsys):
+    runpy.run_path(str(EXAMPLES / "xor.py"))
+    on_and, on_xor, hidden = map(int, re.findall(r"(\d) of 4", capsys.readouterr().out))
+    assert on_and == hidden == 4 > on_xor
+
+
+def test_each_method_fits_the_curve_closer_than_the_last(capsys):
+    runpy.run_path(str(EXAMPLES / "fit_curve.py"))
+    descent, lbfgs, marquardt = map(float, re.findall(r"error (\S+)", capsys.readouterr().out))
+    assert 0.1 > descent > lbfgs > marquardt
+    assert marquardt < 1e-7
