@@ -14,6 +14,7 @@ from pretend_gpu import PretendDevice
 from tanul.backends import base
 from tanul.backends.cuda import backend, plan, products
 from tanul.backends.cuda.device import find_device
+from tanul.training import LBFGS, BruteForce, LevenbergMarquardt
 
 
 @pytest.fixture
@@ -144,3 +145,10 @@ def test_no_cupy_is_a_clear_error(monkeypatch):
 def test_precision_is_for_a_gpu_only():
     with pytest.raises(tanul.TanulError, match="on the cuda back end"):
         tanul.Network([tanul.Dense(1)], (1,), precision="bfloat16")
+
+
+@pytest.mark.parametrize("optimizer", [LBFGS(), LevenbergMarquardt(), BruteForce(points=101)])
+def test_the_other_optimisers(gpu, optimizer):
+    net, x = tanul.Network([tanul.Dense(1)], (1,), backend="cuda"), np.linspace(-1, 1, 50)
+    net.fit(x, 2 * x - 1, "mse", optimizer)
+    assert_close(net.get_weights(), [np.array([[2]]), np.array([-1])], 1e-4)

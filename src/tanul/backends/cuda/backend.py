@@ -1,6 +1,7 @@
 """Gives compiled programs their memory on the GPU, and launches them."""
 
 import functools
+import itertools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -99,7 +100,8 @@ class Workspace:
         compiled = self.compiled
         buffers = self._addresses(compiled.writer.arguments[name])
         arguments = [self.device.address(self.call), time, *buffers]
-        self.device.launch(compiled.kernels[name], blocks, compiled.shared_bytes, arguments, stream)
+        shared_bytes = compiled.shared_bytes if name in compiled.writer.use_shared else 0
+        self.device.launch(compiled.kernels[name], blocks, shared_bytes, arguments, stream)
 
     def _starter(self, task: Task, time: int) -> Callable[[int], None]:
         writer = self.compiled.writer
@@ -114,17 +116,14 @@ class Workspace:
         """Each launch waits only for those whose buffers it meets, and overlaps with the rest."""
         launches: list[Launch] = []
         written: dict[Buffer, int] = {}
+        side_streams = itertools.cycle(range(1, STREAMS))
         read: dict[Buffer, list[int]] = {}
         for task, time in _unrolled(self.plan.step):
             after = [written[b] for b in (*task.reads(), *task.writes()) if b in written]
             after += [k for buffer in task.writes() for k in read.pop(buffer, [])]
             # The rows' way forward and back is one chain. Work on weights goes beside it.
             beside = launches[max(after)].stream if after else 0
-            stream = (
-                0
-                if self.plan.blocks.block in task.axes
-                else beside or 1 + len(launches) % (STREAMS - 1)
-            )
+            stream = 0 if self.plan.blocks.block in task.axes else beside or next(side_streams)
             for buffer in task.reads():
                 read.setdefault(buffer, []).append(len(launches))
             written |= dict.fromkeys(task.writes(), len(launches))

@@ -19,6 +19,7 @@ WARP = 32  # threads that run each instruction together
 LARGEST_TILE = 16
 RUN = 4  # neighbouring numbers that one instruction loads
 UNROLLED = 16  # turns of a sum whose loads are on their way at once
+FROM_CACHE = 12  # numbers in a cycle that one multiprocessor gets from the shared cache
 _FAR, _NEAR = 280, 30  # cycles that a load waits for global and for shared memory
 
 
@@ -84,9 +85,10 @@ def best_mapping(
     loads = [kernel.loads[value] for value in kernel.term() if value in kernel.loads]
     summed = [axis for axis in kernel.summed if axis.size > 1]
     summed.sort(key=lambda a: -min((abs(x.offset.step(a)) or 1e9 for x in loads), default=0))
+    ends = [access for access in kernel.accesses() if access not in loads]
     choices = list(_choices(axes, summed, threads, blocks))
     for mapping in choices:
-        mapping.cost = _cost(mapping, loads, blocks, near)
+        mapping.cost = _cost(mapping, loads, ends, blocks, near)
     return min(choices, key=lambda mapping: mapping.cost)
 
 
@@ -106,7 +108,7 @@ def _choices(axes: list[Axis], summed: list[Axis], threads: int, blocks: int) ->
 
 def _tiles(axes: list[Axis]) -> Iterator[dict[Axis, int]]:
     def sizes(axis: Axis) -> list[int]:
-        return [n for n in range(2, min(8, axis.size) + 1) if n == RUN or axis.size % n == 0]
+        return [n for n in range(2, min(12, axis.size) + 1) if n == RUN or axis.size % n == 0]
 
     ones = dict.fromkeys(axes, 1)
     yield ones
@@ -116,7 +118,10 @@ def _tiles(axes: list[Axis]) -> Iterator[dict[Axis, int]]:
                 yield ones | dict(zip(chosen, numbers, strict=True))
 
 
-def _cost(mapping: Mapping, loads: list[Access], blocks: int, near: Collection[Buffer]) -> float:
+def _cost(
+    mapping: Mapping, loads: list[Access], ends: list[Access], blocks: int, near: Collection[Buffer]
+) -> float:
+    """`loads` are those of each term, and `ends` the loads and stores once the sum is made."""
     traffic = [_traffic(mapping, access, access.buffer in near) for access in loads]
     instructions = sum(number for number, _ in traffic) + mapping.cells * mapping.run + 2
     # In a cycle, a multiprocessor issues four instructions and serves one request to memory.
@@ -126,12 +131,26 @@ def _cost(mapping: Mapping, loads: list[Access], blocks: int, near: Collection[B
     wait = _NEAR if all(access.buffer in near for access in loads) else _FAR
     waits = -(-turns * mapping.run // UNROLLED)
     job = max(warps * turn, instructions) * turns + waits * wait / 2
+    if blocks > 1:  # tiles in different jobs cannot share what they load
+        job = max(job, sum(_numbers_in_job(mapping, access) for access in loads) / FROM_CACHE)
     if mapping.sharers == 1:
-        job += 40 + mapping.cells * (10 + warps)
+        moves = sum(prod(_traffic(mapping, access, access.buffer in near)) for access in ends)
+        job += 40 + 10 * mapping.cells + warps * moves
     else:
         rounds = -(-mapping.tiles_in_job * mapping.cells // mapping.threads)
         job += 100 + 2 * mapping.cells * warps + rounds * (40 + 5 * mapping.sharers)
     return -(-mapping.jobs // blocks) * job
+
+
+def _numbers_in_job(mapping: Mapping, access: Access) -> int:
+    """How many different numbers one job loads, at most."""
+    offset, left = access.offset, mapping.tiles_in_job
+    spans = {axis: axis.size for axis in mapping.slices}
+    for axis, tiles in reversed(mapping.tile_counts.items()):
+        spans[axis], left = min(tiles, left) * mapping.tile[axis], -(-left // tiles)
+    # Memory comes in pieces of eight numbers.
+    moved = [max(n, 8) if offset.step(a) == 1 else n for a, n in spans.items() if offset.step(a)]
+    return min(prod(moved), access.buffer.size)
 
 
 def _traffic(mapping: Mapping, access: Access, is_near: bool) -> tuple[float, int]:

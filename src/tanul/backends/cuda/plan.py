@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from tanul.backends.cuda.mapping import LARGEST_TILE, WARP, Mapping, best_mapping
+from tanul.backends.cuda.mapping import FROM_CACHE, LARGEST_TILE, WARP, Mapping, best_mapping
 from tanul.backends.cuda.products import Product, with_matrix_products
 from tanul.backends.schedule.blocks import Blocks
 from tanul.backends.schedule.fusion import fuse
@@ -22,8 +22,7 @@ from tanul.program.values import Value, Variable
 
 _MEETING = 2200  # cycles for all blocks to meet
 _SYNCHRONISING = 40  # and for the threads of one block
-_FROM_CACHE = 12  # numbers in a cycle that one multiprocessor gets from the shared cache
-_ALL_FROM_CACHE = 700  # and that all get together
+_ALL_FROM_CACHE = 700  # numbers in a cycle that all multiprocessors together get from the cache
 
 
 @dataclass(frozen=True)
@@ -154,14 +153,14 @@ class Plan:
 
     def _map(self, task: Task, around: Axes, team: int) -> float:
         if not isinstance(task, Kernel):
-            return 600 + count(without(task.axes, around)) / team / _FROM_CACHE
+            return 600 + count(without(task.axes, around)) / team / FROM_CACHE
         self.mappings[task] = best_mapping(task, around, self.card.threads, team, self.near)
         block = self.blocks.block
         if block not in around or task.recurrence:
             return self.mappings[task].cost
         # Every block of threads reads all the weights.
         read = sum(buffer.size for buffer in set(task.reads()) if block not in buffer.axes)
-        rate = min(_FROM_CACHE, _ALL_FROM_CACHE / min(block.size, self.strategy.blocks))
+        rate = min(FROM_CACHE, _ALL_FROM_CACHE / min(block.size, self.strategy.blocks))
         return max(self.mappings[task].cost, read / rate)
 
     def _add_waits(self) -> None:

@@ -79,6 +79,7 @@ class SourceWriter:
         self.plan, self.types, self.text = plan, types, Text()
         self.names = {buffer: f"buffer{k}" for k, buffer in enumerate(plan.buffers)}
         self.arguments: dict[str, list[Buffer]] = {}
+        self.use_shared = {"all_steps"}  # the others leave that memory to cuBLAS
         self.kernel_of: dict[Task, str] = {}
 
     def write(self) -> str:
@@ -140,6 +141,8 @@ class SourceWriter:
         for task, around in tasks_in(self.plan.step):
             if task not in self.plan.products:
                 self.kernel_of[task] = name = f"task{len(self.kernel_of)}"
+                if task in self.plan.mappings and self.plan.mappings[task].sharers > 1:
+                    self.use_shared.add(name)
                 with self._kernel(name, [task]):
                     self.text.add(f"const int step = call[{Call.STEP}], time = when;")
                     self.text.add("const int member = blockIdx.x, team = gridDim.x;", _THREAD)

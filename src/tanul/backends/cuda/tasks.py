@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from math import inf
 
 from tanul.backends.c_printer import FUNCTIONS, formulas, literal, position
-from tanul.backends.cuda.mapping import UNROLLED, WARP
+from tanul.backends.cuda.mapping import RUN, UNROLLED, WARP
 from tanul.backends.cuda.plan import Plan
 from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Task
 from tanul.program.axes import Axes, Axis, Places, Position, count, in_row_order, without
@@ -116,15 +116,26 @@ class TaskWriter:
                 text.add(f"result{move.number}[step] = {self._read(move.source.at())};")
             return
         features = without(move.axes, [blocks.block, blocks.lane])
-        with self._each_point(without(move.axes, self.around)):
-            row = position(blocks.block * blocks.lane.size + blocks.lane, self.indices)
-            place = f"{count(features)} + {position(in_row_order(features), self.indices)}"
+        row, number = blocks.block * blocks.lane.size + blocks.lane, in_row_order(features)
+        axes = without(move.axes, self.around)
+        # In a large fetch each thread takes a few neighbours, and loads all before it stores any.
+        last = axes[-1]
+        run = RUN if features and last.size % RUN == 0 and count(axes) > 4 * self.threads else 1
+        piece = Axis("pieces", last.size // run)
+        self.indices[last] = f"({self._index(piece)} * {run} + k)"
+        with self._each_point([*axes[:-1], piece]):
+            at, column = position(row, self.indices), position(number, self.indices)
             if move.target:  # a short batch is filled up with its last row
-                number = f"data{move.number}[order[first + min({row}, rows - 1)] * {place}]"
-                self._store(move.target.at(), number)
+                text.add(f"float numbers[{run}];")
+                with text.loop("k", run):
+                    start = f"order[first + min({at}, rows - 1)] * {count(features)}"
+                    text.add(f"numbers[k] = data{move.number}[{start} + {column}];")
+                with text.loop("k", run):
+                    self._store(move.target.at(), "numbers[k]")
             elif move.source:
-                target = f"result{move.number}[(first + {row}) * {place}]"
-                text.add(f"if ({row} < rows) {target} = {self._read(move.source.at())};")
+                target = f"result{move.number}[(first + {at}) * {count(features)} + {column}]"
+                with text.loop("k", run):
+                    text.add(f"if ({at} < rows) {target} = {self._read(move.source.at())};")
 
     def _write_job(self) -> None:
         text, mapping = self.text, self.mapping

@@ -59,7 +59,12 @@ class Plan:
         if strategy.threads > 1:
             self.step = with_waits(self.step, block, self.shared)
             waits = (around for task, around in tasks_in(self.step) if isinstance(task, Wait))
-            self.cycles += _WORTH_SHARING * sum(count(loop.axis for loop in a) for a in waits)
+            self.cycles += (
+                _WORTH_SHARING
+                / 2
+                * strategy.threads
+                * sum(count(loop.axis for loop in a) for a in waits)
+            )
 
     def _nested(self) -> list[Task | Loop]:
         return nest(self.tasks, self.blocks.block, self.strategy.by_block)
@@ -110,6 +115,6 @@ class Plan:
         else:
             if task in self.shared and self.blocks.block in task.axes:
                 # What one core writes, another will read.
-                cycles += _BETWEEN_CORES * count(without(task.axes, around)) / self.strategy.threads
+                cycles += _BETWEEN_CORES * count(without(task.axes, around)) / 2
             cycles *= count(around)
         self.cycles += cycles
