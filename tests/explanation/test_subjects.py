@@ -141,6 +141,14 @@ def test_a_model_gives_the_answer_that_it_predicts(table, target, drop, tmp_path
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (
+            {
+                "subject": tanul.Network([Dense(1, lambda s: math.log(s - 9))], (1,)),
+                "rows": [1],
+                "y": [1],
+            },
+            "J is not finite",
+        ),
         ({"lang": "de"}, "no language 'de'"),
         ({"target": "score"}, "no use for target"),
         ({"subject": [[1, 2]]}, "say what to predict"),

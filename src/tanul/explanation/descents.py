@@ -19,7 +19,7 @@ Weight = tuple[str, int, int]  # an array's name, a row and a column
 
 STEPS = 10_000
 MILESTONES = (1, 10, 100, 1000, STEPS)
-MOST_PAIRS = 10  # of weights, in the search for a second minimum
+MOST_PAIRS = 6  # of weights, in the search for a second minimum
 
 
 @dataclass(frozen=True)

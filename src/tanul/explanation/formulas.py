@@ -12,7 +12,7 @@ from tanul.program.axes import SAMPLES, without
 from tanul.program.graph import needs, walk
 from tanul.program.math import ROWS
 from tanul.program.operations import Contract, Delay, View
-from tanul.program.values import Constant, Map, Reduce, Setting, Value
+from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
 
 Term = tuple[Any, ...]
 
@@ -69,6 +69,8 @@ def _factor(term: Term) -> tuple[float, Term]:
 
 
 def _plus(a: Term, b: Term) -> Term:
+    if not _factor(a)[0]:
+        return b
     if _factor(a)[0] < 0 < _factor(b)[0]:
         a, b = b, a
     return ("−", a, times(("number", -1.0), b)) if _factor(b)[0] < 0 else ("+", a, b)
@@ -88,7 +90,10 @@ def _formula(value: Value, parts: list[Term]) -> Term:
             return ("call", "previous" if value.shift == 1 else "next", *parts)
         case View():
             grows = len(value.axes) > len(value.inputs[0].axes)
-            return ("call", "windows" if grows else "view", *parts)
+            starts = [("number", place.start) for place in value.places.values() if place.start]
+            return ("call", "windows" if grows else "view", *parts, *starts)
+        case Count():
+            return ("call", "index", ("name", value.axes[0].name))
     kind = type(value).__name__.lower()
     return ("call", kind, *parts) if parts else ("name", value.name or kind)
 
@@ -123,7 +128,7 @@ def _over_axes(value: Value, sign: str, part: Term) -> Term:
         return part
     if not value.axes:  # a sum of everything needs no list of its axes, and one sign is enough
         return ("over", sign, "", part[3] if part[:2] == ("over", sign) else part)
-    return ("over", sign, ", ".join(axis.name for axis in gone), part)
+    return ("over", sign, ", ".join(dict.fromkeys(axis.name for axis in gone)), part)
 
 
 def _product(value: Contract, a: Term, b: Term) -> Term:
@@ -134,8 +139,8 @@ def _product(value: Contract, a: Term, b: Term) -> Term:
     summed = without(value.input_axes, value.axes)
     if not summed or set(summed) != set(left.axes) & set(right.axes):
         return _over_axes(value, "Σ", times(a, b))
-    a = a if set(left.axes[-len(summed) :]) == set(summed) else ("transposed", a)
-    b = b if set(right.axes[: len(summed)]) == set(summed) else ("transposed", b)
+    a = ("transposed", a) if left.axes[0] in summed and left.axes[-1] not in summed else a
+    b = b if right.axes[0] in summed else ("transposed", b)
     return ("product", a, b)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanul.backends.reference import NumpyBackend, NumpyRunner
+from tanul.errors import TanulError
 from tanul.explanation.formulas import Formulas, Term, times
 from tanul.layers.architecture import Architecture
 from tanul.layers.losses import Loss, find_loss
@@ -50,6 +51,7 @@ def readable_copy(network: Network) -> Network:
         last.name = Y_HAT
     seen: Counter[str] = Counter()
     for value in _named(architecture.values):
+        value.name = value.name.replace(" ", "_")  # in a formula, a space is a product
         seen[value.name] += 1
         value.name += f"_{seen[value.name]}" if seen[value.name] > 1 else ""
     return copy
@@ -129,6 +131,11 @@ def backward(network: Network, x: Floats, y: Floats, loss: str | Loss) -> list[S
             Step(_key(symbol), symbol, step.symbol, step.numbers) if same_as_another else step
         )
     helpers = [_step(value, formulas, record) for value in formulas.helpers]
+    if broken := [step.key for step in steps if not np.isfinite(step.numbers).all()]:
+        raise TanulError(
+            f"For this row, {broken[0]} is not finite. Look for a log, root or division that "
+            "fails: with no target given, explain shows the way forward alone."
+        )
     return steps + helpers
 
 
