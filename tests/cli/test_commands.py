@@ -189,3 +189,9 @@ def test_explain_names_mistakes_and_spares_the_table(tanul, arguments, message):
     assert status == 2
     assert message in errors
     assert Path("houses.csv").read_text(encoding="utf-8") == TABLE
+
+
+def test_explain_writes_its_formulas_whatever_the_encoding():
+    command = [sys.executable, "-m", "tanul", "explain"]
+    narrow = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    assert "Xᵀ δ2" in subprocess.check_output(command, env=narrow, encoding="utf-8")

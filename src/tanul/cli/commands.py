@@ -198,6 +198,7 @@ def explain(
         explanation.save(output)
         terminal.tell(saved)
     if json or not output:
+        terminal.use_utf8()
         terminal.show(explanation.to_dict() if json else explanation.text(terminal.width()))
 
 

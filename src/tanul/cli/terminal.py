@@ -28,6 +28,12 @@ def width() -> int:
     return min(max(shutil.get_terminal_size().columns, 40), 110)
 
 
+def use_utf8() -> None:
+    """Formulas and pictures are unreadable as escapes, which Windows would write to a file."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def tell(message: str) -> None:
     print(_harmless(message), file=sys.stderr)
 
