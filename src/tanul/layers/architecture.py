@@ -15,7 +15,7 @@ from tanul.errors import TanulError
 from tanul.layers.layer import MOST_NUMBERS, Layer, Scope
 from tanul.program import math
 from tanul.program.axes import SAMPLES, Axis, count
-from tanul.program.graph import Program, in_running_order, remade, walk
+from tanul.program.graph import Program, in_running_order, remade, standing_in_for, walk
 from tanul.program.operations import Gather, View
 from tanul.program.records import Record, read_graph, write_graph
 from tanul.program.values import Input, Map, Setting, Value, Variable, as_value, expand
@@ -102,7 +102,7 @@ class Architecture:
                 always.add(ones := expand(as_value(1), value.axes))
                 return ones
             if isinstance(value, Map) and value.function == "where" and inputs[0] in always:
-                return expand(inputs[1], value.axes)
+                return standing_in_for(value, inputs[1])
             return remade(value, inputs)
 
         return program.rewritten(simplify)

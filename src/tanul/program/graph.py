@@ -10,7 +10,7 @@ from typing import TypeVar
 from tanul.errors import TanulError
 from tanul.program.axes import Axis
 from tanul.program.operations import Delay, Phase, Spread, View
-from tanul.program.values import Input, Setting, Value, Variable
+from tanul.program.values import Input, Map, Setting, Value, Variable, expand
 
 Node = TypeVar("Node")
 
@@ -44,7 +44,9 @@ class Program:
 
     def in_phase(self, learning: bool) -> Program:
         def choose(value: Value, inputs: tuple[Value, ...]) -> Value:
-            return inputs[not learning] if isinstance(value, Phase) else remade(value, inputs)
+            if isinstance(value, Phase):
+                return standing_in_for(value, inputs[not learning])
+            return remade(value, inputs)
 
         return self.rewritten(choose)
 
@@ -132,6 +134,13 @@ Change = Callable[[Value, tuple[Value, ...]], Value]
 def remade(value: Value, inputs: tuple[Value, ...]) -> Value:
     """The same operation on other inputs."""
     return replace(value, inputs=inputs) if inputs or isinstance(value, Delay) else value
+
+
+def standing_in_for(old: Value, new: Value) -> Value:
+    """The new value, under the old one's name if that had one."""
+    if old.name:
+        return Map(old.axes, (new,), old.name, function="copy")
+    return expand(new, old.axes)
 
 
 def rewrite(roots: Iterable[Value], change: Change) -> dict[Value, Value]:
