@@ -18,3 +18,8 @@ def test_each_method_fits_the_curve_closer_than_the_last(capsys):
     descent, lbfgs, marquardt = map(float, re.findall(r"error (\S+)", capsys.readouterr().out))
     assert 0.1 > descent > lbfgs > marquardt
     assert marquardt < 1e-7
+
+
+def test_a_3d_network_tells_shapes_apart(capsys):
+    runpy.run_path(str(EXAMPLES / "volumes.py"))
+    assert float(re.findall(r"new volumes: (\S+)%", capsys.readouterr().out)[0]) > 95

@@ -7,6 +7,7 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tanul.cli import main
@@ -99,7 +100,7 @@ def test_a_warning_is_one_plain_line(trained):
     ("command", "message"),
     [
         ("train absent.csv -t price", "no file absent.csv"),
-        ("train . -t price -o m.tanul", "Cannot read"),
+        ("train . -o m.tanul", "no picture in"),
         ("train houses.csv -t cost", "no column 'cost'"),
         ("train houses.csv", "--target"),
         ("train houses.csv -t price --seed x", "--seed"),
@@ -112,7 +113,7 @@ def test_a_warning_is_one_plain_line(trained):
         ("predict houses.tanul houses.csv -o a.xlsx", ".csv or .tsv"),
         ("predict houses.tanul houses.csv --probabilities", "classification"),
         ("predict houses.csv houses.tanul", "not a tanul model"),
-        ("evaluate houses.tanul other.csv", "no column 'price'"),
+        ("evaluate houses.tanul other.csv", "no column 'size'"),
         ("example iris", "diabetes or wine"),
         ("example wine -o other.csv", "holds something else"),
         ("fly", "fly"),
@@ -195,3 +196,19 @@ def test_explain_writes_its_formulas_whatever_the_encoding():
     command = [sys.executable, "-m", "tanul", "explain"]
     narrow = {**os.environ, "PYTHONIOENCODING": "cp1252"}
     assert "Xᵀ δ2" in subprocess.check_output(command, env=narrow, encoding="utf-8")
+
+
+def test_signals_in_npy_files(tanul):
+    np.save("x.npy", np.random.default_rng(0).normal(size=(12, 6)) + np.c_[[0, 9] * 6])
+    np.save("y.npy", ["=low", "high"] * 6)
+    assert "Signals     6 × 1" in tanul("train x.npy --labels y.npy --kind signals")[1]
+    assert tanul("predict x.tanul x.npy")[1].startswith("sample,prediction\n1,'=low\n2,high\n")
+    assert json.loads(tanul("evaluate x.tanul x.npy --labels y.npy --json")[1])["accuracy"] == 1
+    assert "Filters and feature maps" in tanul("explain x.tanul x.npy --row 2")[1]
+
+
+def test_a_forecast_stands_beside_the_row_that_it_is_made_at(tanul):
+    Path("s.csv").write_text("sales\n" + "".join(f"{3 * i}\n" for i in range(60)))
+    assert "repeating the last value" in tanul("train s.csv --forecast 2")[1]
+    last, forecast = tanul("predict s.tanul s.csv")[1].split()[-1].split(",")
+    assert (last, float(forecast)) == ("177", pytest.approx(183, abs=0.5))

@@ -45,3 +45,13 @@ def sorted_classes(houses):
 @pytest.fixture(scope="session")
 def classifier(sorted_classes, train):
     return train(sorted_classes, target="price")
+
+
+@pytest.fixture(scope="session")
+def waves():
+    """Forty sequences of 12 to 20 steps that swing slowly or fast, far from 0, and their labels."""
+    random = np.random.default_rng(0)
+    y = np.array(["slow", "fast"] * 20)
+    steps = (np.arange(random.integers(12, 21)) + random.uniform(0, 9) for _ in y)
+    pairs = zip(steps, y, strict=True)
+    return [1e9 + np.sin(t * (0.4 if label == "slow" else 1.6)) for t, label in pairs], y

@@ -213,7 +213,7 @@ def test_ctrl_c_keeps_the_best_weights(houses, train):
     [
         ({"target": "cost"}, "no column 'cost'.*'size', 'city', 'price'"),
         ({}, "Say what to predict"),
-        ({"y": np.zeros(5)}, r"\(120, 3\).*\(5, 1\)"),
+        ({"y": np.zeros(5)}, r"120 samples.*\(5, 1\)"),
         ({"y": np.zeros((120, 1, 1))}, r"\(120, 1, 1\)"),
         ({"y": np.zeros(120)}, "never varies"),
         ({"y": np.full(120, np.nan)}, "No row has a value"),

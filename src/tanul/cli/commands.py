@@ -15,7 +15,7 @@ from tanul.cli import terminal
 from tanul.errors import TanulError
 
 app = typer.Typer(
-    help="Train a neural network on a table, and predict with it.\n\n"
+    help="Train a neural network on a table, signals or pictures, and predict with it.\n\n"
     "To see how one learns: tanul explain\n\n"
     "To try it: tanul example diabetes, then tanul train diabetes.csv --target progression",
     add_completion=False,
@@ -27,7 +27,10 @@ app = typer.Typer(
 # Typer does not export the class of all mistakes in a command, but this is its child.
 UsageError: Any = typer.BadParameter.__base__
 
-TableFile = Annotated[Path, Argument(metavar="FILE", help="A CSV or TSV file, gzipped or not.")]
+DataFile = Annotated[
+    Path, Argument(metavar="FILE", help="A CSV, TSV, .npy or .npz file, or a folder of pictures.")
+]
+Labels = Annotated[Path | None, Option(metavar="FILE.npy", help="The answers for a .npy file.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that tanul train wrote.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 Backend = Annotated[str, Option(metavar="native|numpy", help="What runs the network.")]
@@ -47,10 +50,11 @@ Drop = Annotated[
 
 @app.command()
 def train(
-    file: TableFile,
+    file: DataFile,
     target: Annotated[
-        list[str], Option("--target", "-t", metavar="COLUMN", help="What to predict. Repeatable.")
-    ],
+        list[str] | None,
+        Option("--target", "-t", metavar="COLUMN", help="What to predict in a table. Repeatable."),
+    ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Where to save. [default: NAME.tanul]")
     ] = None,
@@ -61,6 +65,22 @@ def train(
         list[str] | None, Option(metavar="COLUMN", help="Use a column that looks like an ID.")
     ] = None,
     keep_case: Annotated[bool, Option("--keep-case", help="Tell category aa from Aa.")] = False,
+    labels: Labels = None,
+    kind: Annotated[
+        str | None, Option(metavar="signals|images|volumes", help="What an array holds.")
+    ] = None,
+    sequence: Annotated[
+        str | None, Option(metavar="COLUMN", help="Names the sequence that each row is a step of.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Orders the steps of sequences or a forecast.")
+    ] = None,
+    forecast: Annotated[
+        int | None, Option(metavar="N", help="Predict the target N rows ahead.")
+    ] = None,
+    window: Annotated[
+        int | None, Option(metavar="N", help="How many past rows a forecast sees.")
+    ] = None,
     seed: Annotated[int, Option(help="Decides the split and the starting weights.")] = 0,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -68,7 +88,7 @@ def train(
     backend: Backend = "native",
     json: Json = False,
 ) -> None:
-    """Train a network on a table, test it, and save it."""
+    """Train a network, test it, and save it."""
     from tanul import model
     from tanul.cli import files, results
 
@@ -76,12 +96,18 @@ def train(
     with terminal.progress_bar() as progress:
         trained = model.train(
             file,
-            target=target,
+            labels,
+            target=target or (),
             task=task,
             bands=bands,
             drop=drop or (),
             keep=keep or (),
             keep_case=keep_case,
+            kind=kind,
+            sequence=sequence,
+            time=time,
+            forecast=forecast,
+            window=window,
             seed=seed,
             backend=backend,
             progress=progress,
@@ -97,7 +123,7 @@ def train(
 @app.command()
 def predict(
     model: ModelFile,
-    file: TableFile,
+    file: DataFile,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A CSV or TSV file. [default: the screen]")
     ] = None,
@@ -110,17 +136,16 @@ def predict(
     backend: Backend = "native",
     json: Json = False,
 ) -> None:
-    """Write a table's rows again, with a column of predictions."""
+    """Write a table's rows, or the samples' names, with a column of predictions."""
     from tanul.cli import files, results
-    from tanul.data.delimited import read_sheet
     from tanul.data.table import Reading
 
     if output:
         files.check_table_output(output, inputs=[model, file])
     trained = files.load_model(model, backend)
     reading = Reading(**files.reading(encoding, decimal, date_order))
-    sheet = read_sheet(file, trained.schema.input_names, reading)
-    added = results.predictions(trained, sheet.table, probabilities)
+    answers, sheet = files.answer_file(trained, file, reading)
+    added = results.predictions(trained, answers, probabilities)
     if output or not json:
         files.write_predictions(sheet, added, output)
     if json:
@@ -130,18 +155,19 @@ def predict(
 @app.command()
 def evaluate(
     model: ModelFile,
-    file: TableFile,
+    file: DataFile,
+    labels: Labels = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
     backend: Backend = "native",
     json: Json = False,
 ) -> None:
-    """Measure a model's error on a table that holds the target."""
+    """Measure a model's error on data that hold the target."""
     from tanul.cli import files, results
 
     trained = files.load_model(model, backend)
-    scores = trained.evaluate(file, **files.reading(encoding, decimal, date_order))
+    scores = trained.evaluate(file, labels, **files.reading(encoding, decimal, date_order))
     terminal.show(scores if json else results.evaluation(trained, scores))
 
 
@@ -152,7 +178,7 @@ def explain(
         Argument(metavar="[FILE|MODEL]", help="A table, or a model. [default: the course]"),
     ] = None,
     rows: Annotated[
-        Path | None, Argument(metavar="[ROWS]", help="A table of rows to predict.")
+        Path | None, Argument(metavar="[ROWS]", help="Rows or samples to predict.")
     ] = None,
     target: Annotated[
         list[str] | None,
@@ -229,7 +255,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (TanulError, OSError) as error:
         status = terminal.mistake(str(error))
     except MemoryError:
-        status = terminal.mistake("The table does not fit in memory. Use fewer rows or columns.")
+        status = terminal.mistake("The data do not fit in memory. Use fewer rows or columns.")
     except UsageError as error:
         status = terminal.mistake(f"{error.format_message()}\nAdd --help to see the options.")
     sys.exit(status)

@@ -8,11 +8,14 @@ from typing import cast
 import polars as pl
 
 from tanul.cli import terminal
-from tanul.data.delimited import Sheet
-from tanul.data.table import ReadingOptions
+from tanul.data.delimited import Sheet, read_sheet
+from tanul.data.scaling import Floats
+from tanul.data.table import Reading, ReadingOptions
 from tanul.data.writing import sheet_text
 from tanul.errors import TanulError
 from tanul.model import Model, load
+from tanul.model.kinds.forecast import ForecastSchema
+from tanul.model.kinds.table import TableSchema
 from tanul.storage import read_file, replacing
 
 
@@ -31,7 +34,7 @@ def load_model(path: Path, backend: str) -> Model:
 
 def model_output(output: Path | None, table: Path) -> Path:
     """Settle where the model goes before training, so that no long run is lost."""
-    stem = Path(table.stem).stem if table.suffix.lower() == ".gz" else table.stem
+    stem = Path(table.stem).stem if table.suffix.lower() == ".gz" else table.absolute().stem
     output = output or Path(f"{stem}.tanul")
     _check_output(output, inputs=[table])
     if output.is_file() and output.stat().st_size and output.suffix != ".tanul":
@@ -66,6 +69,16 @@ def _check_output(output: Path, inputs: Sequence[Path]) -> None:
 def saved(output: Path) -> str:
     """What to say once `output` is written. Ask before writing it."""
     return f"Saved {output}" + (", in place of the earlier file." if output.exists() else ".")
+
+
+def answer_file(model: Model, file: Path, reading: Reading) -> tuple[Floats, Sheet]:
+    """The answers, and what they stand beside: the file's rows, or else each sample's name."""
+    if isinstance(model.schema, TableSchema | ForecastSchema):
+        sheet = read_sheet(file, model.schema.needed_names, reading)
+        return model.answer(sheet.table, reading)[0], sheet
+    answers, table = model.answer(file, reading)
+    names = table.cells[:, :1].cast(pl.String)
+    return answers, Sheet(None, names, pl.Series([True] * len(names)), table)
 
 
 def write_predictions(sheet: Sheet, added: pl.DataFrame, output: Path | None) -> None:

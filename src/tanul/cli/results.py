@@ -6,20 +6,23 @@ from typing import Any
 
 import polars as pl
 
-from tanul.data.table import Table
+from tanul.data.scaling import Floats
 from tanul.model import Model
+from tanul.model.kinds.columns import ColumnSchema
 from tanul.model.outputs import unwrapped
 from tanul.model.summary import describe_scores
 
 
 def training(model: Model, path: Path) -> dict[str, Any]:
     """The summary, for scripts."""
+    inputs = model.schema.inputs if isinstance(model.schema, ColumnSchema) else []
     return {
         "model": str(path),
         "task": model.task,
         "targets": model.schema.target_names,
         "classes": model.classes_.tolist() if model.task == "classification" else None,
-        "inputs": {one.column.name: one.column.kind for one in model.schema.inputs},
+        "inputs": {one.column.name: one.column.kind for one in inputs},
+        "input_shape": model.schema.shape,
         **asdict(model.run),
         "scores": unwrapped(model.run.scores),
     }
@@ -27,17 +30,18 @@ def training(model: Model, path: Path) -> dict[str, Any]:
 
 def evaluation(model: Model, scores: dict[str, Any]) -> str:
     names = model.schema.target_names
-    return describe_scores({names[0]: scores} if len(names) == 1 else scores)
+    return describe_scores(model.schema, {names[0]: scores} if len(names) == 1 else scores)
 
 
-def predictions(model: Model, table: Table, probabilities: bool) -> pl.DataFrame:
+def predictions(model: Model, answers: Floats, probabilities: bool) -> pl.DataFrame:
     """The columns to add to the table."""
     targets = model.schema.target_names
     names = ["prediction"] if len(targets) == 1 else [f"prediction_{name}" for name in targets]
-    predicted = model.predict(table).reshape(-1, len(names))
+    predicted = model.decide(answers).reshape(-1, len(names))
     added = pl.DataFrame(dict(zip(names, predicted.T, strict=True)))
     if not probabilities:
         return added
-    shares = model.predict_proba(table).round(6)
+    model.check_classes()
+    shares = answers.round(6)
     titles = [f"probability_{label}" for label in model.classes_]
     return added.hstack(pl.DataFrame(dict(zip(titles, shares.T, strict=True))))

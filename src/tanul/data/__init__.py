@@ -5,4 +5,7 @@ columns    a Table's column             -> numbers, days or categories
 inputs     those values                 -> float32 inputs of the network
 targets    the column to predict        -> scaled numbers or class indices, and back
 split      rows                         -> training, validation and test rows
+arrays     arrays, `array_files` or `pictures` -> signals, images and volumes
+series     a Table of steps in time     -> their order, and their sequences
+samples    what all of them become: one array, with the lengths of its sequences
 """

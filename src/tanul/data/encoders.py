@@ -41,7 +41,7 @@ class Scaled:
         low, first, median, third, high = np.quantile(x, [0, 0.25, 0.5, 0.75, 1]).tolist()
         # The quartiles meet in a column that is nearly all one value.
         spread = third - first or float(np.abs(x[x != median] - median).mean())
-        cycles = [p for p in PERIODS if is_date and high - low > p and np.ptp(x % p) > 0]
+        cycles = cycles_in(x) if is_date else []
         return cls(median, spread, low, high, values.has_nulls(), cycles)
 
     @property
@@ -60,9 +60,7 @@ class Scaled:
         out[:, 0] = z / np.hypot(1, z / 3)
         if self.flag:
             out[:, -1] = empty
-        for place, period in enumerate(self.periods):
-            angle = 2 * np.pi * x / period
-            out[:, 1 + 2 * place], out[:, 2 + 2 * place] = np.cos(angle), np.sin(angle)
+        out[:, 1 : 1 + 2 * len(self.periods)] = waves(x, self.periods)
         reach = 2 * (self.high - self.low)
         if far := int(np.sum((x < self.low - reach) | (x > self.high + reach))):
             return f"has {counted(far, 'value')} far outside the range seen in training"
@@ -107,6 +105,17 @@ class OneHot:
         if unknown.is_empty():
             return None
         return f"has categories that the model did not learn, read as unknown: {quoted(unknown)}"
+
+
+def cycles_in(days: NDArray[np.float64]) -> list[float]:
+    """The periods that these dates cover, and within which they vary."""
+    return [period for period in PERIODS if np.ptp(days) > period and np.ptp(days % period) > 0]
+
+
+def waves(days: NDArray[np.float64], periods: list[float]) -> NDArray[np.float64]:
+    """Each date's place in each period, as a cosine and a sine."""
+    angles = 2 * np.pi * days[:, None] / np.array(periods)
+    return np.stack([np.cos(angles), np.sin(angles)], axis=2).reshape(len(days), 2 * len(periods))
 
 
 def place_among(values: pl.Series, levels: list[str]) -> pl.Series:

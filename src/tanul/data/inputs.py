@@ -70,14 +70,17 @@ def why_useless(values: pl.Series) -> str | None:
     return "constant" if filled.n_unique() == 1 else None
 
 
-def identifiers(read: Mapping[Column, pl.Series], keep: Collection[str]) -> dict[str, str]:
+def identifiers(
+    read: Mapping[Column, pl.Series], keep: Collection[str], needed: bool = True
+) -> dict[str, str]:
     """Name the columns that only tell rows apart, each with the reason."""
     reasons = {
         column.name: reason
         for column, cells in read.items()
         if column.name not in keep and (reason := _why_identifier(column, cells.drop_nulls()))
     }
-    if len(reasons) == len(read):  # with nothing else to go by, 0, 1, 2… is the x of a curve
+    # With nothing else to go by, 0, 1, 2… is the x of a curve.
+    if needed and len(reasons) == len(read):
         return {name: why for name, why in reasons.items() if why != "a row number"}
     return reasons
 

@@ -57,6 +57,19 @@ def split_rows(groups: Indices, strata: Indices, seed: int, validate: bool) -> S
     return Split(*(np.flatnonzero(part) for part in parts))
 
 
+def split_in_time(count: int, ahead: int, validate: bool) -> Split:
+    """The last samples test, and those before them choose the epoch.
+
+    Samples are skipped between the parts, so that no answer lies after the next part's start.
+    """
+    held = min(round(HELD_OUT_SHARE * count), MAX_HELD_OUT_ROWS)
+    every = np.arange(count)
+    rest, test = every[: count - held - ahead + 1], every[count - held :]
+    if not validate or held < max(MIN_VALIDATION_ROWS, ahead):
+        return Split(rest, every[:0], test)
+    return Split(rest[: len(rest) - held - ahead + 1], rest[-held:], test)
+
+
 def _evenly(items: Indices, count: int) -> Indices:
     """Take `count` items at equal steps, and so from each run of a sorted list by its length."""
     count = min(count, len(items))

@@ -12,6 +12,7 @@ from tanul.errors import TanulError
 MAX_BYTES = 2 * 2**30
 ENCODINGS = ["utf_8", "utf_16", "cp1250", "cp1252"]
 OTHER_FORMATS = {".xlsx", ".xls", ".xlsm", ".ods", ".parquet", ".json", ".jsonl", ".zip", ".tanul"}
+OTHER_FORMATS |= {".npy", ".npz"}
 
 
 def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:

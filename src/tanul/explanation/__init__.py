@@ -3,6 +3,7 @@
 formulas     a graph of values            -> a formula for each value worth a name
 working      a network and rows           -> every step forward and backward, with its numbers
 checking     those gradients              -> finite differences, and one update
+maps         those steps                  -> filters, feature maps and gates, as flat pictures
 activations  an activation                -> its curve and its slope
 descents     a network and rows           -> learning curves, paths over the cost, local minima
 course       the course's table and starting weights

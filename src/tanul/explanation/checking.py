@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tanul.data.split import Indices
 from tanul.explanation.working import Floats
 from tanul.layers.losses import Loss
 from tanul.network import Network
@@ -20,13 +21,14 @@ class Exercise:
     x: Floats
     y: Floats
     loss: str | Loss
+    lengths: Indices | None = None
 
     def cost(self, weights: list[Floats]) -> float:
         """J for other weights. The network keeps its own."""
         own = self.network.get_weights()
         self.network.set_weights(weights)
         try:
-            return self.network.loss(self.x, self.y, self.loss)
+            return self.network.loss(self.x, self.y, self.loss, lengths=self.lengths)
         finally:
             self.network.set_weights(own)
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanul.backends.reference import NumpyBackend, NumpyRunner
+from tanul.data.split import Indices
 from tanul.errors import TanulError
 from tanul.explanation.formulas import Formulas, Term, times
 from tanul.layers.architecture import Architecture
@@ -20,7 +21,7 @@ from tanul.program.graph import Program, after_their_needs, users_of, walk
 from tanul.program.operations import Phase, View
 from tanul.program.values import Constant, Map, Setting, Value
 from tanul.training import programs
-from tanul.training.examples import Form, checked_examples, checked_inputs
+from tanul.training.examples import checked_examples, checked_inputs
 
 Floats = NDArray[np.float64]
 Y_HAT = "ŷ"
@@ -81,10 +82,10 @@ def weights(network: Network) -> list[Step]:
     return [Step(weight.name, ("name", weight.name), None, array) for weight, array in pairs]
 
 
-def forward(network: Network, x: Floats) -> list[Step]:
+def forward(network: Network, x: Floats, lengths: Indices | None = None) -> list[Step]:
     """From X to ŷ, which is the last step."""
     architecture = network.architecture
-    rows = checked_inputs(architecture, NumpyBackend(), x, None)
+    rows = checked_inputs(architecture, NumpyBackend(), x, lengths)
     recall = programs.recall_program(architecture, architecture.output, rows.form)
     (output,) = recall.results
     values = walk([output])
@@ -98,11 +99,13 @@ def forward(network: Network, x: Floats) -> list[Step]:
     return steps
 
 
-def backward(network: Network, x: Floats, y: Floats, loss: str | Loss) -> list[Step]:
+def backward(
+    network: Network, x: Floats, y: Floats, loss: str | Loss, lengths: Indices | None = None
+) -> list[Step]:
     """y and J, then each δ from the last layer to the first, and the gradients of the weights."""
     architecture, formula = network.architecture, find_loss(loss)
-    rows = checked_examples(architecture, NumpyBackend(), formula, x, y)
-    cost = programs.cost_program(architecture, formula, Form(False, rows.form.indices), False)
+    rows = checked_examples(architecture, NumpyBackend(), formula, x, y, lengths=lengths)
+    cost = programs.cost_program(architecture, formula, rows.form, False)
     (total,), learned = cost.results, [weight for weight in cost.variables if weight.rate]
     values, gradients = walk([total]), backpropagate(total, learned)
     names: dict[Value, Term] = {value: ("name", value.name) for value in _named(values)}

@@ -1,4 +1,4 @@
-"""From a table to a model that holds its own preprocessing."""
+"""From data to a model that holds its own preprocessing."""
 
 from tanul.model.fitting import train
 from tanul.model.loading import load

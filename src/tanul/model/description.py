@@ -1,41 +1,61 @@
 """All that a model knows besides its network. It is saved as JSON."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
-from tanul.data.inputs import Input
-from tanul.data.targets import Target
+from numpy.typing import ArrayLike, NDArray
+
+from tanul.data.samples import Samples
+from tanul.data.table import Reading, Table
+from tanul.data.targets import Classes, Target
+from tanul.layers import Layer
+from tanul.recipes.table import Recipe
 
 Scores = dict[str, float | int]
 MEASURES = [("rmse", "mae"), ("accuracy", "log_loss")]
 
 
 @dataclass(frozen=True)
-class Schema:
-    """How rows become the network's inputs, and its outputs become answers."""
+class Schema(ABC):
+    """How data become the network's inputs, and its outputs answers. `kinds` has one for each."""
 
-    columns: list[str]  # all but the targets, in order: what an array's positions mean
-    inputs: list[Input]
     target: Target
 
-    def __post_init__(self) -> None:
-        if not self.inputs or len(set(self.names)) != len(self.names):
-            raise ValueError("inputs are missing or repeated")
-
-    @property
-    def input_names(self) -> list[str]:
-        return [one.column.name for one in self.inputs]
+    sample: ClassVar[str] = "sample"  # what one is called in the summary
+    guess: ClassVar[str | None] = None  # what `Samples.guess` does, if this kind has one
+    refits: ClassVar[bool] = True  # whether a small set is learned again, with its test samples
 
     @property
     def target_names(self) -> list[str]:
         return [column.name for column in self.target.columns]
 
     @property
-    def names(self) -> list[str]:
-        return self.input_names + self.target_names
+    def has_classes(self) -> bool:
+        return isinstance(self.target, Classes)
 
     @property
-    def width(self) -> int:
-        return sum(one.encoder.width for one in self.inputs)
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """Of one sample, as the network takes it."""
+
+    @abstractmethod
+    def read(
+        self, source: object, reading: Reading, lengths: ArrayLike | None = None
+    ) -> tuple[Samples, Table]:
+        """New samples, and a table with a row for each, which holds its target if that is known."""
+
+    @abstractmethod
+    def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:
+        """The network and the schedule for these training samples."""
+
+    @abstractmethod
+    def facts(self) -> list[tuple[str, str]]:
+        """Lines for the summary, each with a title."""
+
+    def first_layers(self) -> list[Layer]:
+        """What stands before the recipe's layers, or before the user's own."""
+        return []
 
 
 @dataclass(frozen=True)
@@ -45,6 +65,8 @@ class Run:
     training_rows: int
     validation_rows: int
     test_rows: int
+    refit_rows: int  # that the network learned from after the test, or 0 if it is the tested one
+    batch_size: int
     left_out: dict[str, str]  # columns, each with the reason
     epochs: int
     kept_epoch: int

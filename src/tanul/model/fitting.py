@@ -1,30 +1,32 @@
-"""`train`: read a table, prepare it, fit a network, and test it."""
+"""`train`: read the data, prepare them, fit a network, and test it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.data.bands import Edges
-from tanul.data.cells import quoted
-from tanul.data.inputs import encode, read_values
+from tanul.data.samples import Samples
+from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions
-from tanul.data.targets import Classes
 from tanul.errors import TanulError
 from tanul.layers import Layer
-from tanul.model import outputs
+from tanul.model import kinds, outputs
 from tanul.model.description import Run, Schema
 from tanul.model.model import Model, warn
-from tanul.model.preparing import Choices, Prepared, prepare
-from tanul.model.rows import Names, labelled_rows, listed, read_with_targets
+from tanul.model.preparing import Choices, Prepared
+from tanul.model.rows import Names, labelled, listed
 from tanul.model.weights import ClassWeight, class_weights
 from tanul.network import Network
-from tanul.recipes.table import Recipe, table_recipe
+from tanul.recipes.table import Recipe
 from tanul.training import History
 
 Progress = Callable[[History, int], None]
-Rows = tuple[NDArray[np.float32], NDArray[Any], NDArray[np.float64]]  # x, y and weights
+Rows = tuple[NDArray[Any], NDArray[Any], NDArray[np.float64], Indices | None]  # and the lengths
+
+MOST_TO_REFIT = 10_000  # with more samples, those that test are hardly missed
 
 
 def train(
@@ -37,6 +39,12 @@ def train(
     drop: Names = (),
     keep: Names = (),
     keep_case: bool = False,
+    kind: str | None = None,
+    lengths: ArrayLike | None = None,
+    sequence: str | None = None,
+    time: str | None = None,
+    forecast: int | None = None,
+    window: int | None = None,
     network: Network | Sequence[Layer] | None = None,
     validation: object = None,
     sample_weight: ArrayLike | None = None,
@@ -50,11 +58,17 @@ def train(
     """Train a network to predict the `target` columns of a table, or `y` from `data`.
 
     Args:
-        data: A path to a CSV or TSV file, a Polars or pandas frame, or a 2D array.
+        data: A path to a CSV or TSV file, a Polars or pandas frame, or a 2D array. Or signals,
+            images or volumes: an array, a list, a .npy or .npz file, or a folder of pictures.
         task: "regression" or "classification". By default the target's values decide.
         bands: Rising edges that cut a target of numbers into the classes 1, 2, 3 and so on.
         drop: Columns to leave out. `keep` names columns to use though they look like IDs.
         keep_case: Tell categories apart that differ only in capitals.
+        kind: "signals", "images" or "volumes". By default the array's shape decides.
+        lengths: Of signals that are padded at the end.
+        sequence: In a table with a row for each step, the column that names each sequence.
+        time: The column that orders the steps of sequences or of a forecast.
+        forecast: How many rows ahead to predict the target, from the last `window` rows.
         network: Your own network (a copy is trained), or its layers, the last one included.
         validation: Rows that choose the epoch, as a table or (x, y). By default some are set aside.
         class_weight: A weight for each label, or "balanced".
@@ -65,110 +79,127 @@ def train(
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise TanulError(f"The seed is a whole number from 0 up, not {seed!r}.")
-    table, answers = read_with_targets(data, y, listed(target), Reading(**reading))
-    choices = Choices(task, listed(drop), listed(keep), keep_case, bands)
-    ready = prepare(table, answers, choices, sample_weight, seed, validate=validation is None)
-    schema, split, notes = ready.schema, ready.split, table.notes
-    del table  # its text takes more memory than all that follows
+    choices = Choices(
+        target=listed(target), task=task, bands=bands, drop=listed(drop), keep=listed(keep),
+        keep_case=keep_case, kind=kind, lengths=lengths, sequence=sequence, time=time,
+        forecast=forecast, window=window, sample_weight=sample_weight, seed=seed,
+        validate=validation is None, whole_network=isinstance(network, Network),
+    )  # fmt: skip
+    options = Reading(**reading)
+    ready = kinds.prepare(data, y, choices, options)
+    schema, split, notes = ready.schema, ready.split, ready.notes
+    test = ready.samples[split.test], ready.answers.values[split.test]
+    if ready.own_test:  # read now, so that no long run is lost to a fault in it
+        samples, values, test_notes = labelled(schema, data, None, options)
+        test = samples, values
+        notes += test_notes
 
-    training = _rows(ready, split.training, class_weight)
-    if validation is None:
-        checking = _rows(ready, split.validation, class_weight) if len(split.validation) else None
-    else:
-        checking = _given_rows(schema, validation, class_weight, Reading(**reading), notes)
-    recipe = table_recipe(
-        len(split.training), schema.target.width, isinstance(schema.target, Classes)
-    )
-    learner = _network(
-        recipe.layers if network is None else network, schema, seed, backend, threads
-    )
-    history = _fit(learner, recipe, training, checking, progress)
+    trainer = _Trainer(ready, network, class_weight, seed, backend, threads, progress)
+    given = None if validation is None else trainer.given_rows(validation, options)
+    checking = trainer.rows(split.validation) if len(split.validation) else given
+    learner, recipe = trainer.fit(split.training, checking)
+    scores = outputs.test(learner, schema.target, *test, notes)
 
-    if interrupted := history.stopped == "interrupted":
+    count, refit_rows = len(ready.samples), 0
+    interrupted = learner.history.stopped == "interrupted"
+    if schema.refits and len(split.training) < count <= MOST_TO_REFIT and not interrupted:
+        second = trainer.refit(given, None if given else learner.history.best_epoch)
+        interrupted = second is None
+        (learner, recipe), refit_rows = (second, count) if second else ((learner, recipe), 0)
+    if interrupted:
         notes.append("Training was interrupted; the best weights so far were kept.")
-    predicted = outputs.answers(learner, schema.target, ready.x(split.test))
     run = Run(
         training_rows=len(split.training),
         validation_rows=len(checking[0]) if checking else 0,
-        test_rows=len(split.test),
+        test_rows=len(test[0]),
+        refit_rows=refit_rows,
+        batch_size=recipe.batch_size,
         left_out=ready.left_out,
-        epochs=len(history.loss),
-        kept_epoch=history.best_epoch or len(history.loss),
+        epochs=len(learner.history.loss),
+        kept_epoch=learner.history.best_epoch or len(learner.history.loss),
         interrupted=interrupted,
-        scores=outputs.score(schema.target, predicted, ready.truth[split.test]),
+        scores=scores,
         notes=list(dict.fromkeys(notes)),
     )
     warn(notes, stacklevel=3)
-    return Model(learner, schema, run, ready.places[split.test])
+    return Model(learner, schema, run, ready.answers.places[split.test])
 
 
-def _rows(ready: Prepared, chosen: NDArray[np.int64], class_weight: ClassWeight) -> Rows:
-    target, truth = ready.schema.target, ready.truth[chosen]
-    weights = ready.weights[chosen] * class_weights(class_weight, target, truth)
-    return ready.x(chosen), target.encode(truth), _around_one(weights)
+@dataclass(frozen=True)
+class _Trainer:
+    """Fits fresh networks to parts of the prepared data."""
 
+    ready: Prepared
+    network: Network | Sequence[Layer] | None
+    class_weight: ClassWeight
+    seed: int
+    backend: str | None
+    threads: int | None
+    progress: Progress | None
 
-def _given_rows(
-    schema: Schema, rows: object, class_weight: ClassWeight, reading: Reading, notes: list[str]
-) -> Rows:
-    """The user's own validation rows."""
-    x, y = rows if isinstance(rows, tuple) and len(rows) == 2 else (rows, None)
-    table, values = labelled_rows(schema, x, y, reading)
-    truth: NDArray[Any] = schema.target.truth(values)
-    if isinstance(schema.target, Classes) and (truth < 0).any():
-        unknown = values.to_series().filter(truth < 0).unique(maintain_order=True)
-        raise TanulError(
-            f"The validation rows have classes that training lacks: {quoted(unknown)}."
+    @property
+    def schema(self) -> Schema:
+        return self.ready.schema
+
+    def rows(self, chosen: Indices) -> Rows:
+        ready = self.ready
+        return self._weighted(
+            ready.samples[chosen], ready.truth[chosen], ready.answers.weights[chosen]
         )
-    inputs = encode(schema.inputs, read_values(schema.inputs, table), len(truth), table.notes)
-    notes += [f"In the validation rows: {note}" for note in table.notes]
-    weights = class_weights(class_weight, schema.target, truth)
-    return inputs, schema.target.encode(truth), _around_one(weights)
 
+    def given_rows(self, rows: object, reading: Reading) -> Rows:
+        """The user's own validation rows."""
+        x, y = rows if isinstance(rows, tuple) and len(rows) == 2 else (rows, None)
+        samples, values, notes = labelled(self.schema, x, y, reading)
+        if unknown := outputs.unknown_classes(self.schema.target, values):
+            raise TanulError(f"The validation rows have classes that training lacks: {unknown}.")
+        self.ready.notes.extend(f"In the validation rows: {note}" for note in notes)
+        return self._weighted(samples, self.schema.target.truth(values), np.ones(len(samples)))
 
-def _around_one(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Only the ratios of weights matter, and float32 holds them best near 1."""
-    return weights / (weights.mean() or 1.0)
+    def _weighted(self, samples: Samples, truth: NDArray[Any], own: NDArray[np.float64]) -> Rows:
+        weights = own * class_weights(self.class_weight, self.schema.target, truth)
+        # Only the ratios of weights matter, and float32 holds them best near 1.
+        weights /= weights.mean() or 1.0
+        return samples.x, self.schema.target.encode(truth), weights, samples.lengths
 
+    def fit(
+        self, chosen: Indices, checking: Rows | None, epochs: int | None = None
+    ) -> tuple[Network, Recipe]:
+        x, y, weights, lengths = self.rows(chosen)
+        recipe, progress = self.schema.recipe(x, y), self.progress
+        recipe = replace(recipe, epochs=epochs or recipe.epochs)
+        network = self._fresh(recipe.layers if self.network is None else self.network)
+        try:
+            network.fit(
+                x,
+                y,
+                loss=recipe.loss,
+                optimizer=recipe.optimizer,
+                epochs=recipe.epochs,
+                batch_size=recipe.batch_size,
+                sample_weight=weights,
+                lengths=lengths,
+                validation=checking,
+                callback=(lambda history: progress(history, recipe.epochs)) if progress else None,
+            )
+        except KeyboardInterrupt:
+            if not network.history.loss:  # nothing has been learned that is worth keeping
+                raise
+        return network, recipe
 
-def _network(
-    given: Network | Sequence[Layer],
-    schema: Schema,
-    seed: int,
-    backend: str | None,
-    threads: int | None,
-) -> Network:
-    if isinstance(given, Network):
-        network = given.copy(backend=backend, threads=threads)
-    else:
-        network = Network(
-            given, (schema.width,), seed=seed, backend=backend or "native", threads=threads
-        )
-    outputs.check_fits(network, schema)
-    return network
+    def refit(self, checking: Rows | None, epochs: int | None) -> tuple[Network, Recipe] | None:
+        """Learn from all samples. If that is interrupted, the first network is the better one."""
+        try:
+            network, recipe = self.fit(np.arange(len(self.ready.samples)), checking, epochs)
+        except KeyboardInterrupt:
+            return None
+        return None if network.history.stopped == "interrupted" else (network, recipe)
 
-
-def _fit(
-    network: Network,
-    recipe: Recipe,
-    training: Rows,
-    checking: Rows | None,
-    progress: Progress | None,
-) -> History:
-    x, y, weights = training
-    try:
-        network.fit(
-            x,
-            y,
-            loss=recipe.loss,
-            optimizer=recipe.optimizer,
-            epochs=recipe.epochs,
-            batch_size=recipe.batch_size,
-            sample_weight=weights,
-            validation=checking,
-            callback=(lambda history: progress(history, recipe.epochs)) if progress else None,
-        )
-    except KeyboardInterrupt:
-        if not network.history.loss:  # nothing has been learned that is worth keeping
-            raise
-    return network.history
+    def _fresh(self, given: Network | Sequence[Layer]) -> Network:
+        if isinstance(given, Network):
+            network = given.copy(backend=self.backend, threads=self.threads)
+        else:
+            layers, backend = [*self.schema.first_layers(), *given], self.backend or "native"
+            network = Network(layers, self.schema.shape, self.seed, backend, self.threads)
+        outputs.check_fits(network, self.schema)
+        return network

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from tanul.errors import TanulError
-from tanul.model.description import Run, Schema
+from tanul.model.description import Run
+from tanul.model.kinds import AnySchema
 from tanul.model.model import Model
 from tanul.model.outputs import check_fits
 from tanul.network import Network
@@ -22,7 +23,7 @@ def load(
     if kind != "model":
         raise TanulError(f"{path} holds a {kind!r:.60}, which this tanul does not know.")
     try:
-        schema = restore(Schema, description.get("schema"))
+        schema: AnySchema = restore(AnySchema, description.get("schema"))
         run = restore(Run, description.get("run"))
         state = restore(dict, description.get("network"))
     except ValueError as error:

@@ -1,42 +1,66 @@
 """From a network's outputs to answers, and how good those are."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from tanul.data.cells import quoted
 from tanul.data.columns import Column
+from tanul.data.samples import Samples, padded
 from tanul.data.scaling import Floats
 from tanul.data.targets import Classes, Quantities, Target
 from tanul.errors import TanulError
 from tanul.layers.losses import gives_probabilities
 from tanul.model.description import Schema, Scores
 from tanul.network import Network
+from tanul.recipes.convolutional import LENGTH_STEP, signal_layers
 
 SMALLEST_PROBABILITY = 1e-15  # keeps the log loss of a sure but wrong answer finite
 
 
 def check_fits(network: Network, schema: Schema) -> None:
-    """Refuse a network whose ends do not match the table."""
+    """Refuse a network whose ends do not match the data."""
     width = schema.target.width
     two_classes = isinstance(schema.target, Classes) and width == 2
     outputs = [(width,), (1,)] if two_classes else [(width,)]
-    if network.input_shape != (schema.width,) or network.output_shape not in outputs:
+    if network.input_shape != schema.shape or network.output_shape not in outputs:
         raise TanulError(
-            f"The table needs a network from shape ({schema.width},) to ({width},), but this one "
+            f"The data need a network from shape {schema.shape} to ({width},), but this one "
             f"goes from {network.input_shape} to {network.output_shape}."
         )
 
 
-def answers(network: Network, target: Target, x: NDArray[np.float32]) -> Floats:
+def answers(network: Network, target: Target, samples: Samples) -> Floats:
     """Quantities in their own units, or the probability of each class: (rows, target.width)."""
-    if not len(x):
+    if not len(samples):
         return np.zeros((0, target.width))
-    outputs = np.asarray(network.predict(x), np.float64)
+    network, samples = fitted_to(network, samples)
+    outputs = np.asarray(network.predict(samples.x, lengths=samples.lengths), np.float64)
     if isinstance(target, Quantities):
         return target.scaler.undo(outputs)
     return _probabilities(outputs, gives_probabilities(network.architecture.output))
+
+
+def fitted_to(network: Network, samples: Samples) -> tuple[Network, Samples]:
+    """For sequences longer than any in training: the same weights in a longer network."""
+    length, longest = network.input_shape[0], samples.x.shape[1]
+    if longest <= length:
+        return network, samples
+    layers = signal_layers(length, network.output_shape[0])
+    if [layer.describe() for layer in layers] != [s.name for s in network.architecture.stages]:
+        raise TanulError(
+            f"This network takes up to {length:,} steps, but one here has {longest:,}."
+        )
+    present = samples.present
+    length += ceil((longest - length) / LENGTH_STEP) * LENGTH_STEP
+    samples = padded(samples.x[present], present.sum(axis=1), least=length)
+    longer = Network(layers, samples.x.shape[1:], backend=network.backend, threads=network.threads)
+    longer.set_weights(network.get_weights())
+    return longer, samples
 
 
 def _probabilities(outputs: Floats, are_probabilities: bool) -> Floats:
@@ -48,15 +72,34 @@ def _probabilities(outputs: Floats, are_probabilities: bool) -> Floats:
     return shares
 
 
-def score(target: Target, predicted: Floats, truth: NDArray[Any]) -> dict[str, Scores]:
-    """Each target's errors, beside those of a guess that ignores the inputs."""
+def test(
+    network: Network, target: Target, samples: Samples, values: pl.DataFrame, notes: list[str]
+) -> dict[str, Scores]:
+    """The network's errors on samples whose right answers are `values`."""
+    truth = target.truth(values)
+    if unknown := unknown_classes(target, values):
+        notes.append(f"Classes not seen in training count as misses: {unknown}.")
+    return score(target, answers(network, target, samples), truth, samples.guess)
+
+
+def unknown_classes(target: Target, values: pl.DataFrame) -> str:
+    if not isinstance(target, Classes):
+        return ""
+    return quoted(values.to_series().filter(target.truth(values) < 0).unique(maintain_order=True))
+
+
+def score(
+    target: Target, predicted: Floats, truth: NDArray[Any], guess: Floats | None = None
+) -> dict[str, Scores]:
+    """Each target's errors, beside those of the `guess`, or of one that ignores the inputs."""
     if not len(truth):
         return {}
     if isinstance(target, Classes):
         guess = np.broadcast_to(target.shares, predicted.shape)
         pairs = [(_class_errors(predicted, truth), _class_errors(guess, truth))]
     else:
-        misses = zip((predicted - truth).T, (np.array(target.mean) - truth).T, strict=True)
+        guess = np.array(target.mean) if guess is None else guess
+        misses = zip((predicted - truth).T, (guess - truth).T, strict=True)
         pairs = [(_number_errors(own), _number_errors(guessed)) for own, guessed in misses]
     columns: Sequence[Column] = target.columns
     return {

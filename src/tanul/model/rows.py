@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
+from tanul.data.array_files import is_array_file, read_arrays
 from tanul.data.cells import counted
 from tanul.data.columns import Column
-from tanul.data.sources import has_names, read_table, to_frame
+from tanul.data.samples import Samples
+from tanul.data.sources import read_table, to_frame
 from tanul.data.table import Reading, Table
 from tanul.data.targets import read_targets
 from tanul.errors import TanulError
@@ -26,7 +31,7 @@ def read_with_targets(
 ) -> tuple[Table, pl.DataFrame]:
     """Return the table of inputs, and the target cells."""
     if isinstance(y, str) or (y is None) != bool(target):
-        raise TanulError("Say what to predict, with either target='column name' or an array y.")
+        raise TanulError("Say what to predict, with either --target COLUMN or an array y.")
     table = read_table(data, target, reading)
     if y is not None:
         answers = separate_targets(table, y)
@@ -40,29 +45,15 @@ def read_with_targets(
     return replace(table, cells=table.cells[inputs]), table.cells[names]
 
 
-def new_rows(schema: Schema, source: object, reading: Reading) -> Table:
-    """Read rows for a trained model. An array's columns go by position, all others by name."""
-    table = read_table(source, schema.input_names, reading)
-    if has_names(source):
-        return table
-    for names in (schema.columns, schema.input_names):
-        if table.cells.width == len(names):
-            return replace(
-                table, cells=table.cells.rename(dict(zip(table.cells.columns, names, strict=True)))
-            )
-    raise TanulError(
-        f"The model was trained on rows of {len(schema.columns)} columns, "
-        f"but this array has shape {table.cells.shape}."
-    )
-
-
 def separate_targets(table: Table, y: object, width: int | None = None) -> pl.DataFrame:
     """The cells of a `y` that was given beside the table."""
+    if is_array_file(y):
+        y = read_arrays(Path(str(y)).expanduser(), "train")[0]["x"]
     cells = to_frame(y, "y")
     if cells.height != table.cells.height or cells.width != (width or max(cells.width, 1)):
         needed = (table.cells.height, width or "targets")
         raise TanulError(
-            f"x has shape {table.cells.shape}, so y needs shape ({needed[0]}, {needed[1]}), "
+            f"x has {needed[0]:,} samples, so y needs shape ({needed[0]}, {needed[1]}), "
             f"but it has {cells.shape}."
         )
     return cells
@@ -81,16 +72,18 @@ def answered(
     return values, known
 
 
-def labelled_rows(
-    schema: Schema, source: object, y: object, reading: Reading
-) -> tuple[Table, pl.DataFrame]:
-    """Read rows and their answers for a trained model, without the rows that have no answer."""
-    table = new_rows(schema, source, reading)
+def labelled(
+    schema: Schema, source: object, y: object, reading: Reading, lengths: ArrayLike | None = None
+) -> tuple[Samples, pl.DataFrame, list[str]]:
+    """For a trained model: the samples that have an answer, those answers, and the notes."""
+    samples, table = schema.read(source, reading, lengths)
+    values, known = answered(schema.target.columns, target_cells(schema, table, y), table)
+    return samples[np.flatnonzero(known)], values.filter(known), table.notes
+
+
+def target_cells(schema: Schema, table: Table, y: object) -> pl.DataFrame:
+    """From `y` if that is given, and else from the table."""
     if y is None:
-        cells = pl.DataFrame([table.cells[name] for name in table.find(schema.target_names)])
-    else:
-        cells = separate_targets(table, y, len(schema.target_names))
-        if set(cells.columns) == set(schema.target_names):
-            cells = cells[schema.target_names]
-    values, known = answered(schema.target.columns, cells, table)
-    return table.rows(known), values.filter(known)
+        return pl.DataFrame([table.cells[name] for name in table.find(schema.target_names)])
+    cells = separate_targets(table, y, len(schema.target_names))
+    return cells[schema.target_names] if set(cells.columns) == set(schema.target_names) else cells

@@ -4,5 +4,6 @@ blocks    what a document is made of. Every string in it is plain text, never ma
 figures   numbers as text, and large matrices abridged
 notation  a formula as text or MathML
 text      a document for the terminal, with `sketches` for its pictures
+tiles     arrays as small pictures, for both
 page      a document as HTML, with `charts` and `diagrams` for its pictures
 """

@@ -75,7 +75,19 @@ class Diagram:
     caption: str
 
 
-Item = Text | Table | Equation | Chart | Diagram
+@dataclass(frozen=True)
+class Tiles:
+    """Small pictures of numbers, each (height, width) or in colour (height, width, 3)."""
+
+    title: str
+    tiles: list[Floats]
+    limits: tuple[float, float]  # the ends of the scale. Below 0 it has two colours.
+    about: str = ""
+    wide: bool = False  # stretched across the page, with time from left to right
+    photo: bool = False  # black for the lowest number and white for the highest
+
+
+Item = Text | Table | Equation | Chart | Diagram | Tiles
 Block = Item | list[Item]  # the items of a list stand side by side where there is room
 
 

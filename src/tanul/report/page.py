@@ -5,7 +5,7 @@ from base64 import b64encode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tanul.report import charts, diagrams
+from tanul.report import charts, diagrams, tiles
 from tanul.report.blocks import Chart, Document
 from tanul.report.figures import printable
 from tanul.report.notation import as_mathml
@@ -32,6 +32,7 @@ def write_page(document: Document, whole: bool = True) -> str:
         mathml=lambda term: Markup(as_mathml(term, decimal)),
         layout=lambda diagram: diagrams.lay_out(diagram, decimal),
         picture=picture,
+        png=lambda tile, item: "data:image/png;base64," + b64encode(tiles.png(tile, item)).decode(),
         colour=charts.colour,
         short=printable,
     )

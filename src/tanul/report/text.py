@@ -3,8 +3,8 @@
 import textwrap
 from itertools import pairwise, zip_longest
 
-from tanul.report import sketches
-from tanul.report.blocks import Chart, Diagram, Document, Equation, Item, Table, Text
+from tanul.report import sketches, tiles
+from tanul.report.blocks import Chart, Diagram, Document, Equation, Item, Table, Text, Tiles
 from tanul.report.figures import printable
 from tanul.report.notation import as_text
 
@@ -35,6 +35,10 @@ def _lines(item: Item, decimal: str, width: int) -> list[str]:
         case Chart():
             formulas = [as_text(formula, decimal) for formula in item.formulas]
             return [*map(printable, sketches.sketch(item, decimal)), *formulas]
+        case Tiles():
+            drawn = _side_by_side(tiles.sketches(item, width), width)
+            lines = [line for group in drawn for line in (*group, "")]
+            return [*_wrapped(item.title, width), *lines, *_wrapped(item.about, width)]
         case Diagram():
             return _diagram(item, decimal, width)
 

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 Record = TypeVar("Record")
 
 
-def restore(kind: type[Record], data: object) -> Record:
+def restore(kind: type[Record] | types.UnionType, data: object) -> Record:
     """Undo `dataclasses.asdict`. Raises ValueError if the data do not fit the type."""
     record: Record = _build(kind, data)
     return record

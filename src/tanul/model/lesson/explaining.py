@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from tanul.checks import whole
+from tanul.data.arrays import are_arrays
 from tanul.data.bands import Edges, checked_edges
 from tanul.data.table import Reading, ReadingOptions
 from tanul.data.targets import band_column
@@ -13,13 +14,14 @@ from tanul.explanation import course, descents
 from tanul.explanation.checking import Exercise
 from tanul.explanation.working import readable_copy
 from tanul.layers.losses import Loss
+from tanul.model.kinds.table import fit_schema
 from tanul.model.lesson import learning, material, models, opening, passes
 from tanul.model.lesson.material import Material
 from tanul.model.lesson.result import Draft, Explanation
 from tanul.model.loading import load, looks_like_model
 from tanul.model.model import Model, warn
-from tanul.model.preparing import Choices, prepare
-from tanul.model.rows import Names, listed, new_rows, read_with_targets
+from tanul.model.preparing import Choices
+from tanul.model.rows import Names, listed, read_with_targets
 from tanul.network import Network
 
 # The arguments that each kind of subject has a use for.
@@ -80,7 +82,7 @@ def explain(
         given = material.from_course(draft)
         _lesson(draft, replace(given, edges=edges or given.edges), seed)
         return draft.finish("course")
-    choices = Choices(task, listed(drop), (), False, edges)
+    choices = Choices(task=task, drop=listed(drop), bands=edges)
     _lesson(draft, _read(subject, y, targets, rows, choices, options), seed or 0)
     return draft.finish("table")
 
@@ -91,6 +93,8 @@ def _check_use(subject: object, **arguments: object) -> None:
     given = {name for name, value in arguments.items() if value is not None}
     if unused := sorted(given - _USES[kind]):
         raise TanulError(f"In explaining {kind} there is no use for {' or '.join(unused)}.")
+    if kind == "a table" and are_arrays(subject):
+        raise TanulError("For signals or images, train first, then: tanul explain MODEL FILE.")
     if kind == "a table" and not given & {"target", "y"}:
         raise TanulError("To explain a table, say what to predict: --target COLUMN.")
     if kind != "a table" and given & {"row", "y"} and "rows" not in given:
@@ -105,9 +109,9 @@ def _read(
     if choices.bands is not None:  # the lesson learns the number, and shows its grade beside it
         edges = band_column(answers, table, None, choices.bands).edges
         choices = replace(choices, task="regression", bands=None)
-    ready = prepare(table, answers, choices, None, seed=0, validate=False, hold_out=False)
-    new = None if rows is None else new_rows(ready.schema, rows, reading)
-    given = material.from_table(ready, new, edges)
+    schema, values, known, *_ = fit_schema(table, answers, choices, test=False)
+    new = None if rows is None else schema.rows(rows, reading)
+    given = material.from_table(schema, values, known.values, new, edges)
     warn(table.notes + (new.notes if new else []), stacklevel=4)
     return given
 

@@ -13,8 +13,8 @@ from tanul.data.table import Table
 from tanul.data.targets import Classes
 from tanul.errors import TanulError
 from tanul.explanation import course
+from tanul.model.kinds.table import TableSchema
 from tanul.model.lesson.result import Draft
-from tanul.model.preparing import Prepared
 
 MOST_ROWS, MOST_INPUTS, MOST_OUTPUTS = 100, 200, 50
 
@@ -48,8 +48,15 @@ def from_course(draft: Draft) -> Material:
     return Material(inputs, outputs, x, y, new_x, edges=course.GRADE_EDGES)
 
 
-def from_table(ready: Prepared, new_rows: Table | None, edges: list[float]) -> Material:
-    inputs, target, count = ready.schema.inputs, ready.schema.target, len(ready.truth)
+def from_table(
+    schema: TableSchema,
+    seen: list[pl.Series],
+    answers: pl.DataFrame,
+    new_rows: Table | None,
+    edges: list[float],
+) -> Material:
+    """`seen` holds the values of each input, and `answers` those of the targets."""
+    inputs, target, count = schema.inputs, schema.target, answers.height
     names = [name for one in inputs for name in _names(one)]
     if len(names) > MOST_INPUTS:
         raise TanulError(
@@ -61,16 +68,16 @@ def from_table(ready: Prepared, new_rows: Table | None, edges: list[float]) -> M
             f"The target gives {target.width:,} outputs, and explain can follow {MOST_OUTPUTS}."
         )
     chosen = np.linspace(0, count - 1, min(count, MOST_ROWS)).round().astype(np.int64)
-    x = _numbers(inputs, (values[chosen] for values in ready.values))
-    new_values = (
-        typical_row(inputs, ready.values) if new_rows is None else read_values(inputs, new_rows)
-    )
-    new_x, truth = _numbers(inputs, new_values), ready.truth[chosen]
+    x = _numbers(inputs, (values[chosen] for values in seen))
+    new_values = typical_row(inputs, seen) if new_rows is None else read_values(inputs, new_rows)
+    new_x, known = _numbers(inputs, new_values), answers[chosen]
     all_rows = count if count > MOST_ROWS else 0
     if isinstance(target, Classes):
-        labels, y = list(map(str, target.labels)), np.eye(target.width)[truth]
+        labels, y = list(map(str, target.labels)), np.eye(target.width)[target.truth(known)]
         return Material(names, labels, x, y, new_x, target.columns[0].name, [], all_rows)
-    return Material(names, ready.schema.target_names, x, truth, new_x, None, edges, all_rows)
+    return Material(
+        names, schema.target_names, x, target.truth(known), new_x, None, edges, all_rows
+    )
 
 
 def typical_row(inputs: Sequence[Input], seen: Sequence[pl.Series] = ()) -> list[pl.Series]:

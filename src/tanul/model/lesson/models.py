@@ -1,13 +1,16 @@
 """The parts on a model or a bare network: what it is, and one row's way through it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from tanul.data.inputs import encode, read_values
+from tanul.data.inputs import Input, encode, read_values
+from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
+from tanul.data.split import Indices
 from tanul.data.table import Reading, Table
 from tanul.data.targets import Classes, read_targets
 from tanul.errors import TanulError
@@ -15,11 +18,13 @@ from tanul.explanation import working
 from tanul.explanation.checking import Exercise
 from tanul.layers.losses import Loss
 from tanul.model import outputs
+from tanul.model.description import Schema
+from tanul.model.kinds.table import TableSchema
 from tanul.model.lesson import passes
 from tanul.model.lesson.material import typical_row
 from tanul.model.lesson.result import Draft
 from tanul.model.model import Model, warn
-from tanul.model.rows import new_rows, separate_targets
+from tanul.model.rows import target_cells
 from tanul.network import Network
 from tanul.recipes.table import table_loss
 from tanul.report import blocks, figures
@@ -31,33 +36,47 @@ _MOST_LINES = 30
 def the_model(
     draft: Draft, model: Model, rows: object, y: object, row: int, reading: Reading
 ) -> None:
-    schema, network = model.schema, working.readable_copy(model.network)
-    names = [name for one in schema.inputs for name in one.encoder.names(one.column.name)]
-    classes = isinstance(schema.target, Classes)
+    schema = model.schema
+    classes = schema.has_classes
     labels = [str(label) for label in model.classes_] if classes else schema.target_names
+    samples, table, place = _samples(schema, rows, row, reading)
+    fitted, sample = outputs.fitted_to(model.network, samples[np.array([place])])
+    network, x = working.readable_copy(fitted), sample.x.astype(float)
+    inputs = schema.inputs if isinstance(schema, TableSchema) else []
+    names = [name for one in inputs for name in one.encoder.names(one.column.name)]
     _layers(draft, network, names, labels[-network.output_shape[0] :])
 
-    notes: list[str] = []
-    values, truth = typical_row(schema.inputs), None
-    if rows is not None:
-        table = new_rows(schema, rows, reading)
-        chosen = pl.Series(np.arange(table.cells.height) == _place(row, table.cells.height))
-        values, notes = list(read_values(schema.inputs, table.rows(chosen))), table.notes
-        truth = _truth(model, table, y, chosen)
-    x = encode(schema.inputs, values, 1, notes)
-    warn(notes, stacklevel=4)
     draft.section("row")
-    draft.tell("row_typical" if rows is None else "row_given", row=row)
-    draft.tell("row_encoded")
-    _show_row(draft, model, values, x[0].astype(float))
-    passes.forward(draft, network, x.astype(float))
+    made_up = "row_typical" if inputs else "row_random"
+    draft.tell(made_up if table is None else "row_given", row=row)
+    chosen = None if table is None else replace(table, cells=table.cells[place])
+    if inputs:
+        draft.tell("row_encoded")
+        values = typical_row(inputs) if chosen is None else list(read_values(inputs, chosen))
+        _show_row(draft, inputs, values, x[0])
+    truth = None if table is None else _truth(model, table, y, place)
+    warn(table.notes if table else [], stacklevel=4)
+    passes.forward(draft, network, x, sample.lengths)
 
-    (answer,) = outputs.answers(network, schema.target, x)
+    (answer,) = outputs.answers(network, schema.target, sample)
     lines = [[label, draft.figure(number)] for label, number in zip(labels, answer, strict=True)]
     draft.tell("answer_classes" if classes else "answer_numbers")
     draft.add(_listing(["", draft.say("probability" if classes else "prediction")], lines, 1))
     draft.facts["answer"] = dict(zip(labels, answer, strict=True))
-    _learning(draft, network, x.astype(float), truth, table_loss(classes))
+    _learning(draft, network, x, truth, table_loss(classes), sample.lengths)
+
+
+def _samples(
+    schema: Schema, rows: object, row: int, reading: Reading
+) -> tuple[Samples, Table | None, int]:
+    """The samples that were given, their table and the chosen place. Or one that is made up."""
+    if rows is not None:
+        samples, table = schema.read(rows, reading)
+        return samples, table, _place(row, len(samples))
+    if isinstance(schema, TableSchema):
+        return Samples(encode(schema.inputs, typical_row(schema.inputs), 1, [])), None, 0
+    x = np.random.default_rng(0).random((1, *schema.shape))
+    return Samples(255 * x if schema.first_layers() else x), None, 0
 
 
 def the_bare_network(
@@ -90,9 +109,9 @@ def _layers(draft: Draft, network: Network, inputs: list[str], outputs: list[str
     passes.the_network(draft, network, inputs, outputs)
 
 
-def _show_row(draft: Draft, model: Model, values: list[pl.Series], x: Floats) -> None:
+def _show_row(draft: Draft, inputs: list[Input], values: list[pl.Series], x: Floats) -> None:
     lines, encoded = [], iter(x)
-    for one, (value,) in zip(model.schema.inputs, values, strict=True):
+    for one, (value,) in zip(inputs, values, strict=True):
         numbers = [draft.figure(next(encoded)) for _ in range(one.encoder.width)]
         shown = "∅" if value is None else value if isinstance(value, str) else draft.figure(value)
         lines.append(
@@ -108,27 +127,31 @@ def _listing(headings: list[str], lines: list[list[str]], words: int) -> blocks.
 
 
 def _learning(
-    draft: Draft, network: Network, x: Floats, y: Floats | None, loss: str | Loss
+    draft: Draft,
+    network: Network,
+    x: Floats,
+    y: Floats | None,
+    loss: str | Loss,
+    lengths: Indices | None = None,
 ) -> None:
     if y is None:
         draft.tell("no_target")
         return
-    exercise = Exercise(network, x, y, loss)
+    exercise = Exercise(network, x, y, loss, lengths)
     if gradients := passes.backward(draft, exercise):
         passes.check_and_update(draft, exercise, gradients, _RATES)
 
 
-def _truth(model: Model, table: Table, y: object, chosen: pl.Series) -> Floats | None:
+def _truth(model: Model, table: Table, y: object, place: int) -> Floats | None:
     """What the network should give for the chosen row, if the row says."""
-    target, names = model.schema.target, model.schema.target_names
-    if y is not None:
-        cells = separate_targets(table, y, len(names))
-    else:
-        try:
-            cells = table.cells[table.find(names)]
-        except TanulError:  # rows to predict need no target
+    target = model.schema.target
+    try:
+        cells = target_cells(model.schema, table, y)
+    except TanulError:
+        if y is None:  # rows to predict need no target
             return None
-    values = read_targets(target.columns, cells.filter(chosen), table)
+        raise
+    values = read_targets(target.columns, cells[place], table)
     if None in values.row(0):
         return None
     if not isinstance(target, Classes):

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from tanul.data.scaling import Floats
+from tanul.data.split import Indices
 from tanul.explanation import checking, working
 from tanul.explanation.checking import Exercise
 from tanul.explanation.working import Step
+from tanul.model.lesson import pictures
 from tanul.model.lesson.result import Draft
 from tanul.network import Network
 from tanul.report import figures
@@ -70,9 +72,10 @@ def _equation(draft: Draft, step: Step) -> Item:
     return Equation(formula, caption, figures.shape(step.numbers.shape), cells)
 
 
-def forward(draft: Draft, network: Network, x: Floats) -> Floats:
+def forward(draft: Draft, network: Network, x: Floats, lengths: Indices | None = None) -> Floats:
     """Gives ŷ."""
-    steps = working.forward(network, x)
+    steps = working.forward(network, x, lengths)
+    pictures.inside(draft, network, steps, x.shape[1] if lengths is None else int(lengths[0]))
     draft.section("forward")
     draft.tell("forward_why")
     show(draft, steps)
@@ -81,7 +84,9 @@ def forward(draft: Draft, network: Network, x: Floats) -> Floats:
 
 def backward(draft: Draft, exercise: Exercise) -> dict[str, Floats]:
     """The cost, and the way back from it. Gives the gradient of each weight that is learned."""
-    y, cost, *steps = working.backward(exercise.network, exercise.x, exercise.y, exercise.loss)
+    y, cost, *steps = working.backward(
+        exercise.network, exercise.x, exercise.y, exercise.loss, exercise.lengths
+    )
     draft.tell("cost_why")
     show(draft, [y, cost])
     draft.heading("backward")

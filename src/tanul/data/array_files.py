@@ -1,0 +1,86 @@
+"""Read .npy and .npz files. Sizes are checked in the header, and nothing is unpickled."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from tanul.data.cells import quoted
+from tanul.data.samples import check_size
+from tanul.errors import TanulError
+
+MAX_ITEM_BYTES = 1024  # a label of 256 letters
+_DAMAGE = (ValueError, EOFError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
+
+
+def is_array_file(source: object) -> bool:
+    is_path = isinstance(source, str | os.PathLike)
+    return is_path and Path(str(source)).suffix.lower() in (".npy", ".npz")
+
+
+def read_arrays(path: Path, part: str) -> tuple[dict[str, NDArray[Any]], str]:
+    """The arrays "x", and "y" and "len" if it has them, of the `part` "train" or "test".
+
+    A file without that part gives the one that it has. Also returns the part that was read.
+    """
+    with _clear_errors(path):
+        if path.suffix.lower() == ".npy":
+            with path.open("rb") as file:
+                return {"x": _read(file, str(path))}, ""
+        with zipfile.ZipFile(path) as archive:
+            members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
+            if len(members) == 1:
+                members = {"x": archive.namelist()[0]}
+            ending = next((e for e in (f"_{part}", "", "_train") if f"x{e}" in members), None)
+            if ending is None:
+                raise TanulError(
+                    f"{path} needs arrays named x and y, or x_train and y_train. "
+                    f"It has {quoted(members) or 'none'}."
+                )
+            arrays = {}
+            for key in ("x", "y", "len"):
+                if name := members.get(key + ending):
+                    with archive.open(name) as member:
+                        arrays[key] = _read(member, f"{key + ending} in {path}")
+            return arrays, ending[1:]
+
+
+def has_test_arrays(path: Path) -> bool:
+    if path.suffix.lower() != ".npz":
+        return False
+    with _clear_errors(path), zipfile.ZipFile(path) as archive:
+        return {"x_test.npy", "y_test.npy"} <= {name.lower() for name in archive.namelist()}
+
+
+def _read(file: IO[bytes], what: str) -> NDArray[Any]:
+    is_first_version = npy.read_magic(file) == (1, 0)
+    header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, kind = header(file)
+    if kind.kind not in "biufUS" or kind.itemsize > MAX_ITEM_BYTES:
+        raise TanulError(
+            f"{what} holds {kind}, but only numbers and short text are read, and nothing is "
+            "unpickled. Pad sequences of unequal length with NaN, and save labels as str."
+        )
+    check_size(what, shape)
+    file.seek(0)
+    array: NDArray[Any] = npy.read_array(file, allow_pickle=False)
+    return array.astype(str) if kind.kind == "S" else array
+
+
+@contextmanager
+def _clear_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except TanulError:
+        raise
+    except OSError as error:
+        raise TanulError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except _DAMAGE as error:
+        raise TanulError(f"{path} is not a NumPy file, or it is damaged: {error}.") from error

@@ -1,0 +1,40 @@
+"""The kinds of input. Each has a Schema that reads new data, and a `prepare` for training.
+
+table      each row is a sample
+arrays     signals, images and volumes, from arrays or pictures
+sequences  a long table, in which a column names the sequence of each row
+forecast   a table that is one series, cut into windows
+"""
+
+from tanul.data.arrays import are_arrays
+from tanul.data.table import Reading
+from tanul.errors import TanulError
+from tanul.model.kinds import arrays, forecast, sequences, table
+from tanul.model.preparing import Choices, Prepared
+
+AnySchema = (
+    table.TableSchema | arrays.ArraySchema | sequences.SequenceSchema | forecast.ForecastSchema
+)
+
+
+def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prepared:
+    """See what kind of data these are, and make them ready."""
+    if choices.kind or choices.lengths is not None or are_arrays(data):
+        unused = "target", "drop", "keep", "sequence", "time", "forecast", "window"
+        _refuse(choices, "arrays or pictures", *unused)
+        return arrays.prepare(data, y, choices)
+    if choices.forecast is not None:
+        _refuse(choices, "a forecast", "sequence", "bands")
+        return forecast.prepare(data, y, choices, reading)
+    if choices.sequence is not None:
+        _refuse(choices, "sequences", "window")
+        return sequences.prepare(data, y, choices, reading)
+    _refuse(choices, "a table without --forecast or --sequence", "time", "window")
+    return table.prepare(data, y, choices, reading)
+
+
+def _refuse(choices: Choices, what: str, *options: str) -> None:
+    for option in options:
+        value = getattr(choices, option)
+        if value is not None and not (isinstance(value, list | tuple) and not value):
+            raise TanulError(f"There is no use for --{option} with {what}.")

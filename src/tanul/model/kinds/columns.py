@@ -1,0 +1,124 @@
+"""What all kinds of table share: which columns are used, and how they are read again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from tanul.data.cells import quoted
+from tanul.data.columns import Column, read_column, recognise
+from tanul.data.inputs import Input, encode, identifiers, read_values, why_useless
+from tanul.data.series import Clock
+from tanul.data.sources import has_names, read_table
+from tanul.data.split import Indices
+from tanul.data.table import Reading, Table
+from tanul.errors import TanulError
+from tanul.model.description import Schema
+from tanul.model.preparing import Choices
+
+_TITLES = {"number": "Numbers", "date": "Dates", "category": "Categories"}
+_DROPPED = "dropped as asked"
+
+
+@dataclass(frozen=True)
+class ColumnSchema(Schema):
+    columns: list[str]  # of the table in training, in order: what an array's positions mean
+    inputs: list[Input]
+
+    def __post_init__(self) -> None:
+        if len(set(self.names)) != len(self.names):
+            raise ValueError("inputs are repeated")
+
+    @property
+    def input_names(self) -> list[str]:
+        return [one.column.name for one in self.inputs]
+
+    @property
+    def needed_names(self) -> list[str]:
+        """The columns that a table to predict must have."""
+        return self.input_names
+
+    @property
+    def names(self) -> list[str]:
+        return self.input_names + self.target_names
+
+    @property
+    def width(self) -> int:
+        return sum(one.encoder.width for one in self.inputs)
+
+    def rows(self, source: object, reading: Reading, lengths: ArrayLike | None = None) -> Table:
+        """Read new rows. An array's columns go by position, and all others by name."""
+        if lengths is not None:
+            raise TanulError("lengths is for arrays of signals, but this model reads tables.")
+        table = read_table(source, self.needed_names, reading)
+        if has_names(source):
+            return table
+        for names in (self.columns, self.needed_names):
+            if table.cells.width == len(names):
+                renamed = dict(zip(table.cells.columns, names, strict=True))
+                return replace(table, cells=table.cells.rename(renamed))
+        raise TanulError(
+            f"The model was trained on rows of {len(self.columns)} columns, "
+            f"but this array has shape {table.cells.shape}."
+        )
+
+    def encode(self, table: Table) -> NDArray[np.float32]:
+        return encode(self.inputs, read_values(self.inputs, table), table.cells.height, table.notes)
+
+    def facts(self) -> list[tuple[str, str]]:
+        return [
+            (title, quoted(names, most=12))
+            for kind, title in _TITLES.items()
+            if (names := [one.column.name for one in self.inputs if one.column.kind == kind])
+        ]
+
+
+def order_fact(clock: Clock | None) -> tuple[str, str]:
+    return (
+        "Order",
+        f"by {clock.name!r}" if clock else "as in the table, with the earliest row first",
+    )
+
+
+@dataclass
+class Columns:
+    """The values of the columns to learn from, and the reason for each that is left out."""
+
+    values: dict[Column, pl.Series]
+    left_out: dict[str, str]
+    needed: bool  # whether there is nothing else to learn from
+
+    @classmethod
+    def read(
+        cls, table: Table, choices: Choices, apart: Sequence[str] = (), needed: bool = True
+    ) -> "Columns":
+        """All but the columns `apart`, which have another job."""
+        columns = cls({}, dict.fromkeys(table.find(choices.drop), _DROPPED), needed)
+        for cells in table.cells:
+            if cells.name not in columns.left_out and cells.name not in apart:
+                column = recognise(cells, table, choices.keep_case)
+                columns.values[column] = read_column(column, cells, table)
+        columns._leave_out(columns._useless(slice(None), ""))
+        columns._leave_out(identifiers(columns.values, table.find(choices.keep), needed))
+        return columns
+
+    def fit(self, training: Indices, notes: list[str]) -> list[Input]:
+        """Fit an encoder to each column that varies in the training rows."""
+        self._leave_out(self._useless(training, " in the training rows"))
+        if unused := [f"{n!r} ({why})" for n, why in self.left_out.items() if why != _DROPPED]:
+            more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
+            notes.append(f"Not used: {', '.join(unused[:10])}{more}.")
+        return [Input.fit(column, values[training]) for column, values in self.values.items()]
+
+    def _useless(self, rows: Indices | slice, where: str) -> dict[str, str]:
+        reasons = {column.name: why_useless(values[rows]) for column, values in self.values.items()}
+        return {name: reason + where for name, reason in reasons.items() if reason}
+
+    def _leave_out(self, reasons: dict[str, str]) -> None:
+        self.left_out.update(reasons)
+        self.values = {c: values for c, values in self.values.items() if c.name not in reasons}
+        if self.needed and not self.values:
+            why = quoted(f"{name}: {reason}" for name, reason in self.left_out.items())
+            raise TanulError(f"No column is left to learn from ({why or 'there is no other'}).")
