@@ -60,7 +60,8 @@ def test_a_forecast_sees_no_later_row_and_goes_by_the_dates(forecaster, sales, t
     np.testing.assert_allclose(tanul.load(tmp_path / "m").predict(sales[:99]), whole[:99], 1e-9)
     np.testing.assert_allclose(forecaster.predict(sales.reverse()), whole[::-1], 1e-9)
     misses = whole[47:-3] - sales["sales"].to_numpy()[50:]
-    assert forecaster.evaluate(sales)["mae"] == pytest.approx(abs(misses).mean())
+    with pytest.warns(tanul.DataWarning, match="50 rows with no full window"):
+        assert forecaster.evaluate(sales)["mae"] == pytest.approx(abs(misses).mean())
     with pytest.raises(TanulError, match="needs the last 48 rows"):
         forecaster.predict(sales[:9])
 

@@ -84,6 +84,8 @@ def answer_file(model: Model, file: Path, reading: Reading) -> tuple[Floats, She
 def write_predictions(sheet: Sheet, added: pl.DataFrame, output: Path | None) -> None:
     """Write with the input's separator, which is the one that the user's spreadsheet expects."""
     separator = sheet.table.separator or ","
+    if sheet.cells.width == 1:  # then the input showed none
+        separator = ";" if sheet.table.decimal_mark == "," else ","
     if output is None:
         sys.stdout.buffer.write(sheet_text(sheet, added, separator).encode())
         sys.stdout.buffer.flush()

@@ -12,13 +12,11 @@ from tanul.backends.reference import NumpyBackend, NumpyRunner
 from tanul.data.split import Indices
 from tanul.errors import TanulError
 from tanul.explanation.formulas import Formulas, Term, times
-from tanul.layers.architecture import Architecture
 from tanul.layers.losses import Loss, find_loss
 from tanul.network import Network
 from tanul.program import math
 from tanul.program.gradient import backpropagate
 from tanul.program.graph import Program, after_their_needs, users_of, walk
-from tanul.program.operations import Phase, View
 from tanul.program.values import Constant, Map, Setting, Value
 from tanul.training import programs
 from tanul.training.examples import checked_examples, checked_inputs
@@ -41,13 +39,9 @@ def readable_copy(network: Network) -> Network:
     """A copy that computes in float64, and whose values have names that tell them apart."""
     copy = network.copy(backend="numpy")
     architecture = copy.architecture
-    for value in architecture.values:  # a name passes to what is left when the choosing is gone
-        if value.name and not _beneath(value, architecture).name:
-            _beneath(value, architecture).name, value.name = value.name, ""
     for number, stage in enumerate(architecture.stages, 1):
-        output = _beneath(stage.output, architecture)
-        output.name = output.name or f"out{number}"
-    last = _beneath(architecture.output, architecture)
+        stage.output.name = stage.output.name or f"out{number}"
+    last = architecture.output
     if last.inputs and not _is_sum(last):
         last.name = Y_HAT
     seen: Counter[str] = Counter()
@@ -60,8 +54,7 @@ def readable_copy(network: Network) -> Network:
 
 def layer_names(network: Network) -> list[str]:
     """What each layer's output is called in the formulas of a readable copy."""
-    architecture = network.architecture
-    return [_beneath(stage.output, architecture).name for stage in architecture.stages]
+    return [stage.output.name for stage in network.architecture.stages]
 
 
 def layer_matrices(network: Network) -> list[Step | None]:
@@ -188,15 +181,3 @@ def _named(values: list[Value]) -> list[Value]:
 
 def _is_sum(value: Value) -> bool:
     return re.fullmatch(r"z\d+", value.name) is not None
-
-
-def _beneath(value: Value, architecture: Architecture) -> Value:
-    """What a value comes down to in recall, and when no sequence is padded."""
-    while isinstance(value, Phase) or (isinstance(value, Map) and value.function == "where"):
-        test = value.inputs[0]
-        while isinstance(test, View):
-            (test,) = test.inputs
-        if isinstance(value, Map) and test is not architecture.present:
-            break
-        value = value.inputs[1]
-    return value

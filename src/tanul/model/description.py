@@ -24,7 +24,9 @@ class Schema(ABC):
 
     sample: ClassVar[str] = "sample"  # what one is called in the summary
     guess: ClassVar[str | None] = None  # what `Samples.guess` does, if this kind has one
-    refits: ClassVar[bool] = True  # whether a small set is learned again, with its test samples
+    unanswered: ClassVar[str] = "with no target"  # why `evaluate` leaves some out
+    # A set of up to so many is learned again after its test. Larger ones hardly miss those samples.
+    most_to_refit: ClassVar[float] = 10_000
 
     @property
     def target_names(self) -> list[str]:

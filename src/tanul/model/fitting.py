@@ -24,9 +24,8 @@ from tanul.recipes.table import Recipe
 from tanul.training import History
 
 Progress = Callable[[History, int], None]
-Rows = tuple[NDArray[Any], NDArray[Any], NDArray[np.float64], Indices | None]  # and the lengths
-
-MOST_TO_REFIT = 10_000  # with more samples, those that test are hardly missed
+# x, y, weights and lengths
+Rows = tuple[NDArray[Any], NDArray[Any], NDArray[np.float64], Indices | None]
 
 
 def train(
@@ -102,10 +101,10 @@ def train(
 
     count, refit_rows = len(ready.samples), 0
     interrupted = learner.history.stopped == "interrupted"
-    if schema.refits and len(split.training) < count <= MOST_TO_REFIT and not interrupted:
-        second = trainer.refit(given, None if given else learner.history.best_epoch)
-        interrupted = second is None
-        (learner, recipe), refit_rows = (second, count) if second else ((learner, recipe), 0)
+    if len(split.training) < count <= schema.most_to_refit and not interrupted:
+        if second := trainer.refit(given, None if given else learner.history.best_epoch):
+            (learner, recipe), refit_rows = second, count
+        interrupted = not second
     if interrupted:
         notes.append("Training was interrupted; the best weights so far were kept.")
     run = Run(

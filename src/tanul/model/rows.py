@@ -60,7 +60,7 @@ def separate_targets(table: Table, y: object, width: int | None = None) -> pl.Da
 
 
 def answered(
-    columns: Sequence[Column], cells: pl.DataFrame, table: Table
+    columns: Sequence[Column], cells: pl.DataFrame, table: Table, why: str = Schema.unanswered
 ) -> tuple[pl.DataFrame, pl.Series]:
     """Read the targets. Return them, and which rows have all of them."""
     values = read_targets(columns, cells, table)
@@ -68,7 +68,7 @@ def answered(
     if not known.any():
         raise TanulError("No row has a value for the target.")
     if not known.all():
-        table.notes.append(f"Left out {counted(int((~known).sum()), 'row')} with no target.")
+        table.notes.append(f"Left out {counted(int((~known).sum()), 'row')} {why}.")
     return values, known
 
 
@@ -77,7 +77,8 @@ def labelled(
 ) -> tuple[Samples, pl.DataFrame, list[str]]:
     """For a trained model: the samples that have an answer, those answers, and the notes."""
     samples, table = schema.read(source, reading, lengths)
-    values, known = answered(schema.target.columns, target_cells(schema, table, y), table)
+    cells = target_cells(schema, table, y)
+    values, known = answered(schema.target.columns, cells, table, schema.unanswered)
     return samples[np.flatnonzero(known)], values.filter(known), table.notes
 
 

@@ -24,7 +24,7 @@ from tanul.training import Adam, CosineDecay
 Shape = tuple[int, ...]
 
 # Work is counted in multiplications forward. Counting, unlike timing, is the same on every run.
-SMALL_WORK, LARGE_WORK = 1.8e11, 8e11
+SMALL_WORK, LARGE_WORK = 2.5e11, 8e11
 MANY_SAMPLES = 2000
 LENGTH_STEP = 16  # every stride divides this, so a signal this much longer is cut up alike
 

@@ -8,7 +8,6 @@ from tanul.report.blocks import Floats, Tiles
 
 _PLUS, _MINUS = np.array([29, 95, 191]), np.array([217, 84, 30])  # the page's blue and orange
 _MARKS = np.array(list("≡≡−− ░▒▓█"))  # from −1 to 1
-_MOST_SKETCHED = 8
 
 
 def png(tile: Floats, item: Tiles) -> bytes:
@@ -27,10 +26,10 @@ def png(tile: Floats, item: Tiles) -> bytes:
 
 
 def sketches(item: Tiles, width: int) -> list[list[str]]:
-    """The lines of the first few tiles. Two characters make a square."""
+    """The lines of each tile, shrunk to fit. Two characters make a square."""
     most = (8, width - 2) if item.wide else (28, 28) if len(item.tiles) == 1 else (8, 8)
     boxes = []
-    for tile in item.tiles[:_MOST_SKETCHED]:
+    for tile in item.tiles:
         shares = _shares(tile if tile.ndim == 2 else tile.mean(axis=2), item)
         down, across = (
             np.linspace(0, size - 1, min(size, limit)).round().astype(int)

@@ -38,6 +38,8 @@ class ForecastSchema(ColumnSchema):
 
     sample: ClassVar[str] = "row"
     guess: ClassVar[str | None] = "repeating the last value"
+    unanswered: ClassVar[str] = "with no full window before them or no value after"
+    most_to_refit: ClassVar[float] = np.inf  # the latest rows say most about the future
 
     def __post_init__(self) -> None:
         super().__post_init__()

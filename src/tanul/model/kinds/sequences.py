@@ -55,8 +55,8 @@ class SequenceSchema(ColumnSchema):
         return signal_recipe(len(x), self.shape, self.target.width, self.has_classes)
 
     def facts(self) -> list[tuple[str, str]]:
-        about = f"named by {self.sequence!r}, of up to {self.length:,} steps"
-        return [("Sequences", about), order_fact(self.clock), *super().facts()]
+        about = f"up to {self.length:,} in each {self.sequence!r}"
+        return [("Steps", about), order_fact(self.clock), *super().facts()]
 
 
 def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prepared:

@@ -21,7 +21,7 @@ from tanul.recipes.table import Recipe, table_recipe
 @dataclass(frozen=True)
 class TableSchema(ColumnSchema):
     sample: ClassVar[str] = "row"
-    refits: ClassVar[bool] = False
+    most_to_refit: ClassVar[float] = 0
 
     @property
     def shape(self) -> tuple[int, ...]:
