@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from tanul.data.cells import counted, quoted
 
-MAX_LEVELS = 64  # rarer categories count as unknown, which bounds the memory
+# Rarer categories count as unknown, which bounds the memory. A long table keeps the fewest.
+FEWEST_LEVELS, MOST_LEVELS, CELLS_IN_COLUMN = 64, 256, 20_000_000
+KNOTS = 97
 PERIODS = (1.0, 7.0, 365.2425)  # a day, a week and a year
 
 
@@ -29,6 +31,7 @@ class Scaled:
     high: float
     flag: bool
     periods: list[float]
+    knots: list[float]  # the values at evenly spaced ranks, or none
     kind: Literal["scaled"] = "scaled"
 
     def __post_init__(self) -> None:
@@ -36,17 +39,24 @@ class Scaled:
             raise ValueError("a scale is not positive")
 
     @classmethod
-    def fit(cls, values: pl.Series, is_date: bool) -> "Scaled":
+    def fit(cls, values: pl.Series, is_date: bool, ranked: bool = False) -> "Scaled":
         x = values.drop_nulls().to_numpy()
         low, first, median, third, high = np.quantile(x, [0, 0.25, 0.5, 0.75, 1]).tolist()
         # The quartiles meet in a column that is nearly all one value.
         spread = third - first or float(np.abs(x[x != median] - median).mean())
         cycles = cycles_in(x) if is_date else []
-        return cls(median, spread, low, high, values.has_nulls(), cycles)
+        return cls(
+            median, spread, low, high, values.has_nulls(), cycles, _knots(x) if ranked else []
+        )
 
     @property
     def width(self) -> int:
         return 1 + self.flag + 2 * len(self.periods)
+
+    def rank(self, values: pl.Series) -> NDArray[np.float64]:
+        """Where each value lies among the training values, from 0 to 1."""
+        x = values.fill_null(self.centre).to_numpy()
+        return np.asarray(np.interp(x, self.knots, np.linspace(0, 1, len(self.knots))))
 
     def names(self, column: str) -> list[str]:
         """A name for each input."""
@@ -69,6 +79,14 @@ class Scaled:
         return None
 
 
+def _knots(x: NDArray[np.float64]) -> list[float]:
+    """A repeated value counts by the root of its count, so a tail beside zeros keeps detail."""
+    distinct, counts = np.unique(x, return_counts=True)
+    shares = np.sqrt(counts).cumsum()
+    chosen = np.searchsorted(shares, np.linspace(0, shares[-1], KNOTS))
+    return list(distinct[np.unique(chosen)].tolist()) if len(distinct) > 2 else []
+
+
 @dataclass(frozen=True)
 class OneHot:
     """One input for each category, and one for empty cells. An unknown category sets none."""
@@ -84,7 +102,10 @@ class OneHot:
     @classmethod
     def fit(cls, values: pl.Series) -> "OneHot":
         counts = values.drop_nulls().rename("level").value_counts()
-        commonest = counts.sort("count", "level", descending=[True, False]).head(MAX_LEVELS)
+        often = min(int((counts["count"] >= 5).sum()), MOST_LEVELS, CELLS_IN_COLUMN // len(values))
+        commonest = counts.sort("count", "level", descending=[True, False]).head(
+            max(FEWEST_LEVELS, often)
+        )
         return cls(sorted(commonest["level"]), values.has_nulls())
 
     @property

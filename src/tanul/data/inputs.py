@@ -29,10 +29,14 @@ class Input:
             raise ValueError("a column has an encoder of another kind")
 
     @classmethod
-    def fit(cls, column: Column, values: pl.Series) -> "Input":
+    def fit(cls, column: Column, values: pl.Series, ranked: bool = False) -> "Input":
         if isinstance(column, CategoryColumn):
             return cls(column, OneHot.fit(values))
-        return cls(column, Scaled.fit(values, is_date=isinstance(column, DateColumn)))
+        return cls(column, Scaled.fit(values, isinstance(column, DateColumn), ranked))
+
+    @property
+    def is_ranked(self) -> bool:
+        return isinstance(self.encoder, Scaled) and bool(self.encoder.knots)
 
 
 def read_values(inputs: Sequence[Input], table: Table) -> Iterator[pl.Series]:
@@ -45,19 +49,21 @@ def read_values(inputs: Sequence[Input], table: Table) -> Iterator[pl.Series]:
 def encode(
     inputs: Sequence[Input], values: Iterable[pl.Series], rows: int, notes: list[str]
 ) -> NDArray[np.float32]:
-    """Lay the encoded columns side by side."""
-    width = sum(one.encoder.width for one in inputs)
+    """Lay the encoded columns side by side, after the ranks of those that have one."""
+    start, rank = sum(one.is_ranked for one in inputs), 0
+    width = start + sum(one.encoder.width for one in inputs)
     if rows * width > MAX_INPUT_CELLS:
         raise TanulError(
             f"{rows:,} rows of {width:,} inputs are more than the limit of {MAX_INPUT_CELLS:,} "
             "numbers. Use fewer rows, or leave columns out with --drop."
         )
     x = np.zeros((rows, width), np.float32)
-    start = 0
     for one, column in zip(inputs, values, strict=True):
         if note := one.encoder.encode(column, x[:, start : start + one.encoder.width]):
             notes.append(f"Column {one.column.name!r} {note}.")
         start += one.encoder.width
+        if isinstance(one.encoder, Scaled) and one.is_ranked:
+            x[:, rank], rank = one.encoder.rank(column), rank + 1
     return x
 
 

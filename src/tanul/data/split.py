@@ -7,10 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tanul.errors import TanulError
+
 Indices = NDArray[np.int64]
 
 HELD_OUT_SHARE = 0.15
 MAX_HELD_OUT_ROWS = 20_000  # more would add little to the measurement
+SLICES = 10
 MIN_ROWS_TO_TEST = 7
 MIN_VALIDATION_ROWS = 10  # fewer would choose the epoch by luck
 
@@ -43,18 +46,48 @@ def split_rows(groups: Indices, strata: Indices, seed: int, validate: bool) -> S
     """
     leaders = np.unique(groups)
     share = min(HELD_OUT_SHARE, MAX_HELD_OUT_ROWS / len(groups))
-    count = round(share * len(leaders)) if len(leaders) >= MIN_ROWS_TO_TEST else 0
-    random = np.random.default_rng(seed)
-    shuffled = random.permutation(len(groups))
-    needed = groups[shuffled[np.unique(strata[shuffled], return_index=True)[1]]]
-    free = random.permutation(np.setdiff1d(leaders, needed))
-    free = free[np.argsort(strata[free], kind="stable")]
+    count = max(1, round(share * len(leaders))) if len(groups) >= MIN_ROWS_TO_TEST else 0
+    free = _free_groups(groups, strata, seed)
     test = _evenly(free, count)
     free = free[~np.isin(free, test)]
     validation = _evenly(free, count if validate and count >= MIN_VALIDATION_ROWS else 0)
     in_test, in_validation = np.isin(groups, test), np.isin(groups, validation)
     parts = (~(in_test | in_validation), in_validation, in_test)
     return Split(*(np.flatnonzero(part) for part in parts))
+
+
+def deal_slices(groups: Indices, strata: Indices, seed: int) -> Indices:
+    """Deal the groups out like cards into slices, which an ensemble's members hold out in turn.
+
+    Gives each row's slice, or −1 if it is never held out. A large table has more slices.
+    """
+    slices = np.full(len(groups), -1)
+    if len(groups) >= MIN_ROWS_TO_TEST:
+        free = _free_groups(groups, strata, seed)
+        slices[free] = np.arange(len(free)) % max(SLICES, 2 * len(groups) // MAX_HELD_OUT_ROWS)
+    return slices[groups]
+
+
+def _free_groups(groups: Indices, strata: Indices, seed: int) -> Indices:
+    """The groups that may be held out, which is all but one of each stratum, by stratum."""
+    random = np.random.default_rng(seed)
+    shuffled = random.permutation(len(groups))
+    needed = groups[shuffled[np.unique(strata[shuffled], return_index=True)[1]]]
+    free = random.permutation(np.setdiff1d(groups, needed))
+    return free[np.argsort(strata[free], kind="stable")]
+
+
+def split_at_a_time(times: NDArray[np.float64], strata: Indices, validate: bool) -> Split:
+    """The latest rows test, and those before them choose the epoch. Equal times stay together."""
+    held = min(round(HELD_OUT_SHARE * len(times)), MAX_HELD_OUT_ROWS)
+    latest_first = np.sort(times)[::-1]
+    test = times > latest_first[held]
+    late = times > latest_first[2 * held if validate and held >= MIN_VALIDATION_ROWS else held]
+    if not test.any():
+        raise TanulError("--time cannot set the latest rows apart: too many share the last time.")
+    if len(np.unique(strata[~late])) < len(np.unique(strata)):
+        raise TanulError("--time cannot be used: a class appears only among the latest rows.")
+    return Split(*(np.flatnonzero(part) for part in (~late, late & ~test, test)))
 
 
 def split_in_time(count: int, ahead: int, validate: bool) -> Split:

@@ -13,6 +13,7 @@ from tanul.layers import Layer
 from tanul.recipes.table import Recipe
 
 Scores = dict[str, float | int]
+MOST_MISSES = 999
 MEASURES = [("rmse", "mae"), ("accuracy", "log_loss")]
 
 
@@ -35,6 +36,11 @@ class Schema(ABC):
     @property
     def has_classes(self) -> bool:
         return isinstance(self.target, Classes)
+
+    @property
+    def ranks(self) -> int:
+        """How many of the first inputs are the ranks of numbers."""
+        return 0
 
     @property
     @abstractmethod
@@ -68,12 +74,15 @@ class Run:
     validation_rows: int
     test_rows: int
     refit_rows: int  # that the network learned from after the test, or 0 if it is the tested one
+    members: int  # of an ensemble, or 0 for a plain network
+    cross_validated: bool  # whether the test rows are those that members held out
     batch_size: int
     left_out: dict[str, str]  # columns, each with the reason
     epochs: int
     kept_epoch: int
     interrupted: bool
     scores: dict[str, Scores]  # for each target, on the test rows
+    misses: list[list[float]]  # for each quantity, the sizes of its errors there, in rising order
     notes: list[str]
 
     def __post_init__(self) -> None:

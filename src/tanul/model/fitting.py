@@ -1,31 +1,26 @@
 """`train`: read the data, prepare them, fit a network, and test it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from tanul.checks import one_of
 from tanul.data.bands import Edges
-from tanul.data.samples import Samples
-from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions
 from tanul.errors import TanulError
 from tanul.layers import Layer
 from tanul.model import kinds, outputs
-from tanul.model.description import Run, Schema
+from tanul.model.description import Run
+from tanul.model.held_out import HeldOut
 from tanul.model.model import Model, warn
 from tanul.model.preparing import Choices, Prepared
 from tanul.model.rows import Names, labelled, listed
-from tanul.model.weights import ClassWeight, class_weights
+from tanul.model.trainers import EnsembleTrainer, Fitted, NetworkTrainer, Progress, Trainer
+from tanul.model.weights import ClassWeight
 from tanul.network import Network
-from tanul.recipes.table import Recipe
-from tanul.training import History
-
-Progress = Callable[[History, int], None]
-# x, y, weights and lengths
-Rows = tuple[NDArray[Any], NDArray[Any], NDArray[np.float64], Indices | None]
+from tanul.recipes.ensemble import EFFORTS
 
 
 def train(
@@ -38,6 +33,8 @@ def train(
     drop: Names = (),
     keep: Names = (),
     keep_case: bool = False,
+    effort: str = "normal",
+    group: str | None = None,
     kind: str | None = None,
     lengths: ArrayLike | None = None,
     sequence: str | None = None,
@@ -63,10 +60,13 @@ def train(
         bands: Rising edges that cut a target of numbers into the classes 1, 2, 3 and so on.
         drop: Columns to leave out. `keep` names columns to use though they look like IDs.
         keep_case: Tell categories apart that differ only in capitals.
+        effort: "quick", "normal" or "thorough": a table's ensemble trades time for error.
+        group: The column that names groups of rows, such as patients, which no split may part.
         kind: "signals", "images" or "volumes". By default the array's shape decides.
         lengths: Of signals that are padded at the end.
         sequence: In a table with a row for each step, the column that names each sequence.
-        time: The column that orders the steps of sequences or of a forecast.
+        time: The column that orders the steps of sequences or of a forecast. In an ordinary
+            table, the error is then measured on the latest rows.
         forecast: How many rows ahead to predict the target, from the last `window` rows.
         network: Your own network (a copy is trained), or its layers, the last one included.
         validation: Rows that choose the epoch, as a table or (x, y). By default some are set aside.
@@ -78,127 +78,78 @@ def train(
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise TanulError(f"The seed is a whole number from 0 up, not {seed!r}.")
+    one_of("effort", effort, EFFORTS)
     choices = Choices(
         target=listed(target), task=task, bands=bands, drop=listed(drop), keep=listed(keep),
         keep_case=keep_case, kind=kind, lengths=lengths, sequence=sequence, time=time,
         forecast=forecast, window=window, sample_weight=sample_weight, seed=seed,
         validate=validation is None, whole_network=isinstance(network, Network),
+        group=group, ensemble=network is None,
     )  # fmt: skip
     options = Reading(**reading)
     ready = kinds.prepare(data, y, choices, options)
+    common = ready, class_weight, seed, backend, threads, progress
+    if ready.slices is not None:
+        trainer: Trainer = EnsembleTrainer(*common, effort)
+    elif effort.lower() == "normal":
+        trainer = NetworkTrainer(*common, network)
+    else:
+        raise TanulError("--effort is for a table's default ensemble, not for other networks.")
+    model = _fit_and_test(trainer, data, validation, options)
+    warn(model.run.notes, stacklevel=3)
+    return model
+
+
+def _fit_and_test(trainer: Trainer, data: object, validation: object, reading: Reading) -> Model:
+    ready = trainer.ready
     schema, split, notes = ready.schema, ready.split, ready.notes
-    test = ready.samples[split.test], ready.answers.values[split.test]
-    if ready.own_test:  # read now, so that no long run is lost to a fault in it
-        samples, values, test_notes = labelled(schema, data, None, options)
-        test = samples, values
-        notes += test_notes
-
-    trainer = _Trainer(ready, network, class_weight, seed, backend, threads, progress)
-    given = None if validation is None else trainer.given_rows(validation, options)
+    # A file's own test samples are read now, so that no long run is lost to a fault in them.
+    own_test = labelled(schema, data, None, reading) if ready.own_test else None
+    given = None if validation is None else trainer.given_rows(validation, reading)
     checking = trainer.rows(split.validation) if len(split.validation) else given
-    learner, recipe = trainer.fit(split.training, checking)
-    scores = outputs.test(learner, schema.target, *test, notes)
+    fitted = trainer.fit(split.training, checking)
 
-    count, refit_rows = len(ready.samples), 0
-    interrupted = learner.history.stopped == "interrupted"
+    if own_test:
+        samples, values, test_notes = own_test
+        notes += [*test_notes, *outputs.note_unknown_classes(schema.target, values)]
+        every, truth = np.arange(len(samples)), schema.target.truth(values)
+        held_out = HeldOut(schema.target, every, samples, truth, [(fitted.network, every)])
+    else:
+        held_out = _held_out(ready, fitted)
+    is_tested = bool(len(held_out.truth))
+
+    count, refit_rows, interrupted = len(ready.samples), 0, fitted.interrupted
     if len(split.training) < count <= schema.most_to_refit and not interrupted:
-        if second := trainer.refit(given, None if given else learner.history.best_epoch):
-            (learner, recipe), refit_rows = second, count
+        if second := trainer.refit(given, None if given else fitted.network.history.best_epoch):
+            fitted, refit_rows = second, count
         interrupted = not second
     if interrupted:
         notes.append("Training was interrupted; the best weights so far were kept.")
+    history = fitted.network.history
     run = Run(
         training_rows=len(split.training),
         validation_rows=len(checking[0]) if checking else 0,
-        test_rows=len(test[0]),
+        test_rows=len(held_out.truth),
         refit_rows=refit_rows,
-        batch_size=recipe.batch_size,
+        members=len(fitted.members),
+        cross_validated=bool(fitted.members) and not len(split.test),
+        batch_size=fitted.batch_size,
         left_out=ready.left_out,
-        epochs=len(learner.history.loss),
-        kept_epoch=learner.history.best_epoch or len(learner.history.loss),
+        epochs=len(history.loss),
+        kept_epoch=history.best_epoch or len(history.loss),
         interrupted=interrupted,
-        scores=scores,
+        scores=held_out.scores() if is_tested else {},
+        misses=held_out.misses() if is_tested else [],
         notes=list(dict.fromkeys(notes)),
     )
-    warn(notes, stacklevel=3)
-    return Model(learner, schema, run, ready.answers.places[split.test])
+    return Model(fitted.network, schema, run, held_out if is_tested else None)
 
 
-@dataclass(frozen=True)
-class _Trainer:
-    """Fits fresh networks to parts of the prepared data."""
-
-    ready: Prepared
-    network: Network | Sequence[Layer] | None
-    class_weight: ClassWeight
-    seed: int
-    backend: str | None
-    threads: int | None
-    progress: Progress | None
-
-    @property
-    def schema(self) -> Schema:
-        return self.ready.schema
-
-    def rows(self, chosen: Indices) -> Rows:
-        ready = self.ready
-        return self._weighted(
-            ready.samples[chosen], ready.truth[chosen], ready.answers.weights[chosen]
-        )
-
-    def given_rows(self, rows: object, reading: Reading) -> Rows:
-        """The user's own validation rows."""
-        x, y = rows if isinstance(rows, tuple) and len(rows) == 2 else (rows, None)
-        samples, values, notes = labelled(self.schema, x, y, reading)
-        if unknown := outputs.unknown_classes(self.schema.target, values):
-            raise TanulError(f"The validation rows have classes that training lacks: {unknown}.")
-        self.ready.notes.extend(f"In the validation rows: {note}" for note in notes)
-        return self._weighted(samples, self.schema.target.truth(values), np.ones(len(samples)))
-
-    def _weighted(self, samples: Samples, truth: NDArray[Any], own: NDArray[np.float64]) -> Rows:
-        weights = own * class_weights(self.class_weight, self.schema.target, truth)
-        # Only the ratios of weights matter, and float32 holds them best near 1.
-        weights /= weights.mean() or 1.0
-        return samples.x, self.schema.target.encode(truth), weights, samples.lengths
-
-    def fit(
-        self, chosen: Indices, checking: Rows | None, epochs: int | None = None
-    ) -> tuple[Network, Recipe]:
-        x, y, weights, lengths = self.rows(chosen)
-        recipe, progress = self.schema.recipe(x, y), self.progress
-        recipe = replace(recipe, epochs=epochs or recipe.epochs)
-        network = self._fresh(recipe.layers if self.network is None else self.network)
-        try:
-            network.fit(
-                x,
-                y,
-                loss=recipe.loss,
-                optimizer=recipe.optimizer,
-                epochs=recipe.epochs,
-                batch_size=recipe.batch_size,
-                sample_weight=weights,
-                lengths=lengths,
-                validation=checking,
-                callback=(lambda history: progress(history, recipe.epochs)) if progress else None,
-            )
-        except KeyboardInterrupt:
-            if not network.history.loss:  # nothing has been learned that is worth keeping
-                raise
-        return network, recipe
-
-    def refit(self, checking: Rows | None, epochs: int | None) -> tuple[Network, Recipe] | None:
-        """Learn from all samples. If that is interrupted, the first network is the better one."""
-        try:
-            network, recipe = self.fit(np.arange(len(self.ready.samples)), checking, epochs)
-        except KeyboardInterrupt:
-            return None
-        return None if network.history.stopped == "interrupted" else (network, recipe)
-
-    def _fresh(self, given: Network | Sequence[Layer]) -> Network:
-        if isinstance(given, Network):
-            network = given.copy(backend=self.backend, threads=self.threads)
-        else:
-            layers, backend = [*self.schema.first_layers(), *given], self.backend or "native"
-            network = Network(layers, self.schema.shape, self.seed, backend, self.threads)
-        outputs.check_fits(network, self.schema)
-        return network
+def _held_out(ready: Prepared, fitted: Fitted) -> HeldOut:
+    """The test samples if any were set aside, and otherwise those that members held out."""
+    test = ready.split.test
+    judges = fitted.members if fitted.members and not len(test) else [(fitted.network, test)]
+    rows = np.unique(np.concatenate([own for _, own in judges]))
+    judges = [(network, np.searchsorted(rows, own)) for network, own in judges]
+    places, target = ready.answers.places[rows], ready.schema.target
+    return HeldOut(target, places, ready.samples[rows], ready.truth[rows], judges)

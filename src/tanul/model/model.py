@@ -1,14 +1,16 @@
 """A trained network together with the way its rows are read."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tanul.checks import number
 from tanul.data.cells import quoted
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices
@@ -17,6 +19,7 @@ from tanul.data.targets import Classes
 from tanul.errors import TanulError
 from tanul.model import outputs
 from tanul.model.description import Run, Schema
+from tanul.model.held_out import HeldOut
 from tanul.model.rows import labelled
 from tanul.model.summary import describe
 from tanul.network import Network
@@ -31,8 +34,15 @@ class Model:
     network: Network
     schema: Schema
     run: Run
-    # The places of the test rows in the table that `train` was given. They are not saved.
-    test_rows: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
+    held_out: HeldOut | None = None  # some of the user's data, so neither saved nor pickled
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "held_out": None}
+
+    @property
+    def test_rows(self) -> Indices:
+        """Which of the rows that `train` was given its error was measured on."""
+        return self.held_out.places if self.held_out else np.zeros(0, np.int64)
 
     def __repr__(self) -> str:
         return f"<Model: {self.task} of {quoted(self.schema.target_names)}>"
@@ -66,6 +76,36 @@ class Model:
         """The probability of each class, of shape (samples, classes)."""
         self.check_classes()
         return self.answer(rows, Reading(**reading), lengths)[0]
+
+    def predict_interval(
+        self,
+        rows: object,
+        coverage: float = 0.9,
+        *,
+        lengths: ArrayLike | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> Floats:
+        """Limits that hold this share of true values: (samples, 2), or (samples, targets, 2)."""
+        margins = self.margins(coverage)
+        answers = self.answer(rows, Reading(**reading), lengths)[0]
+        limits = np.stack([answers - margins, answers + margins], axis=-1)
+        return limits[:, 0] if len(margins) == 1 else limits
+
+    def margins(self, coverage: float) -> Floats:
+        """For each target, the error that this share of new samples stays within."""
+        if self.schema.has_classes:
+            raise TanulError("Intervals are for regression. For classes, ask for probabilities.")
+        if not number("coverage", coverage, below=1) > 0:
+            raise TanulError("coverage is a share above 0, such as 0.9.")
+        # A new error is equally likely to fall into each of the n + 1 gaps among n known ones.
+        known = min(map(len, self.run.misses), default=0)
+        rank = math.ceil(round((known + 1) * coverage, 9))
+        if rank > known or len(self.run.misses) != self.schema.target.width:
+            raise TanulError(
+                f"The model knows {known} errors on held-out rows, which vouch for a coverage of "
+                f"at most {known / (known + 1):.3g}."
+            )
+        return np.array([sizes[rank - 1] for sizes in self.run.misses])
 
     def evaluate(
         self,

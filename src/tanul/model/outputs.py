@@ -76,10 +76,13 @@ def test(
     network: Network, target: Target, samples: Samples, values: pl.DataFrame, notes: list[str]
 ) -> dict[str, Scores]:
     """The network's errors on samples whose right answers are `values`."""
-    truth = target.truth(values)
-    if unknown := unknown_classes(target, values):
-        notes.append(f"Classes not seen in training count as misses: {unknown}.")
-    return score(target, answers(network, target, samples), truth, samples.guess)
+    notes += note_unknown_classes(target, values)
+    return score(target, answers(network, target, samples), target.truth(values), samples.guess)
+
+
+def note_unknown_classes(target: Target, values: pl.DataFrame) -> list[str]:
+    unknown = unknown_classes(target, values)
+    return [f"Classes not seen in training count as misses: {unknown}."] if unknown else []
 
 
 def unknown_classes(target: Target, values: pl.DataFrame) -> str:

@@ -39,7 +39,9 @@ class Choices:
     forecast: int | None = None
     window: int | None = None
     sample_weight: ArrayLike | None = None
+    group: str | None = None
     seed: int = 0
+    ensemble: bool = False  # whether a table gets its default, and not the user's own network
     validate: bool = False  # whether samples that choose the epoch are still to be found
     whole_network: bool = False  # whether a Network was given, to which no layer can be added
 
@@ -78,11 +80,14 @@ class Answers:
         if not test:
             every = np.arange(len(copies))
             return Split(every, every[:0], every[:0])
+        return split_rows(copies, self.strata(), seed, validate)
+
+    def strata(self) -> Indices:
+        """A number for each sample's class, and 0 for a quantity."""
         first = self.values.to_series()
-        strata = np.zeros(len(first), np.int64)
         if first.dtype == pl.String:
-            strata = first.rank("dense").cast(pl.Int64).to_numpy()
-        return split_rows(copies, strata, seed, validate)
+            return first.rank("dense").cast(pl.Int64).to_numpy()
+        return np.zeros(len(first), np.int64)
 
     def fit(self, training: Indices, notes: list[str]) -> targets.Target:
         return targets.fit_target(self.columns, self.cells, self.values, training, notes)
@@ -99,6 +104,7 @@ class Prepared:
     left_out: dict[str, str]
     notes: list[str]
     own_test: bool = False  # whether the file or folder holds test samples besides these
+    slices: Indices | None = None  # for an ensemble: the slice that each sample is held out with
 
     @cached_property
     def truth(self) -> NDArray[Any]:

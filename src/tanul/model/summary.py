@@ -28,6 +28,8 @@ def describe(schema: Schema, run: Run, network: Network) -> str:
     which = (
         "that the first network had not seen" if run.refit_rows else "that took no part in training"
     )
+    if run.cross_validated:
+        which = "by members that had not seen them"
     tested = describe_scores(schema, run.scores, f" {which}")
     return f"{facts}\n\n{tested or 'There were too few rows to set any aside and test.'}"
 
@@ -35,10 +37,16 @@ def describe(schema: Schema, run: Run, network: Network) -> str:
 def _training_facts(schema: Schema, run: Run, network: Network) -> list[tuple[str, str]]:
     choosing = f"{run.validation_rows:,} to choose the epoch, " if run.validation_rows else ""
     rows = f"{run.training_rows:,} to train, {choosing}{run.test_rows:,} to test"
+    if run.cross_validated:
+        rows = f"{run.training_rows:,}, of which each member held some out"
     if run.refit_rows:
         rows += f"; then a second network, the one kept, learned all {run.refit_rows:,}"
     layers = Counter(stage.name.partition("(")[0] for stage in network.architecture.stages)
     epoch = f"from epoch {run.kept_epoch} of {run.epochs}, in batches of {run.batch_size}"
+    if run.members:
+        size = f"{counted(run.members, 'member')} with {network.parameter_count:,} weights in all"
+        schedule = f"each at its best of {run.epochs} epochs, in batches of {run.batch_size}"
+        return [("Rows", rows), ("Network", f"{size}, {schedule}")]
     return [
         (f"{schema.sample.capitalize()}s", rows),
         ("Layers", ", ".join(f"{n} × {name}" if n > 1 else name for name, n in layers.items())),

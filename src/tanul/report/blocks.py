@@ -23,6 +23,9 @@ class Table:
     rows: list[list[str]]
     caption: str = ""
     words: int = 0  # how many of the first columns hold words, and so line up on the left
+    wraps: bool = False  # whether those words may run over several lines
+    bars: list[float] = field(default_factory=list)  # on a page, a bar ends each row
+    shades: list[list[float]] = field(default_factory=list)  # from 0 to 1, for the other cells
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Line:
     x: Floats
     y: Floats
     label: str = ""
-    style: Literal["solid", "dashed", "path", "point"] = "solid"
+    style: Literal["solid", "dashed", "path", "point", "dots"] = "solid"
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Chart:
     logarithmic: bool = False
     heights: tuple[Floats, Floats] | None = None  # values, and the height at each (x, y)
     small: bool = False
+    dates: bool = False  # whether x counts days from 1970
     formulas: list[Term] = field(default_factory=list)
 
 

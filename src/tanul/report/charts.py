@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
@@ -39,7 +40,7 @@ def draw(chart: Chart, decimal: str) -> str:
         picture = Figure(figsize=(2.7, 1.8) if chart.small else (4.6, 3.3))
         # Fixed margins, because measuring the labels would take longer than the drawing.
         axes = picture.add_axes((0.16, 0.15, 0.8, 0.81))
-        ticks = FuncFormatter(lambda number, _: figure(number, decimal, ",.6g"))
+        ticks = FuncFormatter(lambda number, _: figure(number, decimal, ",.12g"))
         if chart.logarithmic:
             axes.set(xscale="log", yscale="log")
             axes.yaxis.set_minor_formatter(_minor_ticks(chart, ticks))
@@ -51,11 +52,30 @@ def draw(chart: Chart, decimal: str) -> str:
             _draw_heights(axes, *chart.heights, ticks)
         axes.xaxis.set_major_formatter(ticks)
         axes.yaxis.set_major_formatter(ticks)
+        if chart.dates:
+            _mark_dates(axes)
+        _make_room(axes, ticks)
         if not chart.small:
             axes.set(xlabel=printable(chart.x_label, 50), ylabel=printable(chart.y_label, 40))
         svg = io.StringIO()
         picture.savefig(svg, format="svg", metadata={"Date": None}, transparent=True)
     return svg.getvalue()
+
+
+def _mark_dates(axes: Axes) -> None:
+    places = AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(places)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(places))  # type: ignore[no-untyped-call]
+
+
+def _make_room(axes: Axes, ticks: FuncFormatter) -> None:
+    """Long numbers, such as prices, need a wider margin and fewer ticks."""
+    across, down = (max(len(ticks(x)) for x in at) for at in (axes.get_xticks(), axes.get_yticks()))
+    if down > 5 and axes.get_yscale() == "linear":
+        extra = 0.018 * (down - 5)
+        axes.set_position((0.16 + extra, 0.15, 0.78 - extra, 0.81))
+    if across > 5 and axes.get_xscale() == "linear" and axes.xaxis.get_major_formatter() is ticks:
+        axes.locator_params("x", nbins=max(2, 32 // across))
 
 
 def _minor_ticks(chart: Chart, ticks: FuncFormatter) -> FuncFormatter | NullFormatter:
@@ -69,6 +89,9 @@ def _minor_ticks(chart: Chart, ticks: FuncFormatter) -> FuncFormatter | NullForm
 def _draw_line(axes: Axes, line: Line, colour: str) -> None:
     if line.style == "point":
         axes.plot(line.x, line.y, "*", color=colour, markersize=13, mec="white", clip_on=False)
+    elif line.style == "dots":
+        fade = np.clip(15 / np.sqrt(len(line.x)), 0.3, 0.9)
+        axes.plot(line.x, line.y, "o", color=colour, markersize=3.5, mew=0, alpha=fade)
     elif line.style == "path":
         axes.plot(line.x, line.y, ".-", color=colour, linewidth=1.3, markersize=5)
         axes.plot(line.x[0], line.y[0], "o", color=colour, markerfacecolor="white", markersize=8)

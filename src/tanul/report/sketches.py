@@ -53,7 +53,7 @@ def _placed(line: Line, logarithmic: bool) -> Floats:
     """The line's points on the chart's scale, with more between them so that it has no gaps."""
     points = np.column_stack([line.x, line.y])
     points = np.log10(np.maximum(points, 1e-12)) if logarithmic else points
-    if line.style in ("path", "point"):
+    if line.style in ("path", "point", "dots"):
         return points
     across = np.linspace(points[0, 0], points[-1, 0], 120)
     return np.column_stack([across, np.interp(across, *points.T)])

@@ -20,16 +20,18 @@ AnySchema = (
 def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prepared:
     """See what kind of data these are, and make them ready."""
     if choices.kind or choices.lengths is not None or are_arrays(data):
-        unused = "target", "drop", "keep", "sequence", "time", "forecast", "window"
+        unused = "target", "drop", "keep", "sequence", "time", "forecast", "window", "group"
         _refuse(choices, "arrays or pictures", *unused)
         return arrays.prepare(data, y, choices)
     if choices.forecast is not None:
-        _refuse(choices, "a forecast", "sequence", "bands")
+        _refuse(choices, "a forecast", "sequence", "bands", "group")
         return forecast.prepare(data, y, choices, reading)
     if choices.sequence is not None:
-        _refuse(choices, "sequences", "window")
+        _refuse(choices, "sequences", "window", "group")
         return sequences.prepare(data, y, choices, reading)
-    _refuse(choices, "a table without --forecast or --sequence", "time", "window")
+    _refuse(choices, "a table without --forecast or --sequence", "window")
+    if choices.time is not None:
+        _refuse(choices, "--time, which sets the latest rows aside whatever their group", "group")
     return table.prepare(data, y, choices, reading)
 
 

@@ -46,7 +46,18 @@ class ColumnSchema(Schema):
 
     @property
     def width(self) -> int:
-        return sum(one.encoder.width for one in self.inputs)
+        return self.ranks + sum(one.encoder.width for one in self.inputs)
+
+    @property
+    def ranks(self) -> int:
+        return sum(one.is_ranked for one in self.inputs)
+
+    def places_of(self, k: int) -> list[int]:
+        """Which of the network's inputs come from column `inputs[k]`. Its rank, if any, is last."""
+        before, own = self.inputs[:k], self.inputs[k]
+        start = self.ranks + sum(one.encoder.width for one in before)
+        rank = [sum(one.is_ranked for one in before)] if own.is_ranked else []
+        return [*range(start, start + own.encoder.width), *rank]
 
     def rows(self, source: object, reading: Reading, lengths: ArrayLike | None = None) -> Table:
         """Read new rows. An array's columns go by position, and all others by name."""
@@ -104,13 +115,15 @@ class Columns:
         columns._leave_out(identifiers(columns.values, table.find(choices.keep), needed))
         return columns
 
-    def fit(self, training: Indices, notes: list[str]) -> list[Input]:
+    def fit(self, training: Indices, notes: list[str], ranked: bool = False) -> list[Input]:
         """Fit an encoder to each column that varies in the training rows."""
         self._leave_out(self._useless(training, " in the training rows"))
         if unused := [f"{n!r} ({why})" for n, why in self.left_out.items() if why != _DROPPED]:
             more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
             notes.append(f"Not used: {', '.join(unused[:10])}{more}.")
-        return [Input.fit(column, values[training]) for column, values in self.values.items()]
+        return [
+            Input.fit(column, values[training], ranked) for column, values in self.values.items()
+        ]
 
     def _useless(self, rows: Indices | slice, where: str) -> dict[str, str]:
         reasons = {column.name: why_useless(values[rows]) for column, values in self.values.items()}

@@ -1,0 +1,148 @@
+"""The two ways to fit prepared data: one network, or the ensemble that is a table's default."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.data.samples import Samples
+from tanul.data.split import Indices
+from tanul.data.table import Reading
+from tanul.errors import TanulError
+from tanul.layers import Layer
+from tanul.model import outputs
+from tanul.model.description import Schema
+from tanul.model.members import Members
+from tanul.model.preparing import Prepared
+from tanul.model.rows import labelled
+from tanul.model.weights import ClassWeight, class_weights
+from tanul.network import Network
+from tanul.recipes.ensemble import EnsembleRecipe
+from tanul.training import History
+
+Progress = Callable[[History, int], None]
+# x, y, weights and lengths
+Rows = tuple[NDArray[Any], NDArray[Any], NDArray[np.float64], Indices | None]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    network: Network
+    batch_size: int
+    interrupted: bool
+    # An ensemble's members, each with the prepared samples that it held out.
+    members: Sequence[tuple[Network, Indices]] = ()
+
+
+@dataclass(frozen=True)
+class Trainer(ABC):
+    """Fits fresh networks to parts of the prepared data."""
+
+    ready: Prepared
+    class_weight: ClassWeight
+    seed: int
+    backend: str | None
+    threads: int | None
+    progress: Progress | None
+
+    @property
+    def schema(self) -> Schema:
+        return self.ready.schema
+
+    @abstractmethod
+    def fit(self, chosen: Indices, checking: Rows | None, epochs: int | None = None) -> Fitted:
+        """Learn from the chosen samples. `checking` rows choose the epoch, or else `epochs`."""
+
+    def refit(self, checking: Rows | None, epochs: int | None) -> Fitted | None:
+        """Learn from all samples. If that is interrupted, the first network is the better one."""
+        try:
+            fitted = self.fit(np.arange(len(self.ready.samples)), checking, epochs)
+        except KeyboardInterrupt:
+            return None
+        return None if fitted.interrupted else fitted
+
+    def rows(self, chosen: Indices) -> Rows:
+        ready = self.ready
+        return self._weighted(
+            ready.samples[chosen], ready.truth[chosen], ready.answers.weights[chosen]
+        )
+
+    def given_rows(self, rows: object, reading: Reading) -> Rows:
+        """The user's own validation rows."""
+        x, y = rows if isinstance(rows, tuple) and len(rows) == 2 else (rows, None)
+        samples, values, notes = labelled(self.schema, x, y, reading)
+        if unknown := outputs.unknown_classes(self.schema.target, values):
+            raise TanulError(f"The validation rows have classes that training lacks: {unknown}.")
+        self.ready.notes.extend(f"In the validation rows: {note}" for note in notes)
+        return self._weighted(samples, self.schema.target.truth(values), np.ones(len(samples)))
+
+    def _weighted(self, samples: Samples, truth: NDArray[Any], own: NDArray[np.float64]) -> Rows:
+        weights = own * class_weights(self.class_weight, self.schema.target, truth)
+        # Only the ratios of weights matter, and float32 holds them best near 1.
+        weights /= weights.mean() or 1.0
+        return samples.x, self.schema.target.encode(truth), weights, samples.lengths
+
+
+@dataclass(frozen=True)
+class NetworkTrainer(Trainer):
+    network: Network | Sequence[Layer] | None  # the user's own, if not the recipe's
+
+    def fit(self, chosen: Indices, checking: Rows | None, epochs: int | None = None) -> Fitted:
+        x, y, weights, lengths = self.rows(chosen)
+        recipe, progress = self.schema.recipe(x, y), self.progress
+        recipe = replace(recipe, epochs=epochs or recipe.epochs)
+        network = self._fresh(recipe.layers if self.network is None else self.network)
+        try:
+            network.fit(
+                x,
+                y,
+                loss=recipe.loss,
+                optimizer=recipe.optimizer,
+                epochs=recipe.epochs,
+                batch_size=recipe.batch_size,
+                sample_weight=weights,
+                lengths=lengths,
+                validation=checking,
+                callback=(lambda history: progress(history, recipe.epochs)) if progress else None,
+            )
+        except KeyboardInterrupt:
+            if not network.history.loss:  # nothing has been learned that is worth keeping
+                raise
+        return Fitted(network, recipe.batch_size, network.history.stopped == "interrupted")
+
+    def _fresh(self, given: Network | Sequence[Layer]) -> Network:
+        if isinstance(given, Network):
+            network = given.copy(backend=self.backend, threads=self.threads)
+        else:
+            layers, backend = [*self.schema.first_layers(), *given], self.backend or "native"
+            network = Network(layers, self.schema.shape, self.seed, backend, self.threads)
+        outputs.check_fits(network, self.schema)
+        return network
+
+
+@dataclass(frozen=True)
+class EnsembleTrainer(Trainer):
+    effort: str
+
+    def fit(self, chosen: Indices, checking: Rows | None, epochs: int | None = None) -> Fitted:
+        schema, slices = self.schema, self.ready.slices
+        assert slices is not None
+        recipe = EnsembleRecipe.choose(
+            len(chosen), schema.target.width, schema.ranks, schema.has_classes, self.effort
+        )
+        team = Members(
+            recipe,
+            self.rows(chosen)[:3],
+            slices[chosen],
+            checking[:3] if checking else None,
+            self.seed,
+            self.backend or "native",
+            self.threads,
+            self.progress,
+        )
+        members = team.train()
+        held_out = [(member.network, chosen[member.held_out]) for member in members]
+        return Fitted(team.joined(members), recipe.batch_size, team.interrupted, held_out)

@@ -1,0 +1,60 @@
+"""The default recipe for a table: how many members learn, for how long, and how boldly."""
+
+import math
+from dataclasses import dataclass
+
+from tanul.checks import one_of
+from tanul.layers import Layer
+from tanul.recipes.table_network import TableNetworks
+from tanul.training import Adam, CosineDecay
+
+# For each effort: members after the first two, units in a layer, and a factor on the steps.
+EFFORTS = {"quick": (0, 96, 0.5), "normal": (4, 128, 1), "thorough": (12, 192, 2.5)}
+LOOKS = 16  # at the held-out rows, in a member's training
+
+
+@dataclass(frozen=True)
+class EnsembleRecipe:
+    """Two members try a bold and a gentle rate on the same rows. The rest take the better one.
+
+    Noisy tables and useless columns want the bold rate, and fine, clean patterns the gentle one.
+    """
+
+    rates: tuple[float, float]
+    followers: int
+    width: int
+    epochs: int
+    batch_size: int
+    steps: int
+    classes: bool
+    outputs: int
+    ranks: int
+
+    @classmethod
+    def choose(
+        cls, rows: int, outputs: int, ranks: int, classes: bool, effort: str
+    ) -> "EnsembleRecipe":
+        rows = max(1, rows - min(rows // 5, 20_000))  # that one member trains on
+        followers, width, factor = one_of("effort", effort, EFFORTS)
+        batch_size = 64 if rows < 1000 else 128 if rows < 50_000 else 256 if rows < 400_000 else 512
+        # Small tables need many passes to make enough steps, and huge ones learn within a few.
+        seen = max(600 * batch_size, min(64 * rows, 384_000 * max(1, rows / 16_000) ** 0.65))
+        steps_in_epoch = -(-rows // batch_size)
+        epochs = math.ceil(factor * seen / batch_size / steps_in_epoch)
+        rates = (0.12, 0.025) if classes else (0.4, 0.08)
+        steps = epochs * steps_in_epoch
+        return cls(rates, followers, width, epochs, batch_size, steps, classes, outputs, ranks)
+
+    @property
+    def watch_every(self) -> int:
+        return -(-self.epochs // LOOKS)
+
+    def layers(self, members: int) -> list[Layer]:
+        activation = "selu" if self.classes else "silu"
+        return [TableNetworks(members, self.width, activation, self.outputs, self.ranks)]
+
+    def optimizer(self, rate: float) -> Adam:
+        # The mean of the last tenth of the steps is steadier than any one of them.
+        average = max(0.5, 1 - 10 / self.steps)
+        schedule = CosineDecay(warmup=0.1)
+        return Adam(rate, beta2=0.95, weight_decay=0.02, schedule=schedule, average=average)
