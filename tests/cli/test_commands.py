@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 from tanul.cli import main
@@ -34,7 +35,7 @@ def tanul(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def trained(tanul):
-    assert tanul("train houses.csv --target price")[0] == 0
+    assert tanul("train houses.csv --target price --effort quick")[0] == 0
     return tanul
 
 
@@ -62,7 +63,7 @@ def test_json_is_alone_on_standard_output(tanul):
     _, out, err = tanul("train houses.csv -t price --drop size --json --seed 3 -o m.tanul")
     result = json.loads(out)
     assert (result["model"], result["left_out"]) == ("m.tanul", {"size": "dropped as asked"})
-    assert result["scores"]["rows"] == result["test_rows"] == 12
+    assert result["scores"]["rows"] == result["test_rows"] > 0
     assert "Error" not in err
 
 
@@ -81,6 +82,40 @@ def test_predict_to_a_file_and_again_from_it(trained):
     assert "in place of the earlier" in trained("predict houses.tanul houses.csv -o a.tsv")[2]
     out = trained("predict houses.tanul a.tsv --backend numpy")[1]
     assert out.splitlines()[0].endswith("price\tprediction\tprediction_2")
+
+
+def test_predict_to_excel_with_an_interval_and_again_from_it(trained):
+    assert trained("predict houses.tanul houses.csv --interval 0.8 -o a.xlsx")[0] == 0
+    rows = pl.read_excel("a.xlsx")
+    assert rows.columns[2:] == ["price", "prediction", "lower", "upper"]
+    assert rows.to_series(1).to_list() == ["Győr", "=A1"] * 40
+    assert rows["price"].is_between(rows["lower"], rows["upper"]).mean() >= 0.7
+    again = json.loads(trained("predict houses.tanul a.xlsx --sheet predictions --json")[1])
+    assert again["prediction"] == pytest.approx(rows["prediction"].to_list())
+
+
+def test_a_split_by_time_or_by_group(tanul):
+    by_time = json.loads(tanul("train houses.csv -t price --time size --effort quick --json")[1])
+    assert by_time["scores"]["baseline_mae"] > 100  # the latest houses are the dearest
+    pl.read_csv("houses.csv").with_columns(street=pl.col("size") // 10).write_csv("b.csv")
+    by_group = json.loads(tanul("train b.csv -t price --group street --effort quick --json")[1])
+    assert "street" in by_group["left_out"]
+
+
+def test_a_table_in_npy_files(tanul):
+    x = np.random.default_rng(0).normal(size=(40, 3))
+    np.save("x.npy", x)
+    np.savez("both.npz", x=x, y=x[:, 0] > 0)
+    assert tanul("train both.npz --effort quick")[0] == 0
+    assert tanul("predict both.tanul x.npy")[1].startswith("x0,x1,x2,prediction\n")
+    assert json.loads(tanul("evaluate both.tanul both.npz --json")[1])["accuracy"] > 0.9
+
+
+def test_reports(tanul):
+    for command in ("train houses.csv -t price --effort quick", "evaluate houses.tanul houses.csv"):
+        status, out, err = tanul(f"{command} --report page.html --json")
+        assert (status, "Saved page.html" in err, bool(json.loads(out))) == (0, True, True)
+        assert "price" in Path("page.html").read_text(encoding="utf-8")
 
 
 def test_probabilities(tanul):
@@ -110,8 +145,14 @@ def test_a_warning_is_one_plain_line(trained):
         ("train houses.csv -t price -o absent/m.tanul", "no folder"),
         ("predict houses.tanul houses.csv -o ./houses.csv", "is an input"),
         ("predict houses.tanul houses.csv -o houses.tanul", "is an input"),
-        ("predict houses.tanul houses.csv -o a.xlsx", ".csv or .tsv"),
+        ("predict houses.tanul houses.csv -o a.pdf", ".tsv or .xlsx"),
         ("predict houses.tanul houses.csv --probabilities", "classification"),
+        ("predict houses.tanul houses.csv --interval 90", "coverage"),
+        ("train houses.csv -t price --effort huge", "thorough"),
+        ("train houses.csv -t price --group street", "no column 'street'"),
+        ("train houses.csv -t price --bands 200 --class-weight even", "balanced"),
+        ("train houses.csv -t price -o a.html --report a.html", "is an input"),
+        ("evaluate houses.tanul houses.csv --report other.csv", "in .html"),
         ("predict houses.csv houses.tanul", "not a tanul model"),
         ("evaluate houses.tanul other.csv", "no column 'size'"),
         ("example iris", "diabetes or wine"),

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tanul.data.columns import DateColumn, NumberColumn, read_column, recognise
-from tanul.data.encoders import MAX_LEVELS, OneHot
+from tanul.data.encoders import FEWEST_LEVELS, OneHot
 from tanul.data.inputs import Input, encode
 from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
@@ -127,5 +127,5 @@ def test_an_outlier_neither_squashes_the_rest_nor_stays_huge():
 
 def test_many_categories_take_bounded_room():
     encoder = OneHot.fit(pl.Series([f"c{i}" for i in range(1000)] + ["c999"]))
-    assert encoder.width == MAX_LEVELS
+    assert encoder.width == FEWEST_LEVELS
     assert "c999" in encoder.levels

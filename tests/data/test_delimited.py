@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tanul.data import text
+from tanul.data import delimited, parsing, text
 from tanul.data.columns import recognise
-from tanul.data.delimited import read_sheet
+from tanul.data.files import read_sheet
 from tanul.data.table import Reading
 from tanul.data.writing import sheet_text
 from tanul.errors import TanulError
@@ -21,6 +21,8 @@ EXCEL = CLEAN.replace(",", ";").replace(".", ",")
 SAVED = {
     "semicolons and decimal commas": EXCEL,
     "tabs": CLEAN.replace(",", "\t"),
+    "aligned with spaces": "Prices, by city\n" + CLEAN.replace(",", "   ").replace("\n", " \n "),
+    "spaces and decimal commas": EXCEL.replace(";", " "),
     "bars": CLEAN.replace(",", "|"),
     "windows-1250": EXCEL.encode("cp1250"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
@@ -92,6 +94,18 @@ def test_the_encoding_can_be_given(read):
     assert (sheet.table.cells["a"][0], sheet.table.notes) == ("crème", [])
 
 
+def test_a_western_file_read_as_central_european_is_told_of(read):
+    assert "cp1252" in read("a,price\ncrème,1\n".encode("cp1252")).table.notes[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1250"])
+@pytest.mark.parametrize("size", [60, 62, 64, 66, 68, 70])
+def test_the_start_of_a_file_may_end_within_a_letter(read, monkeypatch, encoding, size):
+    monkeypatch.setattr(text, "BYTES_TO_JUDGE", size)
+    cells = read(("a,price\n" + "őűőűőűá,1\n" * 20).encode(encoding)).table.cells
+    assert set(cells["a"]) == {"őűőűőűá"}
+
+
 def test_names_are_made_distinct(read):
     assert read("a,a,,price\n1,2,3,4\n").table.cells.columns == ["a", "a_2", "column_3", "price"]
 
@@ -116,7 +130,7 @@ def test_one_column_of_decimal_commas(read):
         (CLEAN, {"encoding": "klingon"}, "no encoding"),
         (CLEAN, {"decimal": ";"}, "decimal mark"),
         (CLEAN, {"date_order": "ymd"}, "dmy or mdy"),
-        (CLEAN, {"name": "t.xlsx"}, "Save the table as CSV"),
+        (CLEAN, {"name": "t.ods"}, "as CSV first"),
         (gzip.compress(CLEAN.encode())[:30], {"name": "t.csv.gz"}, "Cannot read"),
         ("price" + ",a" * 20_000, {}, "limit is 20,000"),
     ],
@@ -159,3 +173,48 @@ def test_any_cells_come_back_unchanged(tmp_path_factory, words, separator):
     sheet = read_sheet(path, ["price"], Reading())
     written = sheet_text(sheet, pl.DataFrame({"prediction": range(len(words))}), separator)
     assert [row[:2] for row in csv.reader(io.StringIO(written), delimiter=separator)] == rows
+
+
+def outcome(path, block_letters, quick=True):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "ROWS_TO_JUDGE", 2)
+        patch.setattr(parsing, "BLOCK_LETTERS", block_letters)
+        if not quick:
+            patch.setattr(parsing, "_is_regular", lambda *_: False)
+        try:
+            return read_sheet(path, ["price"], Reading()).cells.rows()
+        except TanulError as error:
+            return str(error)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from([*'a ,,\n\n\r"#\ufeff', "\r\n", '""', '"b,\n"', '"c"']), max_size=14),
+    st.integers(1, 30),
+)
+def test_polars_and_python_read_any_block_alike(tmp_path_factory, parts, block_letters):
+    path = tmp_path_factory.mktemp("blocks") / "t.csv"
+    path.write_bytes(("a,b,price\n1,2,3\n4,5,6\n" + "".join(parts) + "\n").encode())
+    assert outcome(path, block_letters) == outcome(path, 1000, quick=False)
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Make a few rows count as a large file."""
+    monkeypatch.setattr(delimited, "ROWS_TO_JUDGE", 6)
+    monkeypatch.setattr(delimited, "MAX_TEXT_CELLS", 5)
+    monkeypatch.setattr(parsing, "BLOCK_LETTERS", 5)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_large_file_gives_the_same_values(read, tmp_path, large, form):
+    small = read(SAVED[form])
+    assert values(read_sheet(tmp_path / "t.csv", ["price"], Reading(), True)) == values(small)
+
+
+def test_a_large_file_holds_only_plain_numbers_as_numbers(read, tmp_path, large):
+    read("x;code;id;price\n" + "1,5;007;12345678901234567891;1\n" * 9 + "NA;A1;5;2\n;B;6;3\n")
+    table = read_sheet(tmp_path / "t.csv", ["price"], Reading(), compact=True).table
+    assert table.cells.row(0) == (1.5, "007", "12345678901234567891", "1")
+    column = recognise(table.cells["x"], table, False)
+    assert (column.decimal, column.read(table.cells["x"], table).count()) == (",", 9)

@@ -28,7 +28,8 @@ app = typer.Typer(
 UsageError: Any = typer.BadParameter.__base__
 
 DataFile = Annotated[
-    Path, Argument(metavar="FILE", help="A CSV, TSV, .npy or .npz file, or a folder of pictures.")
+    Path,
+    Argument(metavar="FILE", help="A table (CSV, Excel, Parquet, JSON Lines), arrays or pictures."),
 ]
 Labels = Annotated[Path | None, Option(metavar="FILE.npy", help="The answers for a .npy file.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that tanul train wrote.")]
@@ -37,6 +38,10 @@ Backend = Annotated[str, Option(metavar="native|numpy", help="What runs the netw
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The file's encoding, like cp1252.")]
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, for 1,234.")]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="The order in 03/04/2024.")]
+SheetName = Annotated[str | None, Option(metavar="NAME", help="The sheet of an Excel file.")]
+Report = Annotated[
+    Path | None, Option(metavar="PAGE.html", help="Write a page on how the model does.")
+]
 Task = Annotated[
     str | None, Option(metavar="regression|classification", help="Overrides the guess.")
 ]
@@ -58,6 +63,7 @@ def train(
     output: Annotated[
         Path | None, Option("--output", "-o", help="Where to save. [default: NAME.tanul]")
     ] = None,
+    report: Report = None,
     task: Task = None,
     bands: Bands = None,
     drop: Drop = None,
@@ -65,6 +71,15 @@ def train(
         list[str] | None, Option(metavar="COLUMN", help="Use a column that looks like an ID.")
     ] = None,
     keep_case: Annotated[bool, Option("--keep-case", help="Tell category aa from Aa.")] = False,
+    effort: Annotated[
+        str, Option(metavar="quick|normal|thorough", help="Trades time for error on a table.")
+    ] = "normal",
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows of a group stay on one side of a split.")
+    ] = None,
+    class_weight: Annotated[
+        str | None, Option(metavar="balanced", help="Let rare classes count as much as others.")
+    ] = None,
     labels: Labels = None,
     kind: Annotated[
         str | None, Option(metavar="signals|images|volumes", help="What an array holds.")
@@ -73,7 +88,7 @@ def train(
         str | None, Option(metavar="COLUMN", help="Names the sequence that each row is a step of.")
     ] = None,
     time: Annotated[
-        str | None, Option(metavar="COLUMN", help="Orders the steps of sequences or a forecast.")
+        str | None, Option(metavar="COLUMN", help="Orders the rows; the latest ones are the test.")
     ] = None,
     forecast: Annotated[
         int | None, Option(metavar="N", help="Predict the target N rows ahead.")
@@ -85,6 +100,7 @@ def train(
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
+    sheet: SheetName = None,
     backend: Backend = "native",
     json: Json = False,
 ) -> None:
@@ -93,6 +109,8 @@ def train(
     from tanul.cli import files, results
 
     output = files.model_output(output, file)
+    if report:
+        files.check_page_output(report, inputs=[file, output])
     with terminal.progress_bar() as progress:
         trained = model.train(
             file,
@@ -103,6 +121,9 @@ def train(
             drop=drop or (),
             keep=keep or (),
             keep_case=keep_case,
+            effort=effort,
+            group=group,
+            class_weight=class_weight,
             kind=kind,
             sequence=sequence,
             time=time,
@@ -111,13 +132,16 @@ def train(
             seed=seed,
             backend=backend,
             progress=progress,
-            **files.reading(encoding, decimal, date_order),
+            **files.reading(encoding, decimal, date_order, sheet),
         )
     saved = files.saved(output)
     trained.save(output)
     terminal.show(results.training(trained, output) if json else f"{trained.summary()}\n\n{saved}")
     if trained.run.interrupted:
         raise typer.Exit(terminal.INTERRUPTED)
+    if report:
+        with files.announced(report):
+            trained.report(report)
 
 
 @app.command()
@@ -125,14 +149,19 @@ def predict(
     model: ModelFile,
     file: DataFile,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="A CSV or TSV file. [default: the screen]")
+        Path | None,
+        Option("--output", "-o", help="A .csv, .tsv or .xlsx file. [default: the screen]"),
     ] = None,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add a column for each class.")
     ] = False,
+    interval: Annotated[
+        float | None, Option(metavar="0.9", help="Add limits that hold this share of true values.")
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
+    sheet: SheetName = None,
     backend: Backend = "native",
     json: Json = False,
 ) -> None:
@@ -143,11 +172,12 @@ def predict(
     if output:
         files.check_table_output(output, inputs=[model, file])
     trained = files.load_model(model, backend)
-    reading = Reading(**files.reading(encoding, decimal, date_order))
-    answers, sheet = files.answer_file(trained, file, reading)
-    added = results.predictions(trained, answers, probabilities)
+    reading = Reading(**files.reading(encoding, decimal, date_order, sheet))
+    rows, given = files.rows_to_predict(trained, file, reading)
+    answers, table = trained.answer(rows, reading)
+    added = results.predictions(trained, answers, probabilities, interval)
     if output or not json:
-        files.write_predictions(sheet, added, output)
+        files.write_predictions(given or files.sample_names(table), added, output)
     if json:
         terminal.show(added.to_dict(as_series=False))
 
@@ -157,18 +187,26 @@ def evaluate(
     model: ModelFile,
     file: DataFile,
     labels: Labels = None,
+    report: Report = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
+    sheet: SheetName = None,
     backend: Backend = "native",
     json: Json = False,
 ) -> None:
     """Measure a model's error on data that hold the target."""
     from tanul.cli import files, results
 
+    if report:
+        files.check_page_output(report, inputs=[model, file])
     trained = files.load_model(model, backend)
-    scores = trained.evaluate(file, labels, **files.reading(encoding, decimal, date_order))
+    reading = files.reading(encoding, decimal, date_order, sheet)
+    scores = trained.evaluate(file, labels, **reading)
     terminal.show(scores if json else results.evaluation(trained, scores))
+    if report:
+        with files.announced(report):
+            trained.report(report, file, labels, **reading)
 
 
 @app.command()
@@ -199,6 +237,7 @@ def explain(
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
+    sheet: SheetName = None,
     json: Json = False,
 ) -> None:
     """Show how a network works, step by step, with real numbers."""
@@ -217,12 +256,11 @@ def explain(
         bands=bands,
         drop=drop or (),
         seed=seed,
-        **files.reading(encoding, decimal, date_order),
+        **files.reading(encoding, decimal, date_order, sheet),
     )
     if output:
-        saved = files.saved(output)
-        explanation.save(output)
-        terminal.tell(saved)
+        with files.announced(output):
+            explanation.save(output)
     if json or not output:
         terminal.use_utf8()
         terminal.show(explanation.to_dict() if json else explanation.text(terminal.width()))

@@ -1,17 +1,19 @@
 """Where the commands read and write. No command writes over the user's data."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
 import polars as pl
 
 from tanul.cli import terminal
-from tanul.data.delimited import Sheet, read_sheet
-from tanul.data.scaling import Floats
-from tanul.data.table import Reading, ReadingOptions
-from tanul.data.writing import sheet_text
+from tanul.data.files import read_sheet
+from tanul.data.sheet import Sheet
+from tanul.data.sources import has_names
+from tanul.data.table import Reading, ReadingOptions, Table
+from tanul.data.writing import sheet_text, sheet_workbook
 from tanul.errors import TanulError
 from tanul.model import Model, load
 from tanul.model.kinds.forecast import ForecastSchema
@@ -19,9 +21,11 @@ from tanul.model.kinds.table import TableSchema
 from tanul.storage import read_file, replacing
 
 
-def reading(encoding: str | None, decimal: str | None, date_order: str | None) -> ReadingOptions:
+def reading(
+    encoding: str | None, decimal: str | None, date_order: str | None, sheet: str | None
+) -> ReadingOptions:
     """The options as they were typed. They are checked when they are used."""
-    options = {"encoding": encoding, "decimal": decimal, "date_order": date_order}
+    options = {"encoding": encoding, "decimal": decimal, "date_order": date_order, "sheet": sheet}
     return cast(ReadingOptions, options)
 
 
@@ -47,23 +51,29 @@ def model_output(output: Path | None, table: Path) -> Path:
 
 def check_table_output(output: Path, inputs: Sequence[Path]) -> None:
     _check_output(output, inputs)
-    if output.suffix.lower() not in ("", ".csv", ".tsv", ".txt"):
-        raise TanulError(f"Predictions are written as text, so end {output} in .csv or .tsv.")
+    if output.suffix.lower() not in ("", ".csv", ".tsv", ".txt", ".xlsx"):
+        raise TanulError(f"Predictions are a table, so end {output} in .csv, .tsv or .xlsx.")
 
 
 def check_page_output(output: Path, inputs: Sequence[Path]) -> None:
     _check_output(output, inputs)
     if output.suffix.lower() not in (".html", ".htm"):
-        raise TanulError(f"The explanation is written as a web page, so end {output} in .html.")
+        raise TanulError(f"This is written as a web page, so end {output} in .html.")
 
 
 def _check_output(output: Path, inputs: Sequence[Path]) -> None:
     if output.is_dir():
-        raise TanulError(f"{output} is a folder. Give -o the name of a file.")
+        raise TanulError(f"{output} is a folder. Give the name of a file.")
     if not output.parent.is_dir():
         raise TanulError(f"There is no folder {output.parent}.")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise TanulError(f"{output} is an input of this command. Choose another -o.")
+    if any(_same_file(output, path) for path in inputs):
+        raise TanulError(f"{output} is an input of this command. Choose another name.")
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return one.resolve() == other.resolve()
 
 
 def saved(output: Path) -> str:
@@ -71,31 +81,49 @@ def saved(output: Path) -> str:
     return f"Saved {output}" + (", in place of the earlier file." if output.exists() else ".")
 
 
-def answer_file(model: Model, file: Path, reading: Reading) -> tuple[Floats, Sheet]:
-    """The answers, and what they stand beside: the file's rows, or else each sample's name."""
-    if isinstance(model.schema, TableSchema | ForecastSchema):
-        sheet = read_sheet(file, model.schema.needed_names, reading)
-        return model.answer(sheet.table, reading)[0], sheet
-    answers, table = model.answer(file, reading)
-    names = table.cells[:, :1].cast(pl.String)
-    return answers, Sheet(None, names, pl.Series([True] * len(names)), table)
+@contextmanager
+def announced(output: Path) -> Iterator[None]:
+    """Tell of a file once it is written."""
+    message = saved(output)
+    yield
+    terminal.tell(message)
+
+
+def rows_to_predict(model: Model, file: Path, reading: Reading) -> tuple[object, Sheet | None]:
+    """What to give the model, and the file's rows if the answers will stand beside them."""
+    if not isinstance(model.schema, TableSchema | ForecastSchema):
+        return file, None
+    sheet = read_sheet(file, model.schema.needed_names, reading)
+    return sheet.table if has_names(file) else file, sheet
+
+
+def sample_names(table: Table) -> Sheet:
+    """For samples that are not rows, the answers stand beside their names."""
+    names = table.cells[:, :1]
+    return Sheet.of_table(table, names)
 
 
 def write_predictions(sheet: Sheet, added: pl.DataFrame, output: Path | None) -> None:
-    """Write with the input's separator, which is the one that the user's spreadsheet expects."""
-    separator = sheet.table.separator or ","
-    if sheet.cells.width == 1:  # then the input showed none
-        separator = ";" if sheet.table.decimal_mark == "," else ","
     if output is None:
-        sys.stdout.buffer.write(sheet_text(sheet, added, separator).encode())
+        sys.stdout.buffer.write(sheet_text(sheet, added, _separator(sheet)).encode())
         sys.stdout.buffer.flush()
         return
-    text = sheet_text(sheet, added, "\t" if output.suffix.lower() == ".tsv" else separator)
-    message = saved(output)
-    with replacing(output) as file:
+    ending = output.suffix.lower()
+    if ending == ".xlsx":
+        data = sheet_workbook(sheet, added)
+    else:
+        text = sheet_text(sheet, added, "\t" if ending == ".tsv" else _separator(sheet))
         # Excel shows accents properly only after a byte-order mark.
-        file.write(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
-    terminal.tell(message)
+        data = text.encode("utf-8" if text.isascii() else "utf-8-sig")
+    with announced(output), replacing(output) as file:
+        file.write(data)
+
+
+def _separator(sheet: Sheet) -> str:
+    """The input's separator, which is the one that the user's spreadsheet expects."""
+    if sheet.table.separator in (None, " ") or sheet.cells.width == 1:  # then it showed none
+        return ";" if sheet.table.separator and sheet.table.decimal_mark == "," else ","
+    return str(sheet.table.separator)
 
 
 def write_new(output: Path, data: bytes) -> None:

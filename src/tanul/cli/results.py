@@ -33,15 +33,19 @@ def evaluation(model: Model, scores: dict[str, Any]) -> str:
     return describe_scores(model.schema, {names[0]: scores} if len(names) == 1 else scores)
 
 
-def predictions(model: Model, answers: Floats, probabilities: bool) -> pl.DataFrame:
+def predictions(
+    model: Model, answers: Floats, probabilities: bool, coverage: float | None
+) -> pl.DataFrame:
     """The columns to add to the table."""
     targets = model.schema.target_names
     names = ["prediction"] if len(targets) == 1 else [f"prediction_{name}" for name in targets]
-    predicted = model.decide(answers).reshape(-1, len(names))
-    added = pl.DataFrame(dict(zip(names, predicted.T, strict=True)))
-    if not probabilities:
-        return added
-    model.check_classes()
-    shares = answers.round(6)
-    titles = [f"probability_{label}" for label in model.classes_]
-    return added.hstack(pl.DataFrame(dict(zip(titles, shares.T, strict=True))))
+    added = dict(zip(names, model.decide(answers).reshape(-1, len(names)).T, strict=True))
+    if probabilities:
+        model.check_classes()
+        titles = [f"probability_{label}" for label in model.classes_]
+        added.update(zip(titles, answers.round(6).T, strict=True))
+    if coverage is not None:
+        for name, values, margin in zip(names, answers.T, model.margins(coverage), strict=False):
+            added[name.replace("prediction", "lower", 1)] = values - margin
+            added[name.replace("prediction", "upper", 1)] = values + margin
+    return pl.DataFrame(added)

@@ -1,6 +1,8 @@
 """From files and frames to the arrays that a network learns from.
 
 sources    a file, a frame or an array  -> Table (cells as they were given)
+files      a file -> Sheet (its Table, and the rows around it): `delimited`, `excel`, `records`
+writing    a Sheet and new columns      -> CSV or Excel
 columns    a Table's column             -> numbers, days or categories
 inputs     those values                 -> float32 inputs of the network
 targets    the column to predict        -> scaled numbers or class indices, and back

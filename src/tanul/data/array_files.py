@@ -59,10 +59,32 @@ def has_test_arrays(path: Path) -> bool:
         return {"x_test.npy", "y_test.npy"} <= {name.lower() for name in archive.namelist()}
 
 
-def _read(file: IO[bytes], what: str) -> NDArray[Any]:
+def holds_table(path: Path) -> bool:
+    """Whether the file has an x of two axes, and at most a y beside it."""
+    with _clear_errors(path):
+        if path.suffix.lower() == ".npy":
+            with path.open("rb") as file:
+                return len(_header(file)[0]) == 2
+        with zipfile.ZipFile(path) as archive:
+            names = sorted(archive.namelist(), key=str.lower)
+            if len(names) != 1 and [name.lower() for name in names] != ["x.npy", "y.npy"]:
+                return False
+            with archive.open(names[0]) as member:
+                return len(_header(member)[0]) == 2
+
+
+def check_answers(x: NDArray[Any], y: NDArray[Any]) -> None:
+    if y.shape[:1] != x.shape[:1]:
+        raise TanulError(f"x has shape {x.shape}, but y has {y.shape}.")
+
+
+def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any]:
     is_first_version = npy.read_magic(file) == (1, 0)
-    header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-    shape, _, kind = header(file)
+    return (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(file)
+
+
+def _read(file: IO[bytes], what: str) -> NDArray[Any]:
+    shape, _, kind = _header(file)
     if kind.kind not in "biufUS" or kind.itemsize > MAX_ITEM_BYTES:
         raise TanulError(
             f"{what} holds {kind}, but only numbers and short text are read, and nothing is "

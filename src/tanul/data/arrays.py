@@ -8,8 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tanul.data import array_files, pictures
+from tanul.data.frames import to_frame
 from tanul.data.samples import Samples, check_size, padded
-from tanul.data.sources import has_names, to_frame
+from tanul.data.sources import has_names, is_path
 from tanul.data.split import Indices
 from tanul.data.table import Table
 from tanul.errors import TanulError
@@ -24,8 +25,10 @@ AXES: dict[Kind, tuple[str, ...]] = {
 
 def are_arrays(source: Any) -> bool:
     """Whether a sample is more than one row of a table."""
+    if array_files.is_array_file(source):
+        return not array_files.holds_table(Path(source).expanduser())
     if has_names(source):
-        return array_files.is_array_file(source) or pictures.are_pictures(source)
+        return pictures.are_pictures(source)
     if not _is_list(source):
         return np.ndim(source) > 2
     first = np.asarray(source[0], dtype=object)
@@ -34,7 +37,7 @@ def are_arrays(source: Any) -> bool:
 
 def has_test_part(source: object) -> bool:
     """Whether a file or folder comes with test samples of its own."""
-    path = Path(str(source)).expanduser() if has_names(source) else None
+    path = Path(str(source)).expanduser() if is_path(source) else None
     if path and array_files.is_array_file(source):
         return array_files.has_test_arrays(path)
     return bool(path and pictures.are_pictures(source) and pictures.has_test_folder(path))
@@ -57,8 +60,8 @@ def read_samples(
         raise TanulError("Expected arrays, a .npy or .npz file or pictures, but this is a table.")
     samples = _with_lengths(_ragged(source) or Samples(_numbers(source)), lengths)
     cells = pl.DataFrame({"sample": np.arange(1, len(samples) + 1)})
-    if y is not None and y.shape[:1] != (len(samples),):
-        raise TanulError(f"x has shape {samples.x.shape}, but y has {y.shape}.")
+    if y is not None:
+        array_files.check_answers(samples.x, y)
     return samples, Table(cells if y is None else cells.hstack(to_frame(y, "y")), notes=notes)
 
 
@@ -70,7 +73,7 @@ def guess_kind(samples: Samples, notes: list[str]) -> Kind:
     if x.ndim == 2:
         raise TanulError(
             f"x has shape {x.shape}. If each row is a signal, give --kind signals. "
-            "If it is a table, give it as CSV, or from Python as an array."
+            "If it is a table, save it with no arrays but x and y."
         )
     if x.ndim > 3:
         return "images" if x.ndim == 4 else "volumes"

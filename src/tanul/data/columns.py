@@ -75,7 +75,9 @@ def recognise(cells: pl.Series, table: Table, keep_case: bool) -> Column:
     if cells.dtype == pl.Boolean:
         return CategoryColumn(name)
     if _plain_numbers(cells, table) is not None:
-        return NumberColumn(name, "." if cells.dtype.is_numeric() else table.decimal_mark)
+        # A frame's numbers say nothing of how a later file will spell them.
+        was_text = table.separator or cells.dtype == pl.String
+        return NumberColumn(name, table.decimal_mark if was_text else None)
     text = sample(cells)
     if text.str.contains(r"\d").any():
         unit = numbers.common_unit(text)
@@ -114,7 +116,7 @@ def _plain_numbers(cells: pl.Series, table: Table) -> pl.Series | None:
     if (cells.filter(values.is_null()) != "").any():
         return None
     # Where commas may be decimal marks, 1.234 may be a thousand and more.
-    sure = table.decimal_mark == "." or (table.decimal_mark is None and table.separator == ",")
+    sure = table.sure_mark == "."
     return values if sure or not cells.str.contains(".", literal=True).any() else None
 
 

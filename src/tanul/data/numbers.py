@@ -25,8 +25,12 @@ def parse(cells: pl.Series, decimal: Mark, unit: str = "") -> pl.Series:
 
 def finite(values: pl.Series) -> pl.Series:
     """Return float64 values, with null in place of NaN, infinity and absurd sizes."""
-    x = values.cast(pl.Float64).to_numpy()
-    return pl.Series(values.name, np.where(np.abs(x) < LARGEST, x, np.nan), nan_to_null=True)
+    values = values.cast(pl.Float64)
+    x = values.to_numpy()
+    is_fine = np.abs(x) < LARGEST
+    if is_fine.sum() == values.count():  # so that a large table is not held twice
+        return values
+    return pl.Series(values.name, np.where(is_fine, x, np.nan), nan_to_null=True)
 
 
 def evidence(cells: pl.Series, unit: str = "") -> tuple[set[Mark], list[str]]:

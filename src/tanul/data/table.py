@@ -12,6 +12,7 @@ from tanul.data.cells import SAMPLE_CELLS, name_key, quoted, tidy
 from tanul.errors import TanulError
 
 MAX_COLUMNS = 20_000
+MAX_CELLS = 2**29
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -20,6 +21,7 @@ class ReadingOptions(TypedDict, total=False):
     encoding: str | None
     decimal: numbers.Mark | None
     date_order: dates.Order | None
+    sheet: str | int | None
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Reading:
     encoding: str | None = None
     decimal: numbers.Mark | None = None
     date_order: dates.Order | None = None
+    sheet: str | int | None = None  # of a workbook: its name, or its number from 1
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -43,7 +46,7 @@ class Table:
 
     cells: pl.DataFrame
     reading: Reading = field(default_factory=Reading)
-    separator: str | None = None  # None unless it came from a file
+    separator: str | None = None  # None unless it came from delimited text
     notes: list[str] = field(default_factory=list)  # what the user should hear about
 
     def find(self, wanted: Sequence[str]) -> list[str]:
@@ -57,21 +60,38 @@ class Table:
             raise TanulError(
                 f"There is no column {quoted(missing)}. "
                 f"The columns are {quoted(self.cells.columns, most=40)}."
+                + "".join(f" {note}" for note in self.notes if "--" in note)  # a likely cause
             )
         return [matches[name][0] for name in wanted]
 
     def rows(self, chosen: pl.Series) -> "Table":
         """The same table with only the rows where `chosen` is true. It shares the notes."""
-        return replace(self, cells=self.cells.filter(chosen))
+        first, count = chosen.arg_max() or 0, int(chosen.sum())
+        is_gapless = chosen[first : first + count].all()  # then nothing need be copied
+        cells = self.cells[first : first + count] if is_gapless else self.cells.filter(chosen)
+        return replace(self, cells=cells)
+
+    @property
+    def sure_mark(self) -> numbers.Mark | None:
+        """The decimal mark, if that can be taken on trust. Between commas it is the point."""
+        return self.decimal_mark or ("." if self.separator == "," else None)
 
     @cached_property
     def decimal_mark(self) -> numbers.Mark | None:
         """The decimal mark of the table as a whole, if its first rows agree on one."""
-        text = self.cells.head(SAMPLE_CELLS // 10).select(pl.col(pl.String))
-        if self.reading.decimal or text.is_empty():
+        columns = [one for one in self.cells.head(SAMPLE_CELLS // 10) if one.dtype == pl.String]
+        if self.reading.decimal or not columns:
             return self.reading.decimal
-        marks, _ = numbers.evidence(tidy(pl.concat(text.get_columns()).unique()))
+        text = pl.concat(columns)
+        if not text.str.contains(r"\d").any():
+            return None
+        marks, _ = numbers.evidence(tidy(text.unique()))
         return marks.pop() if len(marks) == 1 else None
+
+
+def check_cells(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise TanulError(f"The table is too large: the limit is {MAX_CELLS:,} cells.")
 
 
 def distinct_names(headings: Sequence[object]) -> list[str]:

@@ -1,51 +1,83 @@
-"""From a path to text."""
+"""From a path to bytes and to text."""
 
 import gzip
 import io
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, cast
 
 import charset_normalizer
 
 from tanul.errors import TanulError
 
 MAX_BYTES = 2 * 2**30
+BYTES_TO_JUDGE = 2**24
 ENCODINGS = ["utf_8", "utf_16", "cp1250", "cp1252"]
-OTHER_FORMATS = {".xlsx", ".xls", ".xlsm", ".ods", ".parquet", ".json", ".jsonl", ".zip", ".tanul"}
-OTHER_FORMATS |= {".npy", ".npz"}
 
 
-def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
-    """Return the file's text as a stream. Its `encoding` says how it was decoded."""
-    data = _read_bytes(path)
-    # Cells are not prose, so judging them by language misleads. With next to no sample, the
-    # library goes by the byte-order mark and by which encodings can decode the whole file.
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10
-    ).best()
-    name = encoding or (match.encoding if match else "utf_8")
+def ending(path: Path) -> str:
+    """The ending that tells the format: .csv for both a.csv and a.CSV.gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def check_bytes(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise TanulError(f"{path} is too large: the limit is {MAX_BYTES // 2**30} GiB, unpacked.")
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """Open a file, unpacking it if it is gzipped. It can be read more than once."""
     try:
-        return io.TextIOWrapper(io.BytesIO(data), encoding=name, newline="")
-    except LookupError as error:
-        raise TanulError(f"There is no encoding {name!r}. Try utf-8 or cp1252.") from error
-
-
-def _read_bytes(path: Path) -> bytes:
-    if path.suffix.lower() in OTHER_FORMATS:
-        raise TanulError(f"{path} is not a CSV or TSV file. Save the table as CSV first.")
-    try:
-        size = path.stat().st_size
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            data = io.BytesIO()
-            while size <= MAX_BYTES and (piece := file.read(2**24)):
-                data.write(piece)
-                size = data.tell()
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as opened:
+            file = cast(BinaryIO, opened)
+            if not path.is_file():  # a pipe
+                file = io.BytesIO(file.read(MAX_BYTES + 1))
+            # Seeking unpacks without keeping anything, and stops at the end.
+            is_packed = isinstance(file, gzip.GzipFile)
+            check_bytes(path, file.seek(MAX_BYTES + 1) if is_packed else file.seek(0, io.SEEK_END))
+            file.seek(0)
+            yield file
     except FileNotFoundError as error:
         raise TanulError(f"There is no file {path}.") from error
     except (OSError, EOFError, zlib.error) as error:
-        raise TanulError(
-            f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}."
-        ) from error
-    if size > MAX_BYTES:
-        raise TanulError(f"{path} is too large: the limit is {MAX_BYTES // 2**30} GiB of text.")
-    return data.getvalue()
+        cause = getattr(error, "strerror", None) or error
+        raise TanulError(f"Cannot read {path}: {cause}.") from error
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None, notes: list[str]) -> Iterator[io.TextIOWrapper]:
+    """Open a file as a stream of text, with its line ends as they are."""
+    with open_bytes(path) as file:
+        name = encoding or _encoding(file)
+        if not (encoding or name.startswith("utf")):
+            notes.append(
+                f"The text was read as {name}. If accents look wrong, give --encoding, "
+                "such as cp1252 for Western Europe."
+            )
+        try:
+            text = io.TextIOWrapper(file, encoding=name, newline="")
+        except LookupError as error:
+            raise TanulError(f"There is no encoding {name!r}. Try utf-8 or cp1252.") from error
+        try:
+            with text:
+                yield text
+        except UnicodeError as error:
+            raise TanulError(
+                f"{path} is not {name} text. If it is a table, give its --encoding, such as cp1250."
+            ) from error
+
+
+def _encoding(file: BinaryIO) -> str:
+    start = file.read(BYTES_TO_JUDGE)
+    if len(start) == BYTES_TO_JUDGE and start[-1] > 127:  # it may end in the middle of a letter
+        start = start[: start.rfind(b"\n") // 2 * 2 + 2].rstrip(bytes(range(128, 256)))
+    file.seek(0)
+    # Cells are not prose, so judging them by language misleads. With next to no sample, the
+    # library goes by the byte-order mark and by which encodings can decode all that it is given.
+    match = charset_normalizer.from_bytes(
+        start, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10
+    ).best()
+    return match.encoding if match else "utf_8"

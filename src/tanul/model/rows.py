@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from tanul.data.array_files import is_array_file, read_arrays
 from tanul.data.cells import counted
 from tanul.data.columns import Column
+from tanul.data.frames import to_frame
 from tanul.data.samples import Samples
-from tanul.data.sources import read_table, to_frame
+from tanul.data.sources import read_table
 from tanul.data.table import Reading, Table
 from tanul.data.targets import read_targets
 from tanul.errors import TanulError
@@ -30,7 +31,10 @@ def read_with_targets(
     data: object, y: object, target: list[str], reading: Reading
 ) -> tuple[Table, pl.DataFrame]:
     """Return the table of inputs, and the target cells."""
-    if isinstance(y, str) or (y is None) != bool(target):
+    if is_array_file(data) and y is None and not target:  # an .npz file may hold its own y
+        data = read_table(data, (), reading)
+        target = [name for name in data.cells.columns if name.startswith("y")]
+    if (isinstance(y, str) and not is_array_file(y)) or (y is None) != bool(target):
         raise TanulError("Say what to predict, with either --target COLUMN or an array y.")
     table = read_table(data, target, reading)
     if y is not None:

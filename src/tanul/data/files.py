@@ -1,0 +1,45 @@
+"""Choose the reader for a file, by the ending of its name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tanul.data import array_files, delimited, excel, records
+from tanul.data.frames import to_frame
+from tanul.data.sheet import Sheet
+from tanul.data.table import Reading, Table
+from tanul.data.text import ending
+from tanul.errors import TanulError
+
+NOT_READ = (".ods", ".xlsb", ".numbers", ".zip", ".feather", ".arrow", ".pkl", ".tanul")
+
+
+def read_sheet(
+    path: Path, expected: Sequence[str], reading: Reading, compact: bool = False
+) -> Sheet:
+    """Read a file whose header should hold the `expected` column names.
+
+    With `compact`, the other columns may forget how their numbers were spelled, to save memory.
+    """
+    match ending(path):
+        case ".xlsx" | ".xlsm" | ".xls":
+            return excel.read_excel(path, expected, reading)
+        case ".parquet" | ".pq":
+            return records.read_parquet(path, reading)
+        case ".jsonl" | ".ndjson" | ".json":
+            return records.read_json(path, reading)
+        case ".npy" | ".npz":
+            return _read_array(path, reading)
+        case other if other in NOT_READ:
+            raise TanulError(f"Tables are not read from {other} files. Save {path} as CSV first.")
+    return delimited.read_delimited(path, expected, reading, compact)
+
+
+def _read_array(path: Path, reading: Reading) -> Sheet:
+    if not array_files.holds_table(path):
+        raise TanulError(f"{path} is no table: that needs one array x of shape (rows, columns).")
+    arrays, _ = array_files.read_arrays(path, "train")
+    cells = to_frame(arrays["x"], "x")
+    if "y" in arrays:
+        array_files.check_answers(arrays["x"], arrays["y"])
+        cells = cells.hstack(to_frame(arrays["y"], "y"))
+    return Sheet.of_table(Table(cells, reading), cells)

@@ -1,0 +1,55 @@
+"""Read files whose cells have types: Parquet and JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from tanul.data.frames import from_records, nested_as_text, to_frame
+from tanul.data.sheet import Sheet
+from tanul.data.table import Reading, Table, check_cells
+from tanul.data.text import open_bytes, open_text
+from tanul.errors import TanulError
+
+_SPACE = re.compile(r"[\s\ufeff]*")
+
+
+def read_parquet(path: Path, reading: Reading) -> Sheet:
+    try:
+        with open_bytes(path) as file:
+            stored = pl.scan_parquet(file)
+            check_cells(stored.select(pl.len()).collect().item(), len(stored.collect_schema()))
+            cells = pl.DataFrame([nested_as_text(column) for column in stored.collect()])
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise TanulError(f"{path} is not a Parquet file, or it is damaged.") from error
+    return _sheet(path, cells, reading, [])
+
+
+def read_json(path: Path, reading: Reading) -> Sheet:
+    """Read an object on each line, or one list of objects."""
+    notes: list[str] = []
+    with open_text(path, reading.encoding, notes) as file:
+        text = file.read()
+    try:
+        rows = list(_json_values(text))
+    except (ValueError, RecursionError) as error:
+        raise TanulError(f"Cannot read {path} as JSON: {error}.") from error
+    if len(rows) == 1 and isinstance(rows[0], list):
+        rows = rows[0]
+    return _sheet(path, from_records(rows), reading, notes)
+
+
+def _json_values(text: str) -> Iterator[object]:
+    decoder, place = json.JSONDecoder(), 0
+    while (space := _SPACE.match(text, place)) and space.end() < len(text):
+        value, place = decoder.raw_decode(text, space.end())
+        yield value
+
+
+def _sheet(path: Path, cells: pl.DataFrame, reading: Reading, notes: list[str]) -> Sheet:
+    if cells.is_empty():
+        raise TanulError(f"{path} has no rows of data.")
+    data = cells.drop("__index_level_0__", strict=False)  # the row labels that pandas saves
+    return Sheet.of_table(Table(to_frame(data, "x"), reading, None, notes), cells)
