@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import re
 import sys
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from helpers import assert_close, check_against_numpy, check_finite_differences,
 from tanul import math
 from tanul.backends import base
 from tanul.backends.native import backend, jit, plan
-from tanul.backends.native.processor import NEON, host
+from tanul.backends.native.processor import NEON, Processor, host
 from tanul.backends.native.steps import ModuleWriter
 from tanul.backends.native.strategy import Strategy
 from tanul.layers.losses import find_loss
@@ -102,14 +103,30 @@ def test_functions_are_accurate(formula, exact, x, floor):
         np.testing.assert_allclose(found, exact(x.astype(float)), rtol=2e-6, atol=floor)
 
 
+def step_as_assembly(net, loss, processor):
+    form = Form(padded=False, indices=loss == "cross_entropy")
+    cost = programs.cost_program(net.architecture, find_loss(loss), form, learning=True)
+    updates = tanul.Adam().updates(programs.gradients_of(cost), net._machine.memory)
+    step = plan.best_plan(programs.with_updates(cost, updates), 64, 2, processor)
+    return jit.assembly(ModuleWriter(step, [np.dtype("uint8"), np.dtype(float)]).write(), processor)
+
+
+@pytest.mark.parametrize(("level", "width", "registers"), [("v3", 8, 16), ("v4", 16, 32)])
+def test_sums_stay_in_registers_whatever_the_activation(level, width, registers):
+    processor = Processor("x86_64-unknown-linux-gnu", f"x86-64-{level}", "", width, registers)
+    net = tanul.Network([tanul.Dense(130, "gelu"), tanul.Dense(96, "silu"), tanul.Dense(3)], (70,))
+    loops = re.findall(
+        r"(\.LBB\w+):\n((?:\t.*\n)*?)\tj\w+\t\1\n", step_as_assembly(net, "mse", processor)
+    )
+    sums = [body for _, body in loops if body.count("vfmadd231") > registers // 2]
+    assert len(sums) >= 4
+    assert not [body for body in sums if re.search(r"mm\d+, -?\d*\(%rsp\)", body)]
+
+
 @pytest.mark.parametrize("name", ["classes", "own formulas", "conv2d", "lstm"])
 def test_code_for_arm_is_vector_code_that_calls_no_library(name):
     net, case = make_case(name, rows=4)
-    form = Form(padded=False, indices=case["loss"] == "cross_entropy")
-    cost = programs.cost_program(net.architecture, find_loss(case["loss"]), form, learning=True)
-    updates = tanul.Adam().updates(programs.gradients_of(cost), net._machine.memory)
-    step = plan.best_plan(programs.with_updates(cost, updates), 32, 2, NEON)
-    text = jit.assembly(ModuleWriter(step, [np.dtype("uint8"), np.dtype(float)]).write(), NEON)
+    text = step_as_assembly(net, case["loss"], NEON)
     lines = [line.split() for line in text.splitlines() if line.strip()]
     assert any(line[0] == "fmla" and line[1].endswith(".4s,") for line in lines)
     assert {line[1].rstrip("0123456789") for line in lines if line[0] == "bl"} == {"task", "wait"}

@@ -31,7 +31,8 @@ class KernelWriter:
         self.tiling = frame.plan.tilings[kernel]
         self.function = kernel.total.function if isinstance(kernel.total, Reduce) else "add"
         self.term, self.finish = kernel.term(), kernel.finish()
-        self.settings = frame.settings()
+        uses_settings = any(isinstance(value, Setting) for value in self.term + self.finish)
+        self.settings = frame.settings() if uses_settings else ""
 
     def write(self) -> None:
         tiling, axes = self.tiling, self._loop_order()
@@ -80,6 +81,8 @@ class KernelWriter:
         assert total is not None
         ranges = [range(0, n * self._step(a), self._step(a)) for a, n in tiling.tile.items()]
         cells = [dict(zip(tiling.tile, at, strict=True)) for at in itertools.product(*ranges)]
+        if len(cells) > self.frame.plan.processor.registers // 2:
+            self._free_registers()
         sums = [self.code.constant(_NEUTRAL[self.function], tiling.width)] * len(cells)
         with ExitStack() as stack:
             point = dict(corner)
@@ -96,6 +99,16 @@ class KernelWriter:
                     new = functions.apply(self.function, [sums[k], *factors])
                 sums[k] = mask.choose(new, sums[k]) if mask else new
         return sums
+
+    def _free_registers(self) -> None:
+        """An empty instruction that claims every vector register.
+
+        Without it, LLVM keeps the finish's constants in registers, and some sums in memory.
+        """
+        processor = self.frame.plan.processor
+        if name := {"x86_64": "xmm", "aarch64": "q"}.get(processor.family):
+            claims = ",".join(f"~{{{name}{k}}}" for k in range(processor.registers))
+            self.code.do(f'call void asm sideeffect "", "{claims}"() nounwind')
 
     def _write_finish(self, point: Point, total: Vector | None) -> None:
         across_lanes = self.tiling.vector in self.kernel.summed

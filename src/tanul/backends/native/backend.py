@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ from tanul.backends.base import (
 from tanul.backends.native.jit import MachineCode
 from tanul.backends.native.layout import LINE, inner_axis, lay_out
 from tanul.backends.native.plan import Plan, best_plan
-from tanul.backends.native.processor import host
+from tanul.backends.native.processor import Processor, host
 from tanul.backends.native.steps import FLAG_GAP, ModuleWriter
 from tanul.backends.native.strategy import useful_threads
 from tanul.backends.native.threads import give_way_address, team, usable_cores
@@ -31,6 +32,8 @@ from tanul.program.records import fingerprint
 from tanul.program.values import Value
 
 Types = tuple[np.dtype[Any], ...]
+# Where each task's code is, so that predicting can use what validating has compiled already.
+_holders: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDictionary()
 _WORTH_WAKING = 300_000  # cycles; a shorter call is over before another thread is awake
 
 
@@ -48,6 +51,12 @@ class NativeBackend(Backend):
         strides = [4 * buffer.layout.step(axis) for axis in buffer.axes]
         return np.ndarray(shape, np.float32, _aligned_zeros(buffer.size), strides=strides)
 
+    def side_by_side(self, networks: int, threads: int | None) -> tuple[int, int | None]:
+        """A core for each network: then nothing passes between cores."""
+        return min(
+            networks, whole("threads", threads) if threads is not None else usable_cores()
+        ), 1
+
     def load(self, program: Program, variables: Sequence[Array], batch_size: int) -> Runner:
         return NativeRunner(self, program, variables, batch_size)
 
@@ -56,10 +65,21 @@ class Compiled:
     """A program's machine code. It holds no numbers, so networks of one shape share it."""
 
     def __init__(self, plan: Plan, types: Types) -> None:
-        writer = ModuleWriter(plan, types)
+        self.borrowed: set[MachineCode] = set()  # keeps alive the modules that this one calls
+
+        def ready(body: str) -> int | None:
+            if (code := _holders.get((plan.processor, body))) is None:
+                return None
+            self.borrowed.add(code)
+            return code.addresses[body]
+
+        writer = ModuleWriter(plan, types, ready)
         pointer, number = ctypes.c_void_p, ctypes.c_int64
         self.code = MachineCode(writer.write(), plan.processor, pointer, pointer, number, number)
         self.plan, self.slots = plan, writer.slots
+        for body, name in writer.functions.items():
+            self.code.addresses[body] = self.code.address(name[1:])
+            _holders[plan.processor, body] = self.code
 
 
 class Workspace:

@@ -1,25 +1,20 @@
 """From LLVM's language to machine code."""
 
 import ctypes
-import os
-import threading
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
 
+from tanul.backends.base import compiling
 from tanul.backends.native.processor import Processor
-
-_lock = threading.RLock()
-if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in the midst of compiling
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
 
 
 def _target(processor: Processor) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
+    llvm.initialize_native_asmparser()
     target = llvm.Target.from_triple(processor.triple)
     return target.create_target_machine(processor.name, processor.features, opt=1, jit=True)
 
@@ -33,7 +28,7 @@ def _parsed(text: str, processor: Processor, context: Any) -> Any:
 
 def assembly(text: str, processor: Processor) -> str:
     """The machine code as text. This works for any processor, not only for this computer's."""
-    with _lock, llvm.create_context() as context, _parsed(text, processor, context) as module:
+    with compiling, llvm.create_context() as context, _parsed(text, processor, context) as module:
         return str(_target(processor).emit_assembly(module))
 
 
@@ -41,14 +36,15 @@ class MachineCode:
     """The function `run` of a module, which lives for as long as this object does."""
 
     def __init__(self, text: str, processor: Processor, *argument_types: Any) -> None:
-        with _lock:
+        with compiling:
             # A context of its own, because a context never gives memory back.
             context = llvm.create_context()
-            engine = llvm.create_mcjit_compiler(
-                _parsed(text, processor, context), _target(processor)
-            )
+            module = _parsed(text, processor, context)
+            engine = llvm.create_mcjit_compiler(module, _target(processor))
             engine.finalize_object()
-            self.run = ctypes.CFUNCTYPE(None, *argument_types)(engine.get_function_address("run"))
+        self.address: Callable[[str], int] = engine.get_function_address
+        self.addresses: dict[str, int] = {}  # of functions that other modules may call, by body
+        self.run = ctypes.CFUNCTYPE(None, *argument_types)(self.address("run"))
         weakref.finalize(self, _close, engine, context).atexit = False
 
 

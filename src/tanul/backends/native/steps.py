@@ -1,6 +1,6 @@
 """The code for the loop over steps, which every thread runs and which calls the tasks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,7 @@ from tanul.backends.schedule.kernels import Buffer, Kernel, Move, Task, Wait
 from tanul.backends.schedule.loops import Loop
 from tanul.program.axes import Axis
 
+Ready = Callable[[str], int | None]
 FLAG_GAP = 16  # integers between two threads' flags, so that they share no cache line
 _SPINS = 300  # before a waiting thread offers its core to others
 _ATTRIBUTES = 'nounwind noinline "min-legal-vector-width"="512" "prefer-vector-width"="512"'
@@ -23,8 +24,11 @@ _ATTRIBUTES = 'nounwind noinline "min-legal-vector-width"="512" "prefer-vector-w
 class ModuleWriter:
     """Writes `run(buffers, call, thread, threads)`. `slots` says what `buffers` must point to."""
 
-    def __init__(self, plan: Plan, types: Sequence[np.dtype[Any]]) -> None:
-        self.plan, self.types = plan, types
+    def __init__(
+        self, plan: Plan, types: Sequence[np.dtype[Any]], ready: Ready = lambda body: None
+    ) -> None:
+        """`ready` gives the address of a task's function, if an earlier module has that body."""
+        self.plan, self.types, self.ready = plan, types, ready
         self.slots: list[Buffer] = []
         self.functions: dict[str, str] = {}  # by body, so that like layers share their code
         self.declarations: set[str] = set()
@@ -47,7 +51,7 @@ class ModuleWriter:
         run = f"define void @run({parameters}) nounwind {self._body(code)}"
         wait = self._wait_function()
         tasks = [
-            f"define internal fastcc void {name}({PARAMETERS}) {_ATTRIBUTES} {body}"
+            f"define fastcc void {name}({PARAMETERS}) {_ATTRIBUTES} {body}"
             for body, name in self.functions.items()
         ]
         return "\n".join([*sorted(self.declarations), run, wait, *tasks])
@@ -80,18 +84,17 @@ class ModuleWriter:
             KernelWriter(task, frame).write()
         elif isinstance(task, Move):
             write_move(task, frame, self.types)
-        name = self.functions.setdefault(self._body(frame.code), f"@task{len(self.functions)}")
+        body = self._body(frame.code)
+        if address := self.ready(body):
+            name = f"inttoptr (i64 {address} to ptr)"
+        else:
+            name = self.functions.setdefault(body, f"@task{len(self.functions)}")
         buffers = self.code.at("%buffers", len(self.slots), "ptr")
         self.slots += frame.buffers
         time = around[task.recurrence.time] if task.recurrence else "poison"
-        numbers = (
-            self.step,
-            self.thread,
-            self.threads,
-            self.blocks,
-            around.get(frame.block, "poison"),
-        )
-        arguments = ", ".join(f"i64 {number}" for number in (*numbers, time))
+        block = around.get(frame.block, "poison")
+        numbers = self.step, self.thread, self.threads, self.blocks, block, time
+        arguments = ", ".join(f"i64 {number}" for number in numbers)
         self.code.do(f"call fastcc void {name}(ptr {buffers}, ptr %call, {arguments})")
 
     @contextmanager
