@@ -13,6 +13,10 @@ from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
 
 DAY = (datetime.date(2024, 1, 31) - datetime.date(1970, 1, 1)).days
+HUNGARIAN = (
+    "január február március április május június "
+    "július augusztus szeptember október november december"
+)
 
 
 def read(cells, column=None, beside=None, separator=",", **reading):
@@ -129,3 +133,29 @@ def test_many_categories_take_bounded_room():
     encoder = OneHot.fit(pl.Series([f"c{i}" for i in range(1000)] + ["c999"]))
     assert encoder.width == FEWEST_LEVELS
     assert "c999" in encoder.levels
+
+
+@pytest.mark.parametrize(
+    ("cell", "month", "day"),
+    [
+        ("Wednesday, January 31st, 2024", 1, 31),
+        ("Wed 31/01/2024", 1, 31),
+        ("2 Sept 2024", 9, 2),
+        ("2 September 2024", 9, 2),
+        ("1st August 2024", 8, 1),
+        ("2024-03", 3, 1),
+        ("Mar 2024", 3, 1),
+        ("2024. febr. 9.", 2, 9),
+        *((f"2024. {name} 5.", month, 5) for month, name in enumerate(HUNGARIAN.split(), 1)),
+    ],
+)
+def test_dates_in_words(cell, month, day):
+    cells = pl.Series("a", [cell])
+    table = Table(cells.to_frame())
+    days = recognise(cells, table, False).read(cells, table)
+    assert days.cast(pl.Int32).cast(pl.Date).item() == datetime.date(2024, month, day)
+
+
+def test_currencies_in_letters():
+    cells = pl.Series("a", ["EUR 12.5", "1 200 Ft", "$3", "4"])
+    assert NumberColumn("a").read(cells, Table(cells.to_frame())).to_list() == [12.5, 1200, 3, 4]

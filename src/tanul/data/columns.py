@@ -144,7 +144,9 @@ def _decimal_mark(text: pl.Series, table: Table, column: NumberColumn) -> number
 
 def _date_order(text: pl.Series, table: Table, column: DateColumn) -> dates.Order | None:
     """Ask the option, the column and the model, in that order."""
-    orders = [table.reading.date_order] if table.reading.date_order else dates.possible_orders(text)
+    if table.reading.date_order or not dates.need_order(text):
+        return table.reading.date_order or column.order
+    orders = dates.possible_orders(text)
     if len(orders) == 1:
         return orders[0]
     doubtful = text.filter(dates.parse(text, "dmy") != dates.parse(text, "mdy"))

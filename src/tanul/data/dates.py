@@ -16,7 +16,13 @@ _PLAIN_FORMS = [
     (r"^\d\d? [A-Za-z]+ \d{4}$", "%d %B %Y"),
     (r"^\d\d? [A-Za-z]+ \d\d$", "%d %B %y"),
     (r"^[A-Za-z]+ \d\d? \d{4}$", "%B %d %Y"),
+    (r"^\d{4} [A-Za-z]+ \d\d?$", "%Y %B %d"),
 ]
+# The short forms that differ from the English ones.
+_HUNGARIAN_MONTHS = {
+    "febr ": "feb ", "márc ": "mar ", "ápr ": "apr ", "máj ": "may ", "jún ": "jun ",
+    "júl ": "jul ", "szept ": "sep ", "okt ": "oct ",
+}  # fmt: skip
 
 
 def parse(cells: pl.Series, order: Order) -> pl.Series:
@@ -27,12 +33,11 @@ def parse(cells: pl.Series, order: Order) -> pl.Series:
         (r"^\d\d? \d\d? \d{4}$", f"{first_two} %Y"),
         (r"^\d\d? \d\d? \d\d$", f"{first_two} %y"),
     ]
-    words = cells.str.replace(_TIME, "").str.replace_all(r"[-/., ]+", " ").str.strip_chars()
     dates = pl.coalesce(
         keep_if(pl.first().str.contains(shape)).str.to_date(form, strict=False)
         for shape, form in forms
     )
-    return evaluate(words, dates.cast(pl.Int32)).cast(pl.Float64) + _share_of_day(cells)
+    return evaluate(_words(cells), dates.cast(pl.Int32)).cast(pl.Float64) + _share_of_day(cells)
 
 
 def from_temporal(cells: pl.Series) -> pl.Series:
@@ -41,12 +46,36 @@ def from_temporal(cells: pl.Series) -> pl.Series:
     return moments.dt.replace_time_zone(None).dt.epoch("ms") / 86_400_000
 
 
+def need_order(cells: pl.Series) -> bool:
+    """Whether any cell starts with two small numbers, which are a day and a month."""
+    return bool(cells.str.contains(r"(^|[A-Za-z][., ]+)\d\d?[-/., ]+\d\d?[-/., ]").any())
+
+
 def possible_orders(cells: pl.Series) -> list[Order]:
     """The orders of day and month that read the most cells: both if the cells do not say."""
     readable = {order: parse(cells, order).count() for order in ORDERS}
     orders = [order for order in ORDERS if readable[order] == max(readable.values())]
     dotted = cells.str.contains(r"^\d\d?\. ?\d").any()  # nobody puts the month first in 3.4.2024
     return orders[:1] if dotted else orders
+
+
+def _words(cells: pl.Series) -> pl.Series:
+    """The day, the month and the year, in their own order, with a space between them."""
+    words = (
+        pl.first()
+        .str.replace(_TIME, "")
+        .str.to_lowercase()
+        .str.replace(r"^(\d{4})-(\d\d)$", "${1} ${2} 1")  # a month counts as its first day
+        .str.replace_all(r"[-/., ]+", " ")
+        .str.strip_chars()
+        .str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]* ", "")
+        .str.replace(r"(\d)(st|nd|rd|th)\b", "${1}")
+        .str.replace(r"\bsept\b", "sep")
+        .str.replace(r"^([a-z]+ \d{4})$", "1 ${1}")
+        .str.replace(r"(uár|i?us|ilis|usztus|óber) |(szept)ember ", "${2} ")  # to their short forms
+        .str.replace_many(_HUNGARIAN_MONTHS)
+    )
+    return evaluate(cells, words)
 
 
 def _share_of_day(cells: pl.Series) -> pl.Series:

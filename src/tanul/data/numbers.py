@@ -57,7 +57,7 @@ def _bare(cells: pl.Series, unit: str) -> pl.Series:
     text = (
         pl.first()
         .str.strip_suffix(unit)
-        .str.replace_all(r"[\p{Sc}%]", "")
+        .str.replace_all(r"[\p{Sc}%]|^(USD|EUR|GBP|CHF|HUF) | ?Ft$", "")
         .str.replace_all("[−–]", "-")
         .str.strip_chars()
         .str.replace(r"^\( ?(\d.*?) ?\)$|^(\d.*?) ?-$|^- (\d.*)$", "-${1}${2}${3}")
