@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -19,19 +21,32 @@ def same_weights(one, other):
     return all(np.array_equal(a, b) for a, b in pairs)
 
 
-def test_regression_beats_the_mean_and_reports_its_test_rows(regression, houses):
+def first_network(model):
+    """The one that was tested, before a second learned from all rows."""
+    return replace(model, network=model.held_out.judges[0][0])
+
+
+def own_layers():
+    return [Dense(32, "silu"), Dense(1)]
+
+
+def test_your_own_network_beats_the_mean_and_reports_its_test_rows(houses, train):
+    regression = train(houses, target="price", network=own_layers())
     scores = regression.run.scores["price"]
     assert scores["rmse"] < scores["baseline_rmse"] / 8
-    assert regression.evaluate(houses[regression.test_rows]) == pytest.approx(scores)
+    assert first_network(regression).evaluate(houses[regression.test_rows]) == pytest.approx(scores)
     assert "guessing the mean" in regression.summary()
 
 
-def test_test_rows_take_no_part(regression, houses, train):
+def test_test_rows_take_no_part(houses, train):
+    regression = train(houses, target="price", network=own_layers())
     spoiled = pl.when(pl.int_range(pl.len()).is_in(regression.test_rows.tolist())).then(9.5)
     other = houses.with_columns(
         price=spoiled.otherwise("price"), size=spoiled.otherwise(0) * 1000 + pl.col("size")
     )
-    assert same_weights(train(other, target="price"), regression)
+    assert same_weights(
+        first_network(train(other, target="price", network=own_layers())), first_network(regression)
+    )
 
 
 def test_rows_sorted_by_class(classifier):
@@ -152,7 +167,7 @@ def test_copies_of_rows_do_not_flatter_the_error(train):
 def test_seven_rows_and_four(train):
     hours = [[5, 8], [3, 5], [5, 1], [10, 2], [4, 4], [6, 6], [1, 7]]
     model = train(hours, [80, 78, 82, 93, 75, 67, 90])
-    assert (model.task, model.run.test_rows) == ("regression", 1)
+    assert (model.task, model.run.test_rows) == ("regression", 6)
     assert np.all(np.abs(model.predict(hours) - 80) < 30)
     assert "rough" in model.summary()
     corners = [[0, 0], [0, 1], [1, 0], [1, 1]]
@@ -182,7 +197,7 @@ def test_own_validation_rows_choose_the_epoch(houses, train):
     contrary = houses[:20].with_columns(price=380 - pl.col("price"))
     model = train(houses, target="price", validation=(contrary, contrary["price"]))
     assert model.run.validation_rows == 20
-    assert model.run.kept_epoch == np.argmin(model.history.validation_loss) + 1 < 10
+    assert model.run.kept_epoch == model.history.watched[0] < model.run.epochs / 10
 
 
 @pytest.mark.parametrize("last", [(2, None), (2, "softmax"), (1, None), (1, "sigmoid")])
@@ -202,7 +217,7 @@ def test_ctrl_c_keeps_the_best_weights(houses, train):
         if len(history.loss) == 12:
             raise KeyboardInterrupt
 
-    model = train(houses, target="price", validation=houses, progress=press)
+    model = train(houses, target="price", validation=houses, progress=press, network=own_layers())
     assert (model.run.interrupted, model.run.epochs) == (True, 12)
     loss = (model.evaluate(houses)["rmse"] / model.schema.target.deviation[0]) ** 2
     assert loss == pytest.approx(min(model.history.validation_loss), rel=1e-3)

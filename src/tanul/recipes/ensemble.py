@@ -38,7 +38,7 @@ class EnsembleRecipe:
         followers, width, factor = one_of("effort", effort, EFFORTS)
         batch_size = 64 if rows < 1000 else 128 if rows < 50_000 else 256 if rows < 400_000 else 512
         # Small tables need many passes to make enough steps, and huge ones learn within a few.
-        seen = max(600 * batch_size, min(64 * rows, 384_000 * max(1, rows / 16_000) ** 0.65))
+        seen = max(600 * batch_size, min(56 * rows, 330_000 * max(1, rows / 16_000) ** 0.65))
         steps_in_epoch = -(-rows // batch_size)
         epochs = math.ceil(factor * seen / batch_size / steps_in_epoch)
         rates = (0.12, 0.025) if classes else (0.4, 0.08)
