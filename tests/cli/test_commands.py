@@ -106,7 +106,9 @@ def test_a_table_in_npy_files(tanul):
     x = np.random.default_rng(0).normal(size=(40, 3))
     np.save("x.npy", x)
     np.savez("both.npz", x=x, y=x[:, 0] > 0)
-    assert tanul("train both.npz --effort quick")[0] == 0
+    np.save("y.npy", x[:, 1])
+    assert "--kind signals" in tanul("train both.npz --effort quick")[2]
+    assert "regression" in tanul("train x.npy --labels y.npy --effort quick")[1]
     assert tanul("predict both.tanul x.npy")[1].startswith("x0,x1,x2,prediction\n")
     assert json.loads(tanul("evaluate both.tanul both.npz --json")[1])["accuracy"] > 0.9
 

@@ -31,9 +31,11 @@ def read_with_targets(
     data: object, y: object, target: list[str], reading: Reading
 ) -> tuple[Table, pl.DataFrame]:
     """Return the table of inputs, and the target cells."""
-    if is_array_file(data) and y is None and not target:  # an .npz file may hold its own y
+    if is_array_file(data):
         data = read_table(data, (), reading)
-        target = [name for name in data.cells.columns if name.startswith("y")]
+        data.notes.append("x has two axes, taken to be a table; --kind signals overrides this.")
+        if y is None and not target:  # an .npz file may hold its own y
+            target = [name for name in data.cells.columns if name.startswith("y")]
     if (isinstance(y, str) and not is_array_file(y)) or (y is None) != bool(target):
         raise TanulError("Say what to predict, with either --target COLUMN or an array y.")
     table = read_table(data, target, reading)
