@@ -17,7 +17,7 @@ from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions, Table
 from tanul.data.targets import Classes
 from tanul.errors import TanulError
-from tanul.model import outputs
+from tanul.model import importance, outputs, reporting
 from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
 from tanul.model.rows import labelled
@@ -120,6 +120,47 @@ class Model:
         scores = outputs.test(self.network, self.schema.target, samples, values, notes)
         warn(notes, stacklevel=3)
         return outputs.unwrapped(scores)
+
+    def importance(
+        self, rows: object = None, y: object = None, **reading: Unpack[ReadingOptions]
+    ) -> dict[str, float]:
+        """How much the RMSE or log loss rises when each column is shuffled, the largest first.
+
+        It is measured on the rows held out in training, or on `rows`, given as for `evaluate`.
+        """
+        return importance.importance(self.schema, self._rows_to_judge(rows, y, Reading(**reading)))
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        rows: object = None,
+        y: object = None,
+        *,
+        lengths: ArrayLike | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> None:
+        """Write one HTML page on how the model does, on the held-out rows or on `rows`."""
+        from tanul.report.page import save_page  # Matplotlib takes long to import
+
+        judged = self._rows_to_judge(rows, y, Reading(**reading), lengths)
+        page = reporting.report(self.network, self.schema, self.run, judged, rows is not None)
+        save_page(page, path)
+
+    def _rows_to_judge(
+        self, rows: object, y: object, reading: Reading, lengths: ArrayLike | None = None
+    ) -> HeldOut:
+        if rows is not None:
+            given, notes = importance.given_rows(
+                self.network, self.schema, rows, y, reading, lengths
+            )
+            warn(notes, stacklevel=4)
+            return given
+        if y is not None or lengths is not None:
+            raise TanulError("y and lengths belong to rows, but no rows were given.")
+        if self.held_out is None:
+            why = "a saved model keeps none" if self.run.test_rows else "there were too few"
+            raise TanulError(f"This model has no held-out rows ({why}). Give rows with the target.")
+        return self.held_out
 
     def answer(
         self, rows: object, reading: Reading, lengths: ArrayLike | None = None

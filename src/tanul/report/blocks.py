@@ -25,6 +25,7 @@ class Table:
     words: int = 0  # how many of the first columns hold words, and so line up on the left
     wraps: bool = False  # whether those words may run over several lines
     bars: list[float] = field(default_factory=list)  # on a page, a bar ends each row
+    span: tuple[float, float] = (0, 0)  # that the bars' scale covers at least
     shades: list[list[float]] = field(default_factory=list)  # from 0 to 1, for the other cells
 
 
@@ -57,6 +58,7 @@ class Chart:
     logarithmic: bool = False
     heights: tuple[Floats, Floats] | None = None  # values, and the height at each (x, y)
     small: bool = False
+    span: tuple[float, float] | None = None  # that the y axis covers at least
     dates: bool = False  # whether x counts days from 1970
     formulas: list[Term] = field(default_factory=list)
 

@@ -46,6 +46,8 @@ def draw(chart: Chart, decimal: str) -> str:
             axes.yaxis.set_minor_formatter(_minor_ticks(chart, ticks))
         for place, line in enumerate(chart.lines):
             _draw_line(axes, line, colour(line, place))
+        if chart.span:
+            axes.update_datalim([(0, end) for end in chart.span], updatex=False)
         if chart.heights is None:
             axes.grid()
         else:
@@ -63,7 +65,7 @@ def draw(chart: Chart, decimal: str) -> str:
 
 
 def _mark_dates(axes: Axes) -> None:
-    places = AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
+    places = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(places)
     axes.xaxis.set_major_formatter(ConciseDateFormatter(places))  # type: ignore[no-untyped-call]
 

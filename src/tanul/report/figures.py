@@ -18,6 +18,11 @@ def figure(number: float, decimal: str = ".", form: str = ".4g") -> str:
     return text.translate(str.maketrans({".": decimal, ",": thousands, "-": "−"}))
 
 
+def rounded(number: float, decimal: str = ".") -> str:
+    """Four digits, but all of those before the decimal mark."""
+    return figure(number, decimal, ",.0f" if 1000 <= abs(number) < 1e15 else ".4g")
+
+
 def ends(count: int, most: int) -> list[int | None]:
     """Which of `count` places to show. None stands for the gap."""
     return [*range(count)] if count <= most else [*range(most - 2), None, count - 1]

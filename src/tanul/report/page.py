@@ -1,5 +1,6 @@
 """A document as HTML that needs nothing else: no script, no font and no picture to fetch."""
 
+import os
 from base64 import b64encode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,6 +10,13 @@ from tanul.report import charts, diagrams, tiles
 from tanul.report.blocks import Chart, Document
 from tanul.report.figures import printable
 from tanul.report.notation import as_mathml
+from tanul.storage import replacing
+
+
+def save_page(document: Document, path: str | os.PathLike[str]) -> None:
+    page = write_page(document).encode(errors="backslashreplace")
+    with replacing(path) as file:
+        file.write(page)
 
 
 def write_page(document: Document, whole: bool = True) -> str:

@@ -11,9 +11,8 @@ import numpy as np
 
 from tanul.checks import one_of
 from tanul.report.blocks import Block, Document, Section, Text
-from tanul.report.figures import figure
+from tanul.report.figures import figure, rounded
 from tanul.report.text import write_text
-from tanul.storage import replacing
 
 LANGUAGES = {"en": "en.toml", "hu": "hu.toml"}
 
@@ -37,9 +36,9 @@ class Explanation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the page."""
-        page = self.html().encode(errors="backslashreplace")
-        with replacing(path) as file:
-            file.write(page)
+        from tanul.report.page import save_page
+
+        save_page(self.document, path)
 
     def to_dict(self) -> dict[str, Any]:
         """The numbers in full, and the formulas, as JSON data."""
@@ -70,9 +69,8 @@ class Draft:
         return self.words[key].format(**filled)
 
     def figure(self, number: float, form: str | None = None) -> str:
-        """Four digits by default, but all of those before the decimal mark."""
-        usual = ",.0f" if 1000 <= abs(number) < 1e15 else ".4g"
-        return figure(number, self.words["decimal"], form or usual)
+        decimal = self.words["decimal"]
+        return figure(number, decimal, form) if form else rounded(number, decimal)
 
     def section(self, key: str) -> None:
         self.sections.append(Section(self.say(key), []))

@@ -1,0 +1,141 @@
+"""What a model makes of each column, found by altering that column and asking again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from tanul.data.encoders import OneHot
+from tanul.data.inputs import encode
+from tanul.data.samples import Samples
+from tanul.data.scaling import Floats
+from tanul.data.table import Reading
+from tanul.data.targets import Classes
+from tanul.errors import TanulError
+from tanul.model import outputs
+from tanul.model.description import Schema
+from tanul.model.held_out import HeldOut
+from tanul.model.kinds.table import TableSchema
+from tanul.model.rows import answered, target_cells
+from tanul.network import Network
+
+WORK = 1e11  # multiplications to spend on importance: a few seconds
+FEWEST_ROWS, MOST_ROWS, MOST_SHUFFLES = 100, 5000, 5
+ROWS_FOR_EFFECT, POINTS, MOST_LEVELS = 200, 24, 12
+
+
+def given_rows(
+    network: Network,
+    schema: Schema,
+    source: object,
+    y: object,
+    reading: Reading,
+    lengths: ArrayLike | None,
+) -> tuple[HeldOut, list[str]]:
+    """The user's rows in the place of held-out ones, and what the user should hear of them."""
+    samples, table = schema.read(source, reading, lengths)
+    cells, target = target_cells(schema, table, y), schema.target
+    values, known = answered(target.columns, cells, table, schema.unanswered)
+    places, values = np.flatnonzero(known), values.filter(known)
+    judges = [(network, np.arange(len(places)))]
+    notes = table.notes + outputs.note_unknown_classes(target, values)
+    return HeldOut(target, places, samples[places], target.truth(values), judges), notes
+
+
+def at_most(rows: HeldOut, count: int) -> HeldOut:
+    """So many of the rows, drawn at random but the same each time."""
+    if len(rows.truth) <= count:
+        return rows
+    kept = np.sort(np.random.default_rng(0).choice(len(rows.truth), count, replace=False))
+    judges = [(judge, np.flatnonzero(np.isin(kept, own))) for judge, own in rows.judges]
+    return HeldOut(rows.target, rows.places[kept], rows.samples[kept], rows.truth[kept], judges)
+
+
+def importance(schema: Schema, rows: HeldOut) -> dict[str, float]:
+    """How much the error rises when each column is shuffled among the rows, largest first."""
+    if not isinstance(schema, TableSchema):
+        raise TanulError("Importance is for tables in which each row is a sample.")
+    if len(rows.truth) < 2:
+        raise TanulError("Importance shuffles values among rows, so it needs two rows or more.")
+    affordable = int(WORK / len(schema.inputs) / _work_for_one(rows))
+    affordable = min(max(affordable, FEWEST_ROWS), MOST_ROWS)
+    rows, random = at_most(rows, affordable), np.random.default_rng(0)
+    count = len(rows.truth)
+    # Every column is shuffled alike, so that luck does not decide their order.
+    orders = [random.permutation(count) for _ in range(min(affordable // count, MOST_SHUFFLES))]
+    usual, rises = _error(rows, rows.predicted), {}
+    for k, name in enumerate(schema.input_names):
+        places = schema.places_of(k)
+        column = rows.samples.x[:, places]
+        errors = [_error(rows, _answer_with(rows, places, column[order])) for order in orders]
+        rises[name] = float(np.mean(errors)) - usual
+    return dict(sorted(rises.items(), key=lambda pair: -pair[1]))
+
+
+def _work_for_one(rows: HeldOut) -> float:
+    """Multiplications to answer a row. An output costs about as much as 500 of them."""
+    outputs_cost = 500 * rows.target.width
+    total = sum((judge.parameter_count + outputs_cost) * len(own) for judge, own in rows.judges)
+    return total / len(rows.truth)
+
+
+def _answer_with(rows: HeldOut, places: list[int], inputs: NDArray[np.float32]) -> Floats:
+    x = rows.samples.x.copy()
+    x[:, places] = inputs
+    return rows.answer(Samples(x))
+
+
+def _error(rows: HeldOut, predicted: Floats) -> float:
+    """Log loss or RMSE. Several targets have no common unit, so each counts in its deviations."""
+    target, scores = rows.target, outputs.score(rows.target, predicted, rows.truth).values()
+    if isinstance(target, Classes):
+        return float(sum(one["log_loss"] for one in scores))
+    errors = np.array([one["rmse"] for one in scores])
+    return float(errors[0] if target.width == 1 else np.mean(errors / target.deviation))
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The mean answer, had every row each of these values in one column (partial dependence)."""
+
+    values: pl.Series
+    answers: Floats  # (values, targets or classes)
+    usual: Floats  # the mean answer with the rows as they are
+
+
+def effect(schema: TableSchema, rows: HeldOut, k: int) -> Effect:
+    one, values = schema.inputs[k], _values_to_try(column_values(schema, rows.samples, k))
+    # `encode` puts a column's rank first, and `places_of` puts it last.
+    encoded = np.roll(encode([one], [values], len(values), []), -int(one.is_ranked), axis=1)
+    rows, places = at_most(rows, ROWS_FOR_EFFECT), schema.places_of(k)
+    answers = [_answer_with(rows, places, inputs).mean(axis=0) for inputs in encoded]
+    return Effect(values, np.array(answers), rows.predicted.mean(axis=0))
+
+
+def _values_to_try(seen: pl.Series) -> pl.Series:
+    """The commonest categories, or numbers from all but the rare ends of the range."""
+    seen = seen.drop_nulls().rename("value")
+    if seen.dtype == pl.String:
+        counts = seen.value_counts().sort("count", "value", descending=[True, False])
+        return counts["value"].head(MOST_LEVELS)
+    if seen.n_unique() <= POINTS:
+        return seen.unique().sort()
+    shares = np.linspace(0.02, 0.98, POINTS)
+    values = np.unique(np.quantile(seen.to_numpy(), shares, method="nearest"))
+    return pl.Series(values) if len(values) > 1 else pl.Series([seen.min(), seen.max()])
+
+
+def column_values(schema: TableSchema, samples: Samples, k: int) -> pl.Series:
+    """A column in the table's own units, worked back from the network's inputs."""
+    encoder = schema.inputs[k].encoder
+    x = samples.x[:, schema.places_of(k)[: encoder.width]].astype(np.float64)
+    if isinstance(encoder, OneHot):
+        ones = x[:, : len(encoder.levels)]
+        values, empty = pl.Series(encoder.levels).gather(ones.argmax(axis=1)), ~ones.any(axis=1)
+    else:
+        z = x[:, 0] / np.sqrt(np.maximum(1 - (x[:, 0] / 3) ** 2, 1e-12))
+        digits = 4 - int(np.floor(np.log10(encoder.spread)))  # the rest is float32's rounding
+        values = pl.Series((encoder.centre + encoder.spread * z).round(digits))
+        empty = (x[:, -1] == 1) & encoder.flag
+    return values.scatter(np.flatnonzero(empty), None)

@@ -1,0 +1,228 @@
+"""The page that `Model.report` writes. Each function gives one section, or a part of one."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from tanul.data.cells import counted, quoted
+from tanul.data.scaling import Floats, Scaler
+from tanul.data.split import Indices
+from tanul.data.targets import Classes
+from tanul.model import outputs
+from tanul.model.description import Run, Schema
+from tanul.model.held_out import HeldOut
+from tanul.model.importance import Effect, at_most, column_values, effect, importance
+from tanul.model.kinds.table import TableSchema
+from tanul.model.summary import describe, describe_scores
+from tanul.network import Network
+from tanul.report.blocks import Block, Chart, Document, Item, Line, Section, Table, Text
+from tanul.report.figures import figure, printable, rounded
+from tanul.training import History
+
+MOST_ANSWERS = 2_000_000  # samples × targets or classes
+MOST_DOTS, MOST_TARGETS, MOST_CLASSES, MOST_COLUMNS, MOST_NOTES = 1500, 6, 12, 24, 20
+WORST_ROWS, COLUMNS_OF_WORST, LINES_OF_EFFECT = 10, 4, 3
+
+
+def report(network: Network, schema: Schema, run: Run, all_rows: HeldOut, given: bool) -> Document:
+    """`given` tells whether the rows are the user's, and not those held out in training."""
+    rows = at_most(all_rows, MOST_ANSWERS // schema.target.width)
+    count = counted(len(rows.truth), schema.sample)
+    count += "" if rows is all_rows else f", drawn at random from {len(all_rows.truth):,}"
+    source = "the data given" if given else "data held out in training"
+    summary = describe(schema, run, network)
+    if given:
+        scores = outputs.score(rows.target, rows.predicted, rows.truth, rows.samples.guess)
+        summary += "\n\n" + describe_scores(schema, scores, " of the data given")
+
+    sections = [_summary(summary, run.notes)]
+    sections += [_curves(network.history, schema, run)] if network.history.loss else []
+    sections.append(_confusion(rows) if schema.has_classes else _against_actual(schema, rows))
+    leading: list[int] = []
+    if isinstance(schema, TableSchema) and len(rows.truth) > 1:
+        rises = importance(schema, rows)
+        leading = [schema.input_names.index(name) for name in list(rises)[:MOST_COLUMNS]]
+        sections += [_importance(schema, rises), _effects(schema, rows, leading)]
+    sections.append(_worst(schema, rows, leading[:COLUMNS_OF_WORST]))
+    title = f"Predicting {quoted(schema.target_names, most=3)}"
+    return Document(title, f"How the model does on {source}: {count}.", sections)
+
+
+def _summary(text: str, notes: list[str]) -> Section:
+    """The terminal's summary, with its aligned lines as tables that fit a narrow screen."""
+    facts, *paragraphs = (part.split("\n") for part in text.split("\n\n"))
+    lines = [re.split(" {2,}", line, maxsplit=1) for line in facts]
+    lines += [["Note", note] for note in notes[:MOST_NOTES]]
+    scores: list[Item] = []
+    for caption, *table in paragraphs[: 2 * MOST_TARGETS]:
+        cells = [re.split(" {2,}", line.strip()) for line in table]
+        scores.append(Table(["", *cells[0]], cells[1:], caption, 1) if cells else Text(caption))
+    return Section("Summary", [Table([], lines, words=2, wraps=True), scores])
+
+
+def _curves(history: History, schema: Schema, run: Run) -> Section:
+    lines = [Line(np.arange(1.0, len(history.loss) + 1), np.array(history.loss), "training")]
+    if history.validation_loss:
+        watched, losses = np.array(history.watched, float), np.array(history.validation_loss)
+        best = watched == history.best_epoch
+        lines += [Line(watched, losses, "validation", "dashed")]
+        lines += [Line(watched[best], losses[best], "the epoch kept", "point")]
+    loss = "cross-entropy" if schema.has_classes else "squared error, scaled"
+    chart = Chart("One member" if run.members else "The network", "epoch", loss, lines)
+    about = (
+        "The loss after each pass through the data. Where it falls in training but rises in "
+        "validation, the network is learning its data by heart."
+    )
+    return Section("Learning curves", [Text(about), chart])
+
+
+def _against_actual(schema: Schema, rows: HeldOut) -> Section:
+    shown, charts = at_most(rows, MOST_DOTS), list[Item]()
+    for k, name in enumerate(schema.target_names[:MOST_TARGETS]):
+        actual = shown.truth[:, k]
+        ends = np.array([actual.min(), actual.max()])
+        dots = Line(actual, shown.predicted[:, k], counted(len(actual), schema.sample), "dots")
+        lines = [dots, Line(ends, ends, "no error", "dashed")]
+        charts.append(Chart(name, "actual", "predicted", lines))
+    about = "The nearer a dot is to the line, the better its prediction."
+    about += _only(len(charts), schema.target.width, "first {} of {} targets")
+    return Section("Predicted against actual", [Text(about), charts])
+
+
+def _confusion(rows: HeldOut) -> Section:
+    labels, guessed = _output_names(rows), rows.predicted.argmax(axis=1)
+    sizes = np.bincount(rows.truth[rows.truth >= 0], minlength=len(labels))
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES])
+    # The rarer classes share the last place with those that training never saw, which are −1.
+    place = np.full(len(labels) + 1, len(shown))
+    place[shown] = np.arange(len(shown))
+    counts = np.zeros((len(shown) + 1, len(shown) + 1), np.int64)
+    np.add.at(counts, (place[rows.truth], place[guessed]), 1)
+    names = [printable(labels[k], 24) for k in shown]
+    names += ["all others"] if counts[-1].any() or counts[:, -1].any() else []
+    counts = counts[: len(names), : len(names)]
+    lines = [[name, *(f"{n:,}" for n in row)] for name, row in zip(names, counts, strict=True)]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    about = (
+        "A row for each actual class and a column for each predicted one: the diagonal is right."
+    )
+    about += _only(len(shown), len(labels), "commonest {} of {} classes")
+    table = Table(["actual ↓", *names], lines, "Predicted →", words=1, shades=shares.tolist())
+    return Section("Confusion matrix", [Text(about), table])
+
+
+def _importance(schema: TableSchema, rises: dict[str, float]) -> Section:
+    shown = dict(list(rises.items())[:MOST_COLUMNS])
+    error = "log loss" if schema.has_classes else "RMSE"
+    error += ", in standard deviations" * (len(schema.target_names) > 1)
+    about = (
+        "How much the error rises when one column is shuffled among the rows. Columns that say "
+        "the same thing can stand in for each other, and then each looks less important."
+    ) + _only(len(shown), len(rises), "most important {} of {} columns")
+    decimals = int(np.clip(2 - np.floor(np.log10(max(map(abs, rises.values())) or 1)), 0, 15))
+    lines = [[printable(n, 30), figure(rise, form=f"z,.{decimals}f")] for n, rise in shown.items()]
+    table = Table(["column", f"rise in {error}"], lines, words=1, bars=list(shown.values()))
+    return Section("Importance", [Text(about), table])
+
+
+def _effects(schema: TableSchema, rows: HeldOut, columns: list[int]) -> Section:
+    about = (
+        "The mean prediction if every row had this value in the column, and kept its other values. "
+        "It shows what the model has learned, which need not be a cause. "
+        "Bars start at the mean prediction."
+    ) + _only(len(columns), len(schema.inputs), "most important {} of {} columns")
+    effects = {k: found for k in columns if len((found := effect(schema, rows, k)).values)}
+    # On scales of their own, the smallest effects would look as large as the largest.
+    answers = np.vstack([rows.predicted.mean(axis=0), *(one.answers for one in effects.values())])
+    spans = np.column_stack([answers.min(axis=0), answers.max(axis=0)])
+    items = [_effect(schema, rows, k, found, spans) for k, found in effects.items()]
+    return Section("Each input's effect", [Text(about), items])
+
+
+def _effect(schema: TableSchema, rows: HeldOut, k: int, found: Effect, spans: Floats) -> Item:
+    column, names, target = schema.inputs[k].column, _output_names(rows), schema.target
+    title, moves = printable(column.name, 100), np.ptp(found.answers, axis=0)
+    # Of many targets or classes, those that this column moves most.
+    if isinstance(target, Classes):
+        shown = [1] if target.width == 2 else sorted(np.argsort(-moves)[:LINES_OF_EFFECT])
+        names = [f"P({printable(name, 30)})" for name in names]
+    else:
+        shown = [int(np.argmax(moves / target.deviation))]
+    if column.kind == "category":
+        j = max(shown, key=lambda j: moves[j])
+        means = found.answers[:, j]
+        lines = [[printable(v, 30), rounded(m)] for v, m in zip(found.values, means, strict=True)]
+        bars, (low, high) = (means - found.usual[j]).tolist(), spans[j] - found.usual[j]
+        span = min(low, 0), max(high, 0)
+        return Table(["", names[j]], lines, title, words=1, bars=bars, span=span)
+    x = found.values.to_numpy()
+    curves = [Line(x, found.answers[:, j], names[j] * schema.has_classes) for j in shown]
+    y_label = "probability" if schema.has_classes else names[shown[0]]
+    span = spans[shown].min(), spans[shown].max()
+    return Chart(title, column.name, y_label, curves, span=span, dates=column.kind == "date")
+
+
+def _worst(schema: Schema, rows: HeldOut, columns: list[int]) -> Section:
+    worst, headings, lines = _wrong_classes(rows) if schema.has_classes else _wrong_numbers(rows)
+    lines = [[f"{rows.places[i] + 1}", *line] for i, line in zip(worst, lines, strict=True)]
+    if isinstance(schema, TableSchema):
+        for k in columns:
+            column = schema.inputs[k].column
+            headings.append(printable(column.name, 30))
+            values = column_values(schema, rows.samples, k).gather(worst)
+            for line, cell in zip(lines, _cells(values, column.kind), strict=True):
+                line.append(cell)
+    about = (
+        f"Where the model is furthest off, with {schema.sample}s counted from 1. "
+        "Look at these for mistakes in the data, and for what the inputs do not tell."
+    )
+    blocks: list[Block] = [Text(about), Table([schema.sample, *headings], lines)]
+    return Section(f"The worst {schema.sample}s", blocks)
+
+
+Wrong = tuple[Indices, list[str], list[list[str]]]  # which samples, headings, and a line for each
+
+
+def _wrong_classes(rows: HeldOut) -> Wrong:
+    labels = [*(printable(name, 30) for name in _output_names(rows)), "(a new class)"]
+    chances = np.where(rows.truth >= 0, rows.predicted[np.arange(len(rows.truth)), rows.truth], 0)
+    worst = np.argsort(chances, kind="stable")[:WORST_ROWS]
+    lines = [
+        [labels[rows.truth[i]], f"{chances[i]:.1%}", labels[rows.predicted[i].argmax()]]
+        for i in worst
+    ]
+    return worst, ["actual", "its probability", "predicted"], lines
+
+
+def _wrong_numbers(rows: HeldOut) -> Wrong:
+    """With several targets, each row shows the one that it misses by the most deviations."""
+    names, misses = _output_names(rows), rows.predicted - rows.truth
+    sizes = np.abs(misses) / Scaler.fit(rows.truth).scale
+    worst, lines = np.argsort(-sizes.max(axis=1), kind="stable")[:WORST_ROWS], []
+    for i, j in zip(worst, sizes[worst].argmax(axis=1), strict=True):
+        numbers = rows.truth[i, j], rows.predicted[i, j], misses[i, j]
+        lines.append([names[j]] * (len(names) > 1) + [rounded(number) for number in numbers])
+    return worst, ["target"] * (len(names) > 1) + ["actual", "predicted", "error"], lines
+
+
+def _cells(values: pl.Series, kind: str) -> list[str]:
+    def cell(value: str | float) -> str:
+        if isinstance(value, str):
+            return printable(value, 30)
+        if kind == "date":
+            return str(np.datetime64(int(np.floor(value + 0.01)), "D"))  # not 23:59 for midnight
+        return rounded(value)
+
+    return ["∅" if value is None else cell(value) for value in values]
+
+
+def _output_names(rows: HeldOut) -> list[str]:
+    target = rows.target
+    if isinstance(target, Classes):
+        return [str(label) for label in target.labels]
+    return [column.name for column in target.columns]
+
+
+def _only(shown: int, count: int, which: str) -> str:
+    return f" These are the {which.format(shown, f'{count:,}')}." if shown < count else ""

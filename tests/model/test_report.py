@@ -1,0 +1,143 @@
+"""Importance, effects and the report's page."""
+
+import re
+from base64 import b64decode
+from datetime import date, timedelta
+from html import unescape
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tanul
+from tanul.model import importance, reporting
+
+PLANTED = 17  # the row, from 0, whose target is a mistake
+
+
+@pytest.fixture(scope="module")
+def table():
+    random = np.random.default_rng(0)
+    size, noise = random.uniform(1000, 2000, (2, 300)).round()
+    city = random.choice(["győr", "pécs"], 300)
+    price = 0.2 * size + 30 * (city == "győr") + random.normal(0, 2, 300)
+    day = [date(2024, 1, 1) + timedelta(int(n)) for n in random.integers(0, 900, 300)]
+    columns = {"noise": noise, "city": city, "size": size, "day": day, "price": price}
+    return pl.DataFrame(columns).with_columns(
+        pl.when(pl.col("noise") > 1100).then("noise"), pl.when(pl.col("noise") < 1950).then("city")
+    )
+
+
+@pytest.fixture(scope="module")
+def model(table, train):
+    return train(table, target="price")
+
+
+def page_of(model, tmp_path, *rows):
+    model.report(tmp_path / "page.html", *rows)
+    return (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def titles(page):
+    return [unescape(title) for title in re.findall(r"<h2><b>\d+</b> (.*?)</h2>", page)]
+
+
+def cells(page, title):
+    section = page.partition(f"</b> {title}</h2>")[2].partition("</section>")[0]
+    rows = re.findall(r"<tr>(.*?)</tr>", section, re.DOTALL)
+    return [re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row) for row in rows]
+
+
+def test_importance_finds_the_columns_that_matter(model, table):
+    for rises in model.importance(), model.importance(table):
+        assert list(rises)[:2] == ["size", "city"]
+        assert rises["size"] == pytest.approx(0.2 * table["size"].std() * 2**0.5, rel=0.15)
+        assert abs(rises["noise"]) < 2
+    assert model.importance() == model.importance()
+
+
+def test_importance_of_classes_and_of_several_targets(train):
+    x = np.random.default_rng(0).normal(size=(300, 3))
+    rises = train(x, x[:, 1] > 0, effort="quick").importance(x, x[:, 1] > 0)
+    assert rises["x1"] > 10 * max(rises["x0"], rises["x2"])
+    rises = train(x, x[:, :2] * [1, 1e6], effort="quick").importance()
+    assert rises["x0"] == pytest.approx(rises["x1"], rel=0.4)
+
+
+def test_fewer_rows_keep_their_own_judges(model):
+    few = importance.at_most(model.held_out, 20)
+    kept = np.isin(model.held_out.places, few.places)
+    assert kept.sum() == 20
+    np.testing.assert_allclose(few.predicted, model.held_out.predicted[kept], rtol=1e-5)
+
+
+def test_values_and_effects_are_in_the_tables_own_units(model, table):
+    schema, rows = model.schema, model.held_out
+    for k, name in enumerate(["noise", "city", "size"]):
+        values = importance.column_values(schema, rows.samples, k)
+        assert values.to_list() == table[name].gather(rows.places).to_list()
+    size, city = importance.effect(schema, rows, 2), importance.effect(schema, rows, 1)
+    assert np.polyfit(size.values, size.answers[:, 0], 1)[0] == pytest.approx(0.2, rel=0.05)
+    means = dict(zip(city.values, city.answers[:, 0], strict=True))
+    assert means["győr"] - means["pécs"] == pytest.approx(30, rel=0.15)
+
+
+def test_a_page_has_every_part_and_fetches_nothing(model, tmp_path):
+    page = page_of(model, tmp_path)
+    assert titles(page) == [
+        "Summary", "Learning curves", "Predicted against actual", "Importance",
+        "Each input's effect", "The worst rows",
+    ]  # fmt: skip
+    assert cells(page, "Summary")[-3] == ["", "RMSE", "mean error"]
+    assert set(re.findall(r'(?:src|href)="(#|\w*)', page)) == {"#", "data"}
+    dates = b64decode(re.search(r'alt="day" src="[^,]*,(.*?)"', page)[1]).decode()
+    assert ">2025<" in dates
+
+
+def test_the_worst_row_is_named_by_its_place_in_the_table(model, table, tmp_path):
+    prices = table["price"].clone().scatter(PLANTED, 9000).scatter(3, None)
+    with pytest.warns(tanul.DataWarning, match="Left out 1 row"):
+        page = page_of(model, tmp_path, table.with_columns(prices))
+    worst = dict(zip(*cells(page, "The worst rows")[:2], strict=True))
+    assert (worst["row"], worst["actual"]) == (f"{PLANTED + 1}", "9,000")
+    assert worst["size"] == f"{table['size'][PLANTED]:,.0f}"
+    assert worst["day"] == str(table["day"][PLANTED])
+
+
+def test_a_loaded_model_needs_rows(model, table, tmp_path):
+    model.save(tmp_path / "m.tanul")
+    loaded = tanul.load(tmp_path / "m.tanul")
+    (tmp_path / "page.html").write_text("earlier")
+    with pytest.raises(tanul.TanulError, match="a saved model keeps none"):
+        page_of(loaded, tmp_path)
+    assert (tmp_path / "page.html").read_text() == "earlier"
+    assert loaded.importance(table) == model.importance(table)
+    assert "Learning curves" not in titles(page_of(loaded, tmp_path, table))
+    assert "Importance" not in titles(page_of(loaded, tmp_path, table[:1]))
+
+
+def test_the_confusion_matrix_counts_every_row_and_text_stays_text(train, tmp_path, monkeypatch):
+    monkeypatch.setattr(reporting, "MOST_CLASSES", 2)
+    labels = ["<script>"] * 50 + ["<u>"] * 30 + ["$x^$"] * 20
+    rows = pl.DataFrame({"<img>$": np.arange(100) / 7, "<s>": ["<q>", "z"] * 50, "<em>": labels})
+    model = train(rows, target="<em>", effort="quick")
+    page = page_of(model, tmp_path, rows)
+    assert not re.search("<(script|u|img|s|q|em)>", page)
+    headings, *lines = cells(page, "Confusion matrix")
+    assert headings[1:] == ["&lt;script&gt;", "&lt;u&gt;", "all others"]
+    counts = np.array([line[1:] for line in lines], int)
+    assert counts.sum(axis=1).tolist() == [50, 30, 20]
+    assert counts.trace() == (model.predict(rows) == labels).sum()
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_signals_and_forecasts_get_the_parts_that_apply(train, waves, tmp_path):
+    signals = train(*waves)
+    assert titles(page_of(signals, tmp_path))[2:] == ["Confusion matrix", "The worst samples"]
+    with pytest.raises(tanul.TanulError, match="Importance is for tables"):
+        signals.importance()
+    series = np.sin(np.arange(200) / 5)
+    forecast = train(series, forecast=1)
+    for rows in None, series:
+        page = page_of(forecast, tmp_path, rows)
+        assert titles(page)[2:] == ["Predicted against actual", "The worst rows"]
