@@ -133,7 +133,7 @@ def test_a_model_gives_the_answer_that_it_predicts(table, target, drop, tmp_path
     facts = tanul.explain(tmp_path / "model", table, row=3).to_dict()
     predict = model.predict if target == "price" else model.predict_proba
     np.testing.assert_allclose([*facts["answer"].values()], predict(table[2]).ravel(), 1e-4, 1e-6)
-    assert np.shape(facts["dJ_dW1"]) == (3, 64)
+    assert np.shape(facts["dJ_dW1"])[:2] == (model.run.members, 3)
     assert "J" not in tanul.explain(model, table.drop(target)).facts
     assert "made-up" in tanul.explain(model).text()
 

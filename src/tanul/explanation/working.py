@@ -12,6 +12,7 @@ from tanul.backends.reference import NumpyBackend, NumpyRunner
 from tanul.data.split import Indices
 from tanul.errors import TanulError
 from tanul.explanation.formulas import Formulas, Term, times
+from tanul.explanation.naming import name_sums
 from tanul.layers.losses import Loss, find_loss
 from tanul.network import Network
 from tanul.program import math
@@ -39,6 +40,7 @@ def readable_copy(network: Network) -> Network:
     """A copy that computes in float64, and whose values have names that tell them apart."""
     copy = network.copy(backend="numpy")
     architecture = copy.architecture
+    name_sums(architecture.values)
     for number, stage in enumerate(architecture.stages, 1):
         stage.output.name = stage.output.name or f"out{number}"
     last = architecture.output

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from tanul.data.inputs import Input, encode, read_values
+from tanul.data.inputs import encode, read_values
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices
@@ -43,17 +43,20 @@ def the_model(
     fitted, sample = outputs.fitted_to(model.network, samples[np.array([place])])
     network, x = working.readable_copy(fitted), sample.x.astype(float)
     inputs = schema.inputs if isinstance(schema, TableSchema) else []
-    names = [name for one in inputs for name in one.encoder.names(one.column.name)]
-    _layers(draft, network, names, labels[-network.output_shape[0] :])
+    names = [draft.say("rank_of", name=one.column.name) for one in inputs if one.is_ranked]
+    names += [name for one in inputs for name in one.encoder.names(one.column.name)]
+    _layers(draft, network, names, labels[-network.output_shape[0] :], model.run.members)
 
     draft.section("row")
     made_up = "row_typical" if inputs else "row_random"
     draft.tell(made_up if table is None else "row_given", row=row)
     chosen = None if table is None else replace(table, cells=table.cells[place])
-    if inputs:
+    if isinstance(schema, TableSchema):
         draft.tell("row_encoded")
+        if schema.ranks:
+            draft.tell("row_ranks")
         values = typical_row(inputs) if chosen is None else list(read_values(inputs, chosen))
-        _show_row(draft, inputs, values, x[0])
+        _show_row(draft, schema, values, x[0])
     truth = None if table is None else _truth(model, table, y, place)
     warn(table.notes if table else [], stacklevel=4)
     passes.forward(draft, network, x, sample.lengths)
@@ -94,10 +97,14 @@ def the_bare_network(
     _learning(draft, network, x, None if y is None else _one_row("y", y, row, None), loss)
 
 
-def _layers(draft: Draft, network: Network, inputs: list[str], outputs: list[str]) -> None:
+def _layers(
+    draft: Draft, network: Network, inputs: list[str], outputs: list[str], members: int = 0
+) -> None:
     stages, names = network.architecture.stages, working.layer_names(network)
     draft.section("network")
     draft.tell("network_given", layers=len(stages), weights=network.parameter_count)
+    if members:
+        draft.tell("network_members", members=members)
     lines = [
         [stage.name, name, figures.shape(stage.output.shape), draft.figure(stage.weight_count)]
         for stage, name in zip(stages, names, strict=True)
@@ -109,10 +116,10 @@ def _layers(draft: Draft, network: Network, inputs: list[str], outputs: list[str
     passes.the_network(draft, network, inputs, outputs)
 
 
-def _show_row(draft: Draft, inputs: list[Input], values: list[pl.Series], x: Floats) -> None:
-    lines, encoded = [], iter(x)
-    for one, (value,) in zip(inputs, values, strict=True):
-        numbers = [draft.figure(next(encoded)) for _ in range(one.encoder.width)]
+def _show_row(draft: Draft, schema: TableSchema, values: list[pl.Series], x: Floats) -> None:
+    lines = []
+    for k, (one, (value,)) in enumerate(zip(schema.inputs, values, strict=True)):
+        numbers = [draft.figure(number) for number in x[schema.places_of(k)]]
         shown = "∅" if value is None else value if isinstance(value, str) else draft.figure(value)
         lines.append(
             [one.column.name, shown, draft.say("comma").join(figures.abridged(numbers, 8, "⋯"))]

@@ -34,7 +34,8 @@ def the_network(
     if len(columns) > MOST_LAYERS:
         last_column = _column(draft.say("output"), working.Y_HAT, network.output_shape, outputs)
         columns[MOST_LAYERS - 2 :] = [Column("⋯", "⋯", []), last_column]
-    draft.add(Diagram(columns, draft.say("diagram")))
+    has_wires = any(column.weights is not None for column in columns)
+    draft.add(Diagram(columns, draft.say("diagram") if has_wires else ""))
     show(draft, weights)
 
 
@@ -67,7 +68,7 @@ def show(draft: Draft, steps: Sequence[Step]) -> None:
 
 def _equation(draft: Draft, step: Step) -> Item:
     formula = ("=", step.symbol, step.formula) if step.formula else step.symbol
-    caption = draft.words.get(f"step_{step.key.rstrip('0123456789')}", "")
+    caption = draft.words.get(f"step_{step.key.rstrip('0123456789_')}", "")
     cells = figures.matrix(step.numbers, draft.say("decimal"))
     return Equation(formula, caption, figures.shape(step.numbers.shape), cells)
 
