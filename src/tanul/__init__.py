@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from tanul.data.scaling import Scaler as Scaler
     from tanul.errors import DivergenceError as DivergenceError
     from tanul.errors import TanulError as TanulError
+    from tanul.estimators import NetClassifier as NetClassifier
+    from tanul.estimators import NetRegressor as NetRegressor
     from tanul.layers import GRU as GRU
     from tanul.layers import LSTM as LSTM
     from tanul.layers import Activation as Activation
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "data.scaling": "Scaler",
     "errors": "DivergenceError TanulError",
+    "estimators": "NetClassifier NetRegressor",
     "layers": "Activation AveragePool BatchNorm Conv Dense Dropout Embedding Flatten GRU "
     "GlobalAveragePool GlobalMaxPool Huber LSTM Layer LayerNorm LeakyReLU MaxPool Reshape "
     "Residual Scope Sigmoid Tanh",
