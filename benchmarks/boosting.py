@@ -14,7 +14,12 @@ from time import perf_counter
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier, CatBoostRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import tanul
 import tanul.model
@@ -37,7 +42,19 @@ def boost(training, test, classes: bool) -> tuple[float, float]:
     return error(model, *test, classes), seconds
 
 
-def compare(path: str, target: str, task: str = "regression", *, effort: str) -> dict[str, float]:
+def perceptron(training, test, classes: bool) -> float:
+    """scikit-learn's default MLP, on scaled numbers and one-hot categories."""
+    text = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    inputs = make_column_transformer(
+        (text, list(training[0].select_dtypes(exclude="number"))),
+        remainder=make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
+    )
+    scaled = TransformedTargetRegressor(MLPRegressor(random_state=0), transformer=StandardScaler())
+    model = make_pipeline(inputs, MLPClassifier(random_state=0) if classes else scaled)
+    return error(model.fit(*training), *test, classes)
+
+
+def compare(path: str, target: str, task: str = "regression", *, options) -> dict[str, float]:
     table = pd.read_csv(path, sep=None, engine="python", skipinitialspace=True)
     x, y, classes = table.drop(columns=target), table[target], task == "classification"
     x = x.fillna(dict.fromkeys(x.select_dtypes(exclude="number"), "none"))
@@ -46,7 +63,7 @@ def compare(path: str, target: str, task: str = "regression", *, effort: str) ->
 
     base._compiled.clear()
     started = perf_counter()
-    model = tanul.train(*training, task=task, effort=effort)
+    model = tanul.train(*training, task=task, effort=options.effort)
     seconds = perf_counter() - started
     ours, (theirs, their_seconds) = error(model, *test, classes), boost(training, test, classes)
     (reported,) = model.run.scores.values()
@@ -58,6 +75,7 @@ def compare(path: str, target: str, task: str = "regression", *, effort: str) ->
         "rows": len(x),
         "error": ours,
         "over CatBoost's": ours / theirs,
+        **({"over the MLP's": ours / perceptron(training, test, classes)} if options.mlp else {}),
         "seconds": seconds,
         "over CatBoost's time": seconds / their_seconds,
         "reported over true": reported["log_loss" if classes else "rmse"] / ours,
@@ -69,10 +87,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.boosting", description=__doc__)
     parser.add_argument("tables", nargs="+", metavar="FILE:TARGET[:classification]")
     parser.add_argument("--effort", default="normal")
+    parser.add_argument("--mlp", action="store_true", help="also scikit-learn's scaled MLP")
     options = parser.parse_args()
-    warnings.simplefilter("ignore", tanul.DataWarning)
+    warnings.simplefilter("ignore")
     given = [table.split(":") for table in options.tables]
-    rows = {Path(parts[0]).stem: compare(*parts, effort=options.effort) for parts in given}
+    rows = {Path(parts[0]).stem: compare(*parts, options=options) for parts in given}
     results = pd.DataFrame(rows).T
     results.loc["geometric mean"] = np.exp(np.log(results).mean())
     results.loc["median"] = results[:-1].median()

@@ -54,7 +54,7 @@ def train(
     """Train a network to predict the `target` columns of a table, or `y` from `data`.
 
     Args:
-        data: A path to a CSV or TSV file, a Polars or pandas frame, or a 2D array. Or signals,
+        data: A path to a table, a data frame, a list of dicts or a 2D array. Or signals,
             images or volumes: an array, a list, a .npy or .npz file, or a folder of pictures.
         task: "regression" or "classification". By default the target's values decide.
         bands: Rising edges that cut a target of numbers into the classes 1, 2, 3 and so on.
@@ -72,7 +72,7 @@ def train(
         validation: Rows that choose the epoch, as a table or (x, y). By default some are set aside.
         class_weight: A weight for each label, or "balanced".
         progress: Called after each epoch with the history and the number of epochs planned.
-        reading: `encoding`, `decimal` and `date_order`, where a file leaves them open.
+        reading: `sheet`, `encoding`, `decimal` and `date_order`, where a file leaves them open.
 
     Ctrl-C ends the fitting early, and the best weights so far are kept.
     """

@@ -44,8 +44,8 @@ def _training_facts(schema: Schema, run: Run, network: Network) -> list[tuple[st
     layers = Counter(stage.name.partition("(")[0] for stage in network.architecture.stages)
     epoch = f"from epoch {run.kept_epoch} of {run.epochs}, in batches of {run.batch_size}"
     if run.members:
-        size = f"{counted(run.members, 'member')} with {network.parameter_count:,} weights in all"
-        schedule = f"each at its best of {run.epochs} epochs, in batches of {run.batch_size}"
+        size = f"{counted(run.members, 'member')}, {network.parameter_count:,} weights"
+        schedule = f"kept at the best of {run.epochs} epochs, in batches of {run.batch_size}"
         return [("Rows", rows), ("Network", f"{size}, {schedule}")]
     return [
         (f"{schema.sample.capitalize()}s", rows),

@@ -46,8 +46,8 @@ class TableNetworks(Layer):
             )
         # A scale on each input, which learns fast, lets useless columns fade.
         scaled = [
-            part * scope.weight("scale", [members, *_own(part)], start=1, rate=6, decay=1 / 6)
-            for part in parts
+            part * scope.weight(name, [members, *_own(part)], start=1, rate=6, decay=1 / 6)
+            for part, name in zip(parts, ["scale", "gain"], strict=False)
         ]
         a = activate(self.activation, _sums(scaled, members, units, scope))
         a = activate(self.activation, _sums([a], members, Axis("units", self.width), scope))
@@ -65,7 +65,9 @@ def _curves(rank: Value, members: Axis, scope: Scope) -> Value:
     ramp = math.clip(2 * RAMPS * rank - (2 * math.arange(ramps) + 1), -1, 1)
     # They start flat, so that a column gets only the bends that the data asks for.
     axes = [members, numbers, ramps, Axis("curves", CURVES)]
-    return math.dot(ramp, scope.weight("rises", axes, _normal(0.001), rate=0.3), ramps)
+    return math.dot(ramp, scope.weight("rises", axes, _normal(0.001), rate=0.3), ramps).named(
+        "curves"
+    )
 
 
 def _sums(parts: list[Value], members: Axis, units: Axis, scope: Scope, spread: float = 1) -> Value:
@@ -73,8 +75,10 @@ def _sums(parts: list[Value], members: Axis, units: Axis, scope: Scope, spread: 
     scope.depth += 1
     small = sum(count(_own(part)) for part in parts) ** -0.5
     z: Value = scope.weight(f"b{scope.depth}", [members, units], _normal(spread / 2), 0.1, decay=0)
-    for part in parts:
+    for part, letter in zip(parts, "WV", strict=False):
         axes = [members, *_own(part), units]
-        w = scope.weight(f"W{scope.depth}", axes, _normal(spread * small), small, decay=1 / small)
+        w = scope.weight(
+            f"{letter}{scope.depth}", axes, _normal(spread * small), small, decay=1 / small
+        )
         z = math.dot(part, w, *_own(part)) + z
     return z
