@@ -94,22 +94,26 @@ class Network:
         sample_weight: ArrayLike | None = None,
         class_weight: ClassWeight = None,
         lengths: ArrayLike | None = None,
+        rows: ArrayLike | None = None,
         validation: Sequence[ArrayLike | None] | None = None,
         patience: int | None = None,
         until_flat: bool = False,
         restarts: int = 1,
         callback: Callback | None = None,
+        watch_every: int = 1,
     ) -> History:
         """Learns from x (rows, *input_shape) and y (rows, *output_shape), or class indices (rows,).
 
         Nothing is scaled or split off. A second call continues, with the last optimiser unless
         another is given. `batch_size=None` takes all rows in each step. There is one epoch by
         default, but more for `until_flat`, which stops when the loss no longer falls, and for
-        L-BFGS and Levenberg–Marquardt. `restarts` keeps the best of so many starts.
+        L-BFGS and Levenberg–Marquardt. `restarts` keeps the best of so many starts. `rows` numbers
+        the rows to learn from, if not all.
 
         `validation` is (x, y), then optionally their sample weights and lengths. With it, the
         best epoch's weights are kept, and `patience` stops after so many epochs with no better
         one. `callback(history)` is called after each epoch, and stops the fit by returning True.
+        With `watch_every=5`, both see only every fifth epoch and the last.
         """
         optimizer = self.optimizer if optimizer is None else optimizer
         if not isinstance(optimizer, Optimizer | Solver):
@@ -120,9 +124,10 @@ class Network:
             raise TanulError("patience needs rows to watch: give validation=(x, y).")
         usual = optimizer.usual_epochs if isinstance(optimizer, Solver) else 1
         usual = _EPOCHS_UNTIL_FLAT if until_flat else usual
+        examples = self._examples(loss, x, y, sample_weight, lengths, class_weight)
         fit = Fit(
             self._machine,
-            self._examples(loss, x, y, sample_weight, lengths, class_weight),
+            examples if rows is None else examples.only(rows, self._machine.backend),
             find_loss(loss),
             epochs=usual if epochs is None else whole("epochs", epochs, least=0),
             batch_size=None if batch_size is None else whole("batch_size", batch_size),
@@ -131,9 +136,12 @@ class Network:
             patience=None if patience is None else whole("patience", patience),
             until_flat=until_flat,
             callback=callback,
+            watch_every=whole("watch_every", watch_every),
+            averaged=isinstance(optimizer, Optimizer) and bool(optimizer.average),
         )
         starts = self._starts(restarts) if whole("restarts", restarts) > 1 else None
-        if type(optimizer) is not type(self.optimizer):
+        was_averaged = bool(getattr(self.optimizer, "average", 0))
+        if type(optimizer) is not type(self.optimizer) or fit.averaged > was_averaged:
             self._machine.forget()
         self.optimizer, self.history = optimizer, fit.history
         if starts:

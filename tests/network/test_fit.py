@@ -197,3 +197,26 @@ def test_the_step_activation_follows_the_perceptron_rule():
     net.set_weights([[[0], [0]], [0]])
     net.fit([[1, 2]], [1], "sse", tanul.SGD(0.25))  # 0.25 · 2 (y − ŷ) x = x
     assert_close(net.get_weights(), [np.array([[1], [2]]), np.ones(1)], 0)
+
+
+@both
+def test_averaged_weights_are_validated_and_kept(backend):
+    # The weight goes 0.2, 0.04, 0.008. The first two count alike, and then the mean keeps 0.6.
+    means = [0.2, 0.12, 0.6 * 0.12 + 0.4 * 0.008]
+    assert descend(backend, tanul.SGD(0.1, average=0.6), 3) == pytest.approx(means[2], abs=1e-6)
+    net = tanul.Network([tanul.Dense(1, bias=False)], (1,), backend=backend)
+    net.set_weights([[[1.0]]])
+    optimizer = tanul.SGD(0.1, average=0.6)
+    history = net.fit([2], [0], "mse", optimizer, 3, validation=([1], [0]), watch_every=2)
+    assert history.validation_loss == pytest.approx(np.square(means[1:]), rel=1e-5)
+    assert history.best_epoch == 3
+
+
+@pytest.mark.parametrize("optimizer", [tanul.Adam(0.01), tanul.LBFGS(), tanul.LevenbergMarquardt()])
+def test_chosen_rows_are_the_same_as_a_copy_of_them(optimizer):
+    chosen, whole, part = np.arange(3, 70, 2)[::-1], small(), small()
+    whole.fit(X, Y, "mse", optimizer, 3, 8, rows=chosen)
+    part.fit(X[chosen], Y[chosen], "mse", optimizer, 3, 8)
+    assert_close(whole.get_weights(), part.get_weights(), 0)
+    with pytest.raises(tanul.TanulError, match="indices from 0 to 69"):
+        whole.fit(X, Y, rows=[70])

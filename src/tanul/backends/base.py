@@ -1,5 +1,7 @@
 """What every back end offers: memory for arrays, and a way to run a program on batches."""
 
+import os
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -82,6 +84,13 @@ class Backend(ABC):
         )
         return data if in_place else self.arrays.array(data, dtype=np.float32, order="C")
 
+    def side_by_side(self, networks: int, threads: int | None) -> tuple[int, int | None]:
+        """How many of some small networks to train at once, and the `threads` for each."""
+        return 1, None
+
+    def start_thread(self) -> None:  # noqa: B027 - most back ends need nothing
+        """Prepares the calling thread for training beside others."""
+
     def to_backend(self, array: Array) -> Array:
         return np.asarray(array)
 
@@ -91,13 +100,21 @@ class Backend(ABC):
 
 def remembered(key: Hashable, compile: Callable[[], Compiled]) -> Compiled:
     """What `compile` gave for this key before, if that is among the most recent ones."""
-    compiled: Compiled = _compiled.pop(key, None) or compile()
-    _compiled[key] = compiled
-    for old in list(_compiled)[:-_MOST_COMPILED]:
-        _compiled.pop(old, None)
+    with compiling:  # threads that want the same program wait for the first, and share it
+        compiled: Compiled = _compiled.pop(key, None) or compile()
+        _compiled[key] = compiled
+        for old in list(_compiled)[:-_MOST_COMPILED]:
+            del _compiled[old]
     return compiled
 
 
+compiling = threading.RLock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler in the midst of its work
+    os.register_at_fork(
+        before=compiling.acquire,
+        after_in_parent=compiling.release,
+        after_in_child=compiling.release,
+    )
 _MOST_COMPILED = 48
 _compiled: dict[Hashable, Any] = {}
 READABLE = tuple(map(np.dtype, ("float32", "float64", "uint8", "int32", "int64")))

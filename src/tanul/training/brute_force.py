@@ -131,7 +131,7 @@ class _Grid:
         data = [variable for v in cost.inputs if isinstance(variable := built_in[v], Variable)]
         arrays = [backend.zeros(variable.shape) for variable in data]
         for array, given in zip(arrays, examples.data, strict=True):
-            array[...] = given.reshape(array.shape)
+            array[...] = given[machine.in_order(examples)].reshape(array.shape)
         arrays += [machine.arrays[weight] for weight in cost.variables]
         self.batch_size = min(8192, max(32, backend.working_memory // (4 * numbers)))
         program = Program(inputs, [*data, *cost.variables], [total])

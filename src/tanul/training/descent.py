@@ -93,8 +93,8 @@ class Descent:
         if self.shuffle:
             order = shuffled(arrays, machine.seed, machine.rows_seen, rows, epochs)
             machine.rows_seen += epochs * rows
-            return Batches.cut(order, self.batch_size, epochs)
-        batches = Batches.cut(arrays.arange(rows, dtype=np.int64), self.batch_size)
+            return Batches.cut(self.examples.numbered(order), self.batch_size, epochs)
+        batches = Batches.cut(machine.in_order(self.examples), self.batch_size)
         if epochs > 1:
             batches.first, batches.rows = (
                 np.tile(a, epochs) for a in (batches.first, batches.rows)

@@ -23,6 +23,7 @@ class History:
 
     loss: list[float] = field(default_factory=list)  # of each batch, just before its update
     validation_loss: list[float] = field(default_factory=list)
+    watched: list[int] = field(default_factory=list)  # the epochs that those are of, from 1
     best_epoch: int | None = None  # by validation loss, counted from 1
     stopped: Reason = "epochs"
     restart_losses: list[float] = field(default_factory=list)  # where each start ended
@@ -45,6 +46,8 @@ class Fit:
     patience: int | None
     until_flat: bool
     callback: Callback | None
+    watch_every: int
+    averaged: bool  # whether the optimiser keeps a running mean of the weights
 
     def __post_init__(self) -> None:
         self.history = History()
@@ -59,35 +62,46 @@ class Fit:
     @property
     def unwatched_epochs(self) -> int:
         """How many epochs may pass before `record` must be called."""
-        if self.validation is not None or self.callback is not None:
-            return 1
+        done = len(self.history.loss)
         end = min(self.epochs, self._next_look) if self.until_flat else self.epochs
-        return end - len(self.history.loss)
+        if self.validation is not None or self.callback is not None:
+            return min(end - done, self.watch_every - done % self.watch_every)
+        return end - done
 
     def record(self, losses: list[float]) -> None:
         """Takes note of epochs that have ended, with the weights as the last of them left them."""
         history = self.history
         history.loss += losses
-        if self.validation is not None:
+        is_watched = len(history.loss) % self.watch_every == 0 or len(history.loss) == self.epochs
+        if self.validation is not None and is_watched:
             self._validate(self.validation)
         if self.until_flat and len(history.loss) >= self._next_look:
             self._next_look += self._next_look // 4
             if is_flat(history.loss):
                 history.stopped = "flat"
         # Only a real True stops, not whatever a callback's last call happened to return.
-        answer = self.callback(history) if self.callback else None
+        answer = self.callback(history) if self.callback and is_watched else None
         if isinstance(answer, bool | np.bool_) and answer:
             history.stopped = "callback"
 
     def _validate(self, validation: Examples) -> None:
         history = self.history
-        self.machine.settle(self.examples, self.batch_size)
+        latest = self.machine.copy_weights() if self.averaged else None
+        self._finish_weights()
+        history.watched.append(len(history.loss))
         history.validation_loss.append(self.machine.loss(validation, self.loss))
         if history.validation_loss[-1] < self._lowest:
             self._lowest, self._best = history.validation_loss[-1], self.machine.copy_weights()
             history.best_epoch = len(history.loss)
         if len(history.loss) - (history.best_epoch or 0) >= (self.patience or math.inf):
             history.stopped = "patience"
+        if latest:
+            self.machine.put_weights(latest)
+
+    def _finish_weights(self) -> None:
+        if self.averaged:
+            self.machine.use_averages()
+        self.machine.settle(self.examples, self.batch_size)
 
     @contextmanager
     def keeping_the_best(self) -> Iterator[None]:
@@ -104,7 +118,7 @@ class Fit:
             if self._best is not None:
                 self.machine.put_weights(self._best)
             elif self.history.stopped != "diverged":
-                self.machine.settle(self.examples, self.batch_size)
+                self._finish_weights()
 
 
 def is_flat(losses: list[float]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -34,10 +34,23 @@ class Examples:
     data: list[Array]
     form: Form
     largest: float  # the size of the largest number in x and y
+    chosen: Array | None = None  # the numbers of the rows to use, if not all
 
     @property
     def rows(self) -> int:
-        return len(self.data[0])
+        return len(self.data[0] if self.chosen is None else self.chosen)
+
+    def numbered(self, order: Array) -> Array:
+        """The data's row numbers, for numbers that count only the rows in use."""
+        return order if self.chosen is None else self.chosen[order]
+
+    def only(self, rows: Any, backend: Backend) -> Examples:
+        """Some of the rows, without copying them."""
+        chosen = _numbers("rows", rows, backend)
+        if chosen.ndim != 1 or not len(chosen) or chosen.dtype.kind not in "iu":
+            raise TanulError("rows must be a list of row numbers.")
+        _check_indices("rows", chosen, int(chosen.min()), int(chosen.max()), self.rows)
+        return replace(self, chosen=chosen.astype(np.int64))
 
 
 def checked_inputs(network: Architecture, backend: Backend, x: Any, lengths: Any) -> Examples:

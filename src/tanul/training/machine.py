@@ -46,6 +46,12 @@ class Machine:
             self._memories[weight, name] = variable
         return self._memories[weight, name]
 
+    def use_averages(self) -> None:
+        """Replaces each weight by the running mean that the optimiser keeps of it."""
+        for (weight, name), mean in self._memories.items():
+            if name == "average" and self.steps:
+                self.arrays[weight][...] = self.arrays[mean]
+
     def forget(self) -> None:
         """Starts the optimiser afresh."""
         self.steps = 0
@@ -74,6 +80,9 @@ class Machine:
         """The wanted number of rows, or as many as the back end's working memory holds."""
         fitting = self.backend.working_memory // (4 * self.network.numbers_per_row)
         return min(wanted, max(32, 1 << fitting.bit_length() >> 1))
+
+    def in_order(self, examples: Examples) -> Array:
+        return examples.numbered(self.backend.arrays.arange(examples.rows, dtype=np.int64))
 
     def layer_settings(self, steps: NDArray[np.float64]) -> Settings:
         """What dropout and batch normalisation ask for."""
@@ -118,7 +127,7 @@ class Machine:
 
     def gradients(self, examples: Examples, loss: Loss) -> tuple[float, list[NDArray[Any]]]:
         """J and ∂J/∂W for all the rows as one batch. Zeros for what is not learned by descent."""
-        order = self.backend.arrays.arange(examples.rows, dtype=np.int64)
+        order = self.in_order(examples)
         settings = self.layer_settings(np.array([float(self.steps)]))
         sums = [self.arrays[self.memory(weight, "gradient")] for weight in self.network.weights]
         try:
@@ -138,7 +147,7 @@ class Machine:
         runner = self.runner(
             ("settle", form), batch_size, lambda: programs.statistics_program(self.network, form)
         )
-        order = shuffled(self.backend.arrays, self.seed, 0, examples.rows, 1)
+        order = examples.numbered(shuffled(self.backend.arrays, self.seed, 0, examples.rows, 1))
         batches = Batches.cut(order[: max(_SETTLING_ROWS, batch_size)], batch_size)
         settings = self.layer_settings(np.arange(float(len(batches.rows))))
         news = batches.rows / batches.rows.cumsum()
@@ -146,7 +155,7 @@ class Machine:
 
     def _run_in_order(self, key: Hashable, write: Callable[[], Program], given: Examples) -> Array:
         size = self.rows_at_once(self.backend.recall_rows)
-        batches = Batches.cut(self.backend.arrays.arange(given.rows, dtype=np.int64), size)
+        batches = Batches.cut(self.in_order(given), size)
         settings = self.layer_settings(np.zeros(1))
         return self.runner(key, size, write).run(given.data, batches, settings)[0]
 

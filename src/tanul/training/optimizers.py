@@ -29,7 +29,8 @@ class Optimizer(ABC):
     """What all optimisers share.
 
     `weight_decay` shrinks each weight by rate · decay of itself at each step. `clip_norm` limits
-    the length of the whole gradient, and `clip_value` each of its elements.
+    the length of the whole gradient, and `clip_value` each of its elements. With `average`, the
+    weights that are validated and kept are a running mean, which forgets at that rate a step.
     """
 
     learning_rate: float
@@ -38,6 +39,7 @@ class Optimizer(ABC):
     weight_decay: float = 0
     clip_norm: float | None = None
     clip_value: float | None = None
+    average: float = 0
 
     def __post_init__(self) -> None:
         if self.schedule is not None and not callable(self.schedule):
@@ -51,13 +53,17 @@ class Optimizer(ABC):
     @property
     def form(self) -> Hashable:
         """Equal for optimisers whose formulas are the same."""
-        return type(self), not self.weight_decay, not self.clip_norm, not self.clip_value
+        options = self.weight_decay, self.clip_norm, self.clip_value, self.average
+        return type(self), *map(bool, options)
 
     def settings(self, steps: Numbers, progress: Numbers) -> dict[str, float | Numbers]:
         """The formulas' numbers, given each step's count from 0 and its progress in this fit."""
         rate = number("learning_rate", self.learning_rate)
         limits = {"clip_norm": self.clip_norm, "clip_value": self.clip_value}
+        fading = 1 - number("average", self.average, below=1)
         return {
+            # At first it is a plain mean, so that the zeros it starts from do not count.
+            "newest": np.maximum(fading, 1 / (steps + 1)) if self.average else 1,
             "rate": rate if self.schedule is None else rate * factors(self.schedule, progress),
             "decay": number("weight_decay", self.weight_decay),
             **{name: positive(name, limit) for name, limit in limits.items() if limit is not None},
@@ -70,6 +76,9 @@ class Optimizer(ABC):
             if self.weight_decay and weight.decay:
                 change = change + weight.decay * _setting("rate") * _setting("decay") * weight
             updates |= {weight: weight - weight.rate * change, **remembered}
+            if self.average:
+                mean = memory(weight, "average")
+                updates[mean] = mean + _setting("newest") * (updates[weight] - mean)
         return updates
 
     def _clipped(self, gradients: Updates) -> Updates:

@@ -151,9 +151,9 @@ def _normal_equations(fit: Fit, weights: int) -> tuple[Numbers, Numbers]:
         lambda: programs.error_program(machine.network, examples.form),
     )
     curvature, slope = np.zeros((weights, weights)), np.zeros(weights)
+    order = machine.in_order(examples)
     for first in range(0, examples.rows, 8 * size):
-        order = machine.backend.arrays.arange(first, min(first + 8 * size, examples.rows))
-        batches = Batches.cut(order.astype(np.int64), size)
+        batches = Batches.cut(order[first : first + 8 * size], size)
         for output in range(count(machine.network.output.axes)):
             settings = {**machine.layer_settings(np.zeros(1)), "output": output}
             errors, *parts = runner.run(examples.data, batches, settings)
