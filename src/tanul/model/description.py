@@ -14,7 +14,7 @@ from tanul.recipes.table import Recipe
 
 Scores = dict[str, float | int]
 MOST_MISSES = 999
-MEASURES = [("rmse", "mae"), ("accuracy", "log_loss")]
+MEASURES = [("rmse", "mae"), ("accuracy", "log_loss"), ("accuracy",)]
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,11 @@ class Schema(ABC):
     def ranks(self) -> int:
         """How many of the first inputs are the ranks of numbers."""
         return 0
+
+    @property
+    @abstractmethod
+    def data_kind(self) -> str:
+        """One of `methods.KINDS`."""
 
     @property
     @abstractmethod

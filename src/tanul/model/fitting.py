@@ -1,23 +1,32 @@
-"""`train`: read the data, prepare them, fit a network, and test it."""
+"""`train`: read the data, prepare them, fit a method, and test it."""
 
-from collections.abc import Sequence
-from typing import Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tanul.checks import one_of
 from tanul.data.bands import Edges
+from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions
 from tanul.errors import TanulError
 from tanul.layers import Layer
 from tanul.model import kinds, outputs
 from tanul.model.description import Run
 from tanul.model.held_out import HeldOut
+from tanul.model.methods import METHODS
 from tanul.model.model import Model, warn
 from tanul.model.preparing import Choices, Prepared
 from tanul.model.rows import Names, labelled, listed
-from tanul.model.trainers import EnsembleTrainer, Fitted, NetworkTrainer, Progress, Trainer
+from tanul.model.trainers import (
+    EnsembleTrainer,
+    Fitted,
+    NetworkTrainer,
+    Progress,
+    RuleTrainer,
+    Trainer,
+)
 from tanul.model.weights import ClassWeight
 from tanul.network import Network
 from tanul.recipes.ensemble import EFFORTS
@@ -29,6 +38,9 @@ def train(
     *,
     target: Names = (),
     task: str | None = None,
+    method: str = "network",
+    settings: Mapping[str, Any] | None = None,
+    test: bool = True,
     bands: Edges | None = None,
     drop: Names = (),
     keep: Names = (),
@@ -51,12 +63,16 @@ def train(
     progress: Progress | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Model:
-    """Train a network to predict the `target` columns of a table, or `y` from `data`.
+    """Train a model to predict the `target` columns of a table, or `y` from `data`.
 
     Args:
         data: A path to a table, a data frame, a list of dicts or a 2D array. Or signals,
             images or volumes: an array, a list, a .npy or .npz file, or a folder of pictures.
         task: "regression" or "classification". By default the target's values decide.
+        method: "network", "minimum-distance", "box", "maximum-likelihood", "bayes", "svm",
+            "hmm", "linear" or "neighbours".
+        settings: The method's own, such as {"metric": "manhattan"}.
+        test: If false, no rows are set aside to measure the error.
         bands: Rising edges that cut a target of numbers into the classes 1, 2, 3 and so on.
         drop: Columns to leave out. `keep` names columns to use though they look like IDs.
         keep_case: Tell categories apart that differ only in capitals.
@@ -79,28 +95,36 @@ def train(
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise TanulError(f"The seed is a whole number from 0 up, not {seed!r}.")
     one_of("effort", effort, EFFORTS)
+    chosen, settings = one_of("method", method, METHODS), settings or {}
+    chosen.check_settings(settings)
+    if chosen.fit and (network is not None or validation is not None or effort.lower() != "normal"):
+        raise TanulError(f"network, validation and effort are for networks, not for {method!r}.")
     choices = Choices(
         target=listed(target), task=task, bands=bands, drop=listed(drop), keep=listed(keep),
         keep_case=keep_case, kind=kind, lengths=lengths, sequence=sequence, time=time,
         forecast=forecast, window=window, sample_weight=sample_weight, seed=seed,
-        validate=validation is None, whole_network=isinstance(network, Network),
-        group=group, ensemble=network is None,
+        validate=validation is None and not chosen.fit, whole_network=isinstance(network, Network),
+        group=group, ensemble=network is None and not chosen.fit, test=test,
     )  # fmt: skip
     options = Reading(**reading)
     ready = kinds.prepare(data, y, choices, options)
     common = ready, class_weight, seed, backend, threads, progress
-    if ready.slices is not None:
-        trainer: Trainer = EnsembleTrainer(*common, effort)
+    if chosen.fit:
+        trainer: Trainer = RuleTrainer(*common, chosen, settings)
+    elif ready.slices is not None:
+        trainer = EnsembleTrainer(*common, effort)
     elif effort.lower() == "normal":
         trainer = NetworkTrainer(*common, network)
     else:
         raise TanulError("--effort is for a table's default ensemble, not for other networks.")
-    model = _fit_and_test(trainer, data, validation, options)
+    model = _fit_and_test(trainer, chosen.name, data, validation, options)
     warn(model.run.notes, stacklevel=3)
     return model
 
 
-def _fit_and_test(trainer: Trainer, data: object, validation: object, reading: Reading) -> Model:
+def _fit_and_test(
+    trainer: Trainer, method: str, data: object, validation: object, reading: Reading
+) -> Model:
     ready = trainer.ready
     schema, split, notes = ready.schema, ready.split, ready.notes
     # A file's own test samples are read now, so that no long run is lost to a fault in them.
@@ -113,19 +137,19 @@ def _fit_and_test(trainer: Trainer, data: object, validation: object, reading: R
         samples, values, test_notes = own_test
         notes += [*test_notes, *outputs.note_unknown_classes(schema.target, values)]
         every, truth = np.arange(len(samples)), schema.target.truth(values)
-        held_out = HeldOut(schema.target, every, samples, truth, [(fitted.network, every)])
+        held_out = HeldOut(schema.target, every, samples, truth, [(fitted.predictor, every)])
     else:
         held_out = _held_out(ready, fitted)
     is_tested = bool(len(held_out.truth))
 
     count, refit_rows, interrupted = len(ready.samples), 0, fitted.interrupted
     if len(split.training) < count <= schema.most_to_refit and not interrupted:
-        if second := trainer.refit(given, None if given else fitted.network.history.best_epoch):
+        if second := trainer.refit(given, None if given else fitted.history.best_epoch):
             fitted, refit_rows = second, count
         interrupted = not second
     if interrupted:
         notes.append("Training was interrupted; the best weights so far were kept.")
-    history = fitted.network.history
+    history = fitted.history
     run = Run(
         training_rows=len(split.training),
         validation_rows=len(checking[0]) if checking else 0,
@@ -142,14 +166,16 @@ def _fit_and_test(trainer: Trainer, data: object, validation: object, reading: R
         misses=held_out.misses() if is_tested else [],
         notes=list(dict.fromkeys(notes)),
     )
-    return Model(fitted.network, schema, run, held_out if is_tested else None)
+    return Model(fitted.predictor, schema, run, held_out if is_tested else None, method)
 
 
 def _held_out(ready: Prepared, fitted: Fitted) -> HeldOut:
     """The test samples if any were set aside, and otherwise those that members held out."""
     test = ready.split.test
-    judges = fitted.members if fitted.members and not len(test) else [(fitted.network, test)]
+    judges: list[tuple[outputs.Predictor, Indices]] = [(fitted.predictor, test)]
+    if fitted.members and not len(test):
+        judges = [*fitted.members]
     rows = np.unique(np.concatenate([own for _, own in judges]))
-    judges = [(network, np.searchsorted(rows, own)) for network, own in judges]
+    judges = [(judge, np.searchsorted(rows, own)) for judge, own in judges]
     places, target = ready.answers.places[rows], ready.schema.target
     return HeldOut(target, places, ready.samples[rows], ready.truth[rows], judges)

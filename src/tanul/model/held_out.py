@@ -1,4 +1,4 @@
-"""Samples that some networks never saw, and what those say of the error on new samples."""
+"""Samples that some networks or rules never saw, and what those say of the error on new samples."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,6 @@ from tanul.data.split import Indices
 from tanul.data.targets import Classes, Target
 from tanul.model import outputs
 from tanul.model.description import MOST_MISSES, Scores
-from tanul.network import Network
 
 
 @dataclass(frozen=True)
@@ -23,12 +22,19 @@ class HeldOut:
     places: Indices  # in the data that `train` was given
     samples: Samples
     truth: NDArray[Any]
-    judges: list[tuple[Network, Indices]]  # each with those of the samples that it never saw
+    judges: list[
+        tuple[outputs.Predictor, Indices]
+    ]  # each with those of the samples that it never saw
 
     @cached_property
     def predicted(self) -> Floats:
         """Quantities in their own units, or probabilities."""
         return self._mean(self._verdicts)
+
+    @property
+    def judge(self) -> outputs.Predictor:
+        """One of the judges. They all turn answers into decisions in the same way."""
+        return self.judges[0][0]
 
     def answer(self, samples: Samples) -> Floats:
         """Like `predicted`, for altered copies of the same samples."""
@@ -59,7 +65,7 @@ class HeldOut:
         """
         asked, counts = self._asked, np.bincount(self._asked)
         guess = None if self.samples.guess is None else self.samples.guess[asked]
-        scores = outputs.score(self.target, self._verdicts, self.truth[asked], guess)
+        scores = outputs.score(self.target, self._verdicts, self.truth[asked], guess, self.judge)
         if (shared := counts[asked] > 1).any():
             truth = self.truth[asked[shared]]
             alone = outputs.score(self.target, self._verdicts[shared], truth)

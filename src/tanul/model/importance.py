@@ -18,7 +18,6 @@ from tanul.model.description import Schema
 from tanul.model.held_out import HeldOut
 from tanul.model.kinds.table import TableSchema
 from tanul.model.rows import answered, target_cells
-from tanul.network import Network
 
 WORK = 1e11  # multiplications to spend on importance: a few seconds
 FEWEST_ROWS, MOST_ROWS, MOST_SHUFFLES = 100, 5000, 5
@@ -26,7 +25,7 @@ ROWS_FOR_EFFECT, POINTS, MOST_LEVELS = 200, 24, 12
 
 
 def given_rows(
-    network: Network,
+    predictor: outputs.Predictor,
     schema: Schema,
     source: object,
     y: object,
@@ -38,7 +37,7 @@ def given_rows(
     cells, target = target_cells(schema, table, y), schema.target
     values, known = answered(target.columns, cells, table, schema.unanswered)
     places, values = np.flatnonzero(known), values.filter(known)
-    judges = [(network, np.arange(len(places)))]
+    judges = [(predictor, np.arange(len(places)))]
     notes = table.notes + outputs.note_unknown_classes(target, values)
     return HeldOut(target, places, samples[places], target.truth(values), judges), notes
 
@@ -87,10 +86,11 @@ def _answer_with(rows: HeldOut, places: list[int], inputs: NDArray[np.float32]) 
 
 
 def _error(rows: HeldOut, predicted: Floats) -> float:
-    """Log loss or RMSE. Several targets have no common unit, so each counts in its deviations."""
-    target, scores = rows.target, outputs.score(rows.target, predicted, rows.truth).values()
+    """Log loss, the share of mistakes, or RMSE. Each of several targets counts in deviations."""
+    target = rows.target
+    scores = outputs.score(target, predicted, rows.truth, predictor=rows.judge).values()
     if isinstance(target, Classes):
-        return float(sum(one["log_loss"] for one in scores))
+        return float(sum(one.get("log_loss", 1 - one["accuracy"]) for one in scores))
     errors = np.array([one["rmse"] for one in scores])
     return float(errors[0] if target.width == 1 else np.mean(errors / target.deviation))
 

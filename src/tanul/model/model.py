@@ -1,4 +1,4 @@
-"""A trained network together with the way its rows are read."""
+"""A trained network, or the rule of another method, together with the way its rows are read."""
 
 import math
 import os
@@ -11,19 +11,22 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.checks import number
+from tanul.classic.markov import Chains
 from tanul.data.cells import quoted
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions, Table
 from tanul.data.targets import Classes
 from tanul.errors import TanulError
-from tanul.model import importance, outputs, reporting
+from tanul.model import importance, methods, outputs, reporting
 from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
+from tanul.model.kinds import AnySchema
 from tanul.model.rows import labelled
 from tanul.model.summary import describe
 from tanul.network import Network
 from tanul.storage import write_file
+from tanul.storage.records import restore
 from tanul.training import History
 
 
@@ -31,10 +34,47 @@ from tanul.training import History
 class Model:
     """What `train` returns. It reads new data in the forms that it was trained on."""
 
-    network: Network
+    predictor: outputs.Predictor
     schema: Schema
     run: Run
     held_out: HeldOut | None = None  # some of the user's data, so neither saved nor pickled
+    method: str = "network"
+
+    @classmethod
+    def restore(
+        cls,
+        description: dict[str, Any],
+        arrays: dict[str, NDArray[Any]],
+        backend: str = "native",
+        threads: int | None = None,
+    ) -> "Model":
+        """Rebuild what `save` wrote, checking every part of it."""
+        try:
+            schema: AnySchema = restore(AnySchema, description.get("schema"))
+            run = restore(Run, description.get("run"))
+            if "method" in description:
+                method, rule = methods.restore_rule(description["method"], arrays, schema)
+                return cls(rule, schema, run, method=method)
+            state = restore(dict, description.get("network"))
+        except ValueError as error:
+            why = str(error).rstrip(".")
+            raise TanulError(f"The file does not describe a valid model: {why}.") from error
+        network = Network.from_state(state, arrays, backend=backend, threads=threads)
+        outputs.check_fits(network, schema)
+        return cls(network, schema, run)
+
+    @property
+    def network(self) -> Network:
+        if not isinstance(self.predictor, Network):
+            raise TanulError(
+                f"This model's method is {self.method!r}, so it has no network to explain or use. "
+                "Its summary and its report show what it learned."
+            )
+        return self.predictor
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.schema.has_classes and outputs.has_probabilities(self.predictor)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "held_out": None}
@@ -50,7 +90,7 @@ class Model:
     @property
     def history(self) -> History:
         """The learning curves. They are not saved."""
-        return self.network.history
+        return outputs.history(self.predictor)
 
     @property
     def task(self) -> str:
@@ -76,6 +116,16 @@ class Model:
         """The probability of each class, of shape (samples, classes)."""
         self.check_classes()
         return self.answer(rows, Reading(**reading), lengths)[0]
+
+    def paths(
+        self, rows: object, *, lengths: ArrayLike | None = None, **reading: Unpack[ReadingOptions]
+    ) -> list[Indices]:
+        """Each sequence's likeliest hidden states, in the model of its predicted class."""
+        if not isinstance(self.predictor, Chains):
+            raise TanulError(f"Paths of states are for the method 'hmm', not {self.method!r}.")
+        samples, table = self.schema.read(rows, Reading(**reading), lengths)
+        warn(table.notes, stacklevel=3)
+        return self.predictor.paths(samples)
 
     def predict_interval(
         self,
@@ -117,7 +167,7 @@ class Model:
     ) -> dict[str, Any]:
         """Errors on data that hold the target, or on x and y. Several targets give a dict each."""
         samples, values, notes = labelled(self.schema, rows, y, Reading(**reading), lengths)
-        scores = outputs.test(self.network, self.schema.target, samples, values, notes)
+        scores = outputs.test(self.predictor, self.schema.target, samples, values, notes)
         warn(notes, stacklevel=3)
         return outputs.unwrapped(scores)
 
@@ -143,7 +193,7 @@ class Model:
         from tanul.report.page import save_page  # Matplotlib takes long to import
 
         judged = self._rows_to_judge(rows, y, Reading(**reading), lengths)
-        page = reporting.report(self.network, self.schema, self.run, judged, rows is not None)
+        page = reporting.report(self.predictor, self.schema, self.run, judged, rows is not None)
         save_page(page, path)
 
     def _rows_to_judge(
@@ -151,7 +201,7 @@ class Model:
     ) -> HeldOut:
         if rows is not None:
             given, notes = importance.given_rows(
-                self.network, self.schema, rows, y, reading, lengths
+                self.predictor, self.schema, rows, y, reading, lengths
             )
             warn(notes, stacklevel=4)
             return given
@@ -168,27 +218,33 @@ class Model:
         """Each sample's quantities or probabilities, and the table that names the samples."""
         samples, table = self.schema.read(rows, reading, lengths)
         warn(table.notes, stacklevel=4)
-        return outputs.answers(self.network, self.schema.target, samples), table
+        return outputs.answers(self.predictor, self.schema.target, samples), table
 
     def decide(self, answers: Floats) -> NDArray[Any]:
-        """The predictions for what `answer` gave."""
+        """The predictions for what `answer` gave. An unclassified sample gets None."""
         if self.schema.has_classes:
-            labels: NDArray[Any] = self.classes_[answers.argmax(axis=1)]
-            return labels
+            places = outputs.decide(self.predictor, answers)
+            unclassified = [None] if (places < 0).any() else []
+            return np.array([*self.classes_.tolist(), *unclassified])[places]
         return answers[:, 0] if answers.shape[1] == 1 else answers
 
     def check_classes(self) -> None:
         if not self.schema.has_classes:
             raise TanulError("Probabilities are for classification, but this is a regression.")
+        if not self.has_probabilities:
+            raise TanulError(f"The method {self.method!r} gives classes, but no probabilities.")
 
     def summary(self) -> str:
         """What was used and left out, and the error on rows that took no part in training."""
-        return describe(self.schema, self.run, self.network)
+        return describe(self.schema, self.run, self.predictor)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `tanul.load` reads."""
-        network, arrays = self.network.state()
-        description = {"schema": asdict(self.schema), "run": asdict(self.run), "network": network}
+        description = {"schema": asdict(self.schema), "run": asdict(self.run)}
+        if isinstance(self.predictor, Network):
+            description["network"], arrays = self.predictor.state()
+        else:
+            description["method"], arrays = methods.rule_state(self.method, self.predictor)
         write_file(path, "model", description, arrays)
 
 

@@ -1,4 +1,4 @@
-"""From a network's outputs to answers, and how good those are."""
+"""From the outputs of a network or a rule to answers, and how good those are."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -8,17 +8,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tanul.classic.rule import Rule, softmax
 from tanul.data.cells import quoted
 from tanul.data.columns import Column
 from tanul.data.samples import Samples, padded
 from tanul.data.scaling import Floats
+from tanul.data.split import Indices
 from tanul.data.targets import Classes, Quantities, Target
 from tanul.errors import TanulError
 from tanul.layers.losses import gives_probabilities
 from tanul.model.description import Schema, Scores
 from tanul.network import Network
 from tanul.recipes.convolutional import LENGTH_STEP, signal_layers
+from tanul.training import History
 
+Predictor = Network | Rule
 SMALLEST_PROBABILITY = 1e-15  # keeps the log loss of a sure but wrong answer finite
 
 
@@ -34,15 +38,32 @@ def check_fits(network: Network, schema: Schema) -> None:
         )
 
 
-def answers(network: Network, target: Target, samples: Samples) -> Floats:
+def answers(predictor: Predictor, target: Target, samples: Samples) -> Floats:
     """Quantities in their own units, or the probability of each class: (rows, target.width)."""
     if not len(samples):
         return np.zeros((0, target.width))
-    network, samples = fitted_to(network, samples)
+    if isinstance(predictor, Rule):
+        found = predictor.answer(samples)
+        return target.scaler.undo(found) if isinstance(target, Quantities) else found
+    network, samples = fitted_to(predictor, samples)
     outputs = np.asarray(network.predict(samples.x, lengths=samples.lengths), np.float64)
     if isinstance(target, Quantities):
         return target.scaler.undo(outputs)
     return _probabilities(outputs, gives_probabilities(network.architecture.output))
+
+
+def decide(predictor: Predictor | None, answers: Floats) -> Indices:
+    """The place of each sample's class, or −1 if a rule leaves it unclassified."""
+    return predictor.decide(answers) if isinstance(predictor, Rule) else answers.argmax(axis=1)
+
+
+def history(predictor: Predictor) -> History:
+    """A rule has no epochs, so its curves are empty."""
+    return predictor.history if isinstance(predictor, Network) else History()
+
+
+def has_probabilities(predictor: Predictor | None) -> bool:
+    return not isinstance(predictor, Rule) or predictor.gives_probabilities
 
 
 def fitted_to(network: Network, samples: Samples) -> tuple[Network, Samples]:
@@ -67,17 +88,18 @@ def _probabilities(outputs: Floats, are_probabilities: bool) -> Floats:
     if outputs.shape[1] == 1:  # one unit speaks for the second of two classes
         outputs = np.hstack([1 - outputs if are_probabilities else 0 * outputs, outputs])
     if not are_probabilities:
-        outputs = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+        return softmax(outputs)
     shares: Floats = outputs / outputs.sum(axis=1, keepdims=True)
     return shares
 
 
 def test(
-    network: Network, target: Target, samples: Samples, values: pl.DataFrame, notes: list[str]
+    predictor: Predictor, target: Target, samples: Samples, values: pl.DataFrame, notes: list[str]
 ) -> dict[str, Scores]:
-    """The network's errors on samples whose right answers are `values`."""
+    """The errors on samples whose right answers are `values`."""
     notes += note_unknown_classes(target, values)
-    return score(target, answers(network, target, samples), target.truth(values), samples.guess)
+    predicted = answers(predictor, target, samples)
+    return score(target, predicted, target.truth(values), samples.guess, predictor)
 
 
 def note_unknown_classes(target: Target, values: pl.DataFrame) -> list[str]:
@@ -92,14 +114,19 @@ def unknown_classes(target: Target, values: pl.DataFrame) -> str:
 
 
 def score(
-    target: Target, predicted: Floats, truth: NDArray[Any], guess: Floats | None = None
+    target: Target,
+    predicted: Floats,
+    truth: NDArray[Any],
+    guess: Floats | None = None,
+    predictor: Predictor | None = None,
 ) -> dict[str, Scores]:
     """Each target's errors, beside those of the `guess`, or of one that ignores the inputs."""
     if not len(truth):
         return {}
     if isinstance(target, Classes):
         guess = np.broadcast_to(target.shares, predicted.shape)
-        pairs = [(_class_errors(predicted, truth), _class_errors(guess, truth))]
+        own, base = _class_errors(predicted, truth, predictor), _class_errors(guess, truth)
+        pairs = [(own, {key: base[key] for key in own})]
     else:
         guess = np.array(target.mean) if guess is None else guess
         misses = zip((predicted - truth).T, (guess - truth).T, strict=True)
@@ -115,10 +142,15 @@ def _number_errors(misses: Floats) -> Scores:
     return {"rmse": float(np.sqrt(np.mean(misses**2))), "mae": float(np.mean(np.abs(misses)))}
 
 
-def _class_errors(probabilities: Floats, truth: NDArray[np.int64]) -> Scores:
+def _class_errors(
+    probabilities: Floats, truth: Indices, predictor: Predictor | None = None
+) -> Scores:
+    accuracy = float(np.mean((decide(predictor, probabilities) == truth) & (truth >= 0)))
+    if not has_probabilities(predictor):
+        return {"accuracy": accuracy}
     given = np.where(truth >= 0, probabilities[np.arange(len(truth)), truth], 0)
     return {
-        "accuracy": float(np.mean(probabilities.argmax(axis=1) == truth)),
+        "accuracy": accuracy,
         "log_loss": float(-np.mean(np.log(np.maximum(given, SMALLEST_PROBABILITY)))),
     }
 

@@ -41,6 +41,7 @@ class Choices:
     sample_weight: ArrayLike | None = None
     group: str | None = None
     seed: int = 0
+    test: bool = True  # whether samples are set aside to measure the error
     ensemble: bool = False  # whether a table gets its default, and not the user's own network
     validate: bool = False  # whether samples that choose the epoch are still to be found
     whole_network: bool = False  # whether a Network was given, to which no layer can be added

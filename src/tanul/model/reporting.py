@@ -25,25 +25,30 @@ MOST_DOTS, MOST_TARGETS, MOST_CLASSES, MOST_COLUMNS, MOST_NOTES = 1500, 6, 12, 2
 WORST_ROWS, COLUMNS_OF_WORST, LINES_OF_EFFECT = 10, 4, 3
 
 
-def report(network: Network, schema: Schema, run: Run, all_rows: HeldOut, given: bool) -> Document:
+def report(
+    predictor: outputs.Predictor, schema: Schema, run: Run, all_rows: HeldOut, given: bool
+) -> Document:
     """`given` tells whether the rows are the user's, and not those held out in training."""
     rows = at_most(all_rows, MOST_ANSWERS // schema.target.width)
     count = counted(len(rows.truth), schema.sample)
     count += "" if rows is all_rows else f", drawn at random from {len(all_rows.truth):,}"
     source = "the data given" if given else "data held out in training"
-    summary = describe(schema, run, network)
+    summary = describe(schema, run, predictor)
     if given:
-        scores = outputs.score(rows.target, rows.predicted, rows.truth, rows.samples.guess)
+        scores = outputs.score(
+            rows.target, rows.predicted, rows.truth, rows.samples.guess, predictor
+        )
         summary += "\n\n" + describe_scores(schema, scores, " of the data given")
 
     sections = [_summary(summary, run.notes)]
-    sections += [_curves(network.history, schema, run)] if network.history.loss else []
+    if isinstance(predictor, Network) and predictor.history.loss:
+        sections.append(_curves(predictor.history, schema, run))
     sections.append(_confusion(rows) if schema.has_classes else _against_actual(schema, rows))
     leading: list[int] = []
     if isinstance(schema, TableSchema) and len(rows.truth) > 1:
         rises = importance(schema, rows)
         leading = [schema.input_names.index(name) for name in list(rises)[:MOST_COLUMNS]]
-        sections += [_importance(schema, rises), _effects(schema, rows, leading)]
+        sections += [_importance(schema, rows, rises), _effects(schema, rows, leading)]
     sections.append(_worst(schema, rows, leading[:COLUMNS_OF_WORST]))
     title = f"Predicting {quoted(schema.target_names, most=3)}"
     return Document(title, f"How the model does on {source}: {count}.", sections)
@@ -91,7 +96,7 @@ def _against_actual(schema: Schema, rows: HeldOut) -> Section:
 
 
 def _confusion(rows: HeldOut) -> Section:
-    labels, guessed = _output_names(rows), rows.predicted.argmax(axis=1)
+    labels, guessed = _output_names(rows), outputs.decide(rows.judge, rows.predicted)
     sizes = np.bincount(rows.truth[rows.truth >= 0], minlength=len(labels))
     shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES])
     # The rarer classes share the last place with those that training never saw, which are −1.
@@ -112,9 +117,10 @@ def _confusion(rows: HeldOut) -> Section:
     return Section("Confusion matrix", [Text(about), table])
 
 
-def _importance(schema: TableSchema, rises: dict[str, float]) -> Section:
+def _importance(schema: TableSchema, rows: HeldOut, rises: dict[str, float]) -> Section:
     shown = dict(list(rises.items())[:MOST_COLUMNS])
-    error = "log loss" if schema.has_classes else "RMSE"
+    for_classes = "log loss" if outputs.has_probabilities(rows.judge) else "share of mistakes"
+    error = for_classes if schema.has_classes else "RMSE"
     error += ", in standard deviations" * (len(schema.target_names) > 1)
     about = (
         "How much the error rises when one column is shuffled among the rows. Columns that say "
@@ -158,7 +164,8 @@ def _effect(schema: TableSchema, rows: HeldOut, k: int, found: Effect, spans: Fl
         return Table(["", names[j]], lines, title, words=1, bars=bars, span=span)
     x = found.values.to_numpy()
     curves = [Line(x, found.answers[:, j], names[j] * schema.has_classes) for j in shown]
-    y_label = "probability" if schema.has_classes else names[shown[0]]
+    chance = "probability" if outputs.has_probabilities(rows.judge) else "share of rows"
+    y_label = chance if schema.has_classes else names[shown[0]]
     span = spans[shown].min(), spans[shown].max()
     return Chart(title, column.name, y_label, curves, span=span, dates=column.kind == "date")
 
@@ -188,10 +195,11 @@ def _wrong_classes(rows: HeldOut) -> Wrong:
     labels = [*(printable(name, 30) for name in _output_names(rows)), "(a new class)"]
     chances = np.where(rows.truth >= 0, rows.predicted[np.arange(len(rows.truth)), rows.truth], 0)
     worst = np.argsort(chances, kind="stable")[:WORST_ROWS]
-    lines = [
-        [labels[rows.truth[i]], f"{chances[i]:.1%}", labels[rows.predicted[i].argmax()]]
-        for i in worst
-    ]
+    decided = outputs.decide(rows.judge, rows.predicted)
+    said = [*labels[:-1], "(unclassified)"]
+    lines = [[labels[rows.truth[i]], f"{chances[i]:.1%}", said[decided[i]]] for i in worst]
+    if not outputs.has_probabilities(rows.judge):
+        return worst, ["actual", "predicted"], [line[::2] for line in lines]
     return worst, ["actual", "its probability", "predicted"], lines
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from tanul.classic.rule import Rule
 from tanul.data.bands import BandColumn
 from tanul.data.cells import counted, quoted
 from tanul.data.targets import Classes
@@ -11,7 +12,7 @@ from tanul.network import Network
 FEW_ROWS = 30
 
 
-def describe(schema: Schema, run: Run, network: Network) -> str:
+def describe(schema: Schema, run: Run, predictor: Network | Rule) -> str:
     """What was used and left out, and the error on the test rows."""
     target = schema.target
     task = f"classes {quoted(target.labels)}" if isinstance(target, Classes) else "regression"
@@ -23,35 +24,42 @@ def describe(schema: Schema, run: Run, network: Network) -> str:
     for reason in dict.fromkeys(run.left_out.values()):
         names = [name for name, why in run.left_out.items() if why == reason]
         lines.append(("Left out", f"{quoted(names, most=12)}: {reason}"))
-    lines += _training_facts(schema, run, network)
+    lines += _training_facts(schema, run, predictor)
     facts = "\n".join(f"{title:<11} {text}" for title, text in lines)
-    which = (
-        "that the first network had not seen" if run.refit_rows else "that took no part in training"
-    )
+    which = "that took no part in training"
+    if run.refit_rows:
+        which = f"that the first {_noun(predictor)} had not seen"
     if run.cross_validated:
         which = "by members that had not seen them"
     tested = describe_scores(schema, run.scores, f" {which}")
-    return f"{facts}\n\n{tested or 'There were too few rows to set any aside and test.'}"
+    untested = "There were too few rows to set any aside and test, or no test was asked for."
+    return f"{facts}\n\n{tested or untested}"
 
 
-def _training_facts(schema: Schema, run: Run, network: Network) -> list[tuple[str, str]]:
+def _training_facts(schema: Schema, run: Run, predictor: Network | Rule) -> list[tuple[str, str]]:
     choosing = f"{run.validation_rows:,} to choose the epoch, " if run.validation_rows else ""
     rows = f"{run.training_rows:,} to train, {choosing}{run.test_rows:,} to test"
     if run.cross_validated:
         rows = f"{run.training_rows:,}, of which each member held some out"
     if run.refit_rows:
-        rows += f"; then a second network, the one kept, learned all {run.refit_rows:,}"
-    layers = Counter(stage.name.partition("(")[0] for stage in network.architecture.stages)
+        rows += f"; then a second {_noun(predictor)}, the one kept, learned all {run.refit_rows:,}"
+    if isinstance(predictor, Rule):
+        return [(f"{schema.sample.capitalize()}s", rows), ("Method", predictor.about())]
+    layers = Counter(stage.name.partition("(")[0] for stage in predictor.architecture.stages)
     epoch = f"from epoch {run.kept_epoch} of {run.epochs}, in batches of {run.batch_size}"
     if run.members:
-        size = f"{counted(run.members, 'member')}, {network.parameter_count:,} weights"
+        size = f"{counted(run.members, 'member')}, {predictor.parameter_count:,} weights"
         schedule = f"kept at the best of {run.epochs} epochs, in batches of {run.batch_size}"
         return [("Rows", rows), ("Network", f"{size}, {schedule}")]
     return [
         (f"{schema.sample.capitalize()}s", rows),
         ("Layers", ", ".join(f"{n} × {name}" if n > 1 else name for name, n in layers.items())),
-        ("Network", f"{network.parameter_count:,} weights, {epoch}"),
+        ("Network", f"{predictor.parameter_count:,} weights, {epoch}"),
     ]
+
+
+def _noun(predictor: Network | Rule) -> str:
+    return "network" if isinstance(predictor, Network) else "model"
 
 
 def describe_scores(schema: Schema, scores: dict[str, Scores], which: str = "") -> str:
@@ -64,6 +72,7 @@ def _score_table(schema: Schema, name: str, scores: Scores, which: str) -> str:
         guess, titles = "the commonest class", {"accuracy": "accuracy", "log_loss": "log loss"}
     else:
         guess, titles = "the mean", {"rmse": "RMSE", "mae": "mean error"}
+    titles = {key: title for key, title in titles.items() if key in scores}
     table = {
         "": list(titles.values()),
         "this model": [_number(key, scores[key]) for key in titles],
@@ -74,7 +83,7 @@ def _score_table(schema: Schema, name: str, scores: Scores, which: str) -> str:
     rough = " (so few that this is rough)" if scores["rows"] < FEW_ROWS else ""
     count = counted(int(scores["rows"]), schema.sample)
     lines = [f"Predicting {name!r} for {count}{which}{rough}:"]
-    lines += [f"  {who:<29}{first:>12}{second:>12}" for who, (first, second) in table.items()]
+    lines += [f"  {who:<29}" + "".join(f"{c:>12}" for c in cells) for who, cells in table.items()]
     return "\n".join(lines)
 
 

@@ -1,21 +1,24 @@
-"""The two ways to fit prepared data: one network, or the ensemble that is a table's default."""
+"""The ways to fit prepared data: one network, a table's default ensemble, or a classic method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tanul.classic.rule import Examples
 from tanul.data.samples import Samples
 from tanul.data.split import Indices
 from tanul.data.table import Reading
+from tanul.data.targets import Classes
 from tanul.errors import TanulError
 from tanul.layers import Layer
 from tanul.model import outputs
 from tanul.model.description import Schema
 from tanul.model.members import Members
+from tanul.model.methods import Method
 from tanul.model.preparing import Prepared
 from tanul.model.rows import labelled
 from tanul.model.weights import ClassWeight, class_weights
@@ -30,16 +33,20 @@ Rows = tuple[NDArray[Any], NDArray[Any], NDArray[np.float64], Indices | None]
 
 @dataclass(frozen=True)
 class Fitted:
-    network: Network
+    predictor: outputs.Predictor
     batch_size: int
     interrupted: bool
     # An ensemble's members, each with the prepared samples that it held out.
     members: Sequence[tuple[Network, Indices]] = ()
 
+    @property
+    def history(self) -> History:
+        return outputs.history(self.predictor)
+
 
 @dataclass(frozen=True)
 class Trainer(ABC):
-    """Fits fresh networks to parts of the prepared data."""
+    """Fits afresh to parts of the prepared data."""
 
     ready: Prepared
     class_weight: ClassWeight
@@ -146,3 +153,25 @@ class EnsembleTrainer(Trainer):
         members = team.train()
         held_out = [(member.network, chosen[member.held_out]) for member in members]
         return Fitted(team.joined(members), recipe.batch_size, team.interrupted, held_out)
+
+
+@dataclass(frozen=True)
+class RuleTrainer(Trainer):
+    method: Method
+    settings: Mapping[str, Any]
+
+    def fit(self, chosen: Indices, checking: Rows | None, epochs: int | None = None) -> Fitted:
+        method, target = self.method, self.schema.target
+        assert method.fit is not None
+        method.check(self.schema)
+        x, y, weights, lengths = self.rows(chosen)
+        if np.ptp(weights) and not method.takes_weights:
+            raise TanulError(f"The method {method.name!r} has no use for row or class weights.")
+        labels = target.labels if isinstance(target, Classes) else []
+        if not weights.all():
+            raise TanulError(f"The method {method.name!r} needs class weights above 0.")
+        examples = Examples(
+            x.astype(np.float64), y if labels else y.astype(np.float64), labels,
+            weights if np.ptp(weights) else None, lengths, self.seed, self.ready.notes,
+        )  # fmt: skip
+        return Fitted(method.fit(examples, **self.settings), batch_size=0, interrupted=False)

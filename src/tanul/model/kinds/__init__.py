@@ -25,6 +25,8 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
         return arrays.prepare(data, y, choices)
     if choices.forecast is not None:
         _refuse(choices, "a forecast", "sequence", "bands", "group")
+        if not choices.test:
+            raise TanulError("A forecast is always tested on its latest rows.")
         return forecast.prepare(data, y, choices, reading)
     if choices.sequence is not None:
         _refuse(choices, "sequences", "window", "group")

@@ -43,6 +43,10 @@ class ArraySchema(Schema):
             raise ValueError("a scale is not positive")
 
     @property
+    def data_kind(self) -> str:
+        return self.kind
+
+    @property
     def shape(self) -> tuple[int, ...]:
         return tuple(self.sizes)
 
@@ -106,9 +110,9 @@ def prepare(data: object, y: object, choices: Choices) -> Prepared:
     answers = Answers.read(cells, table, choices)
     raw = raw[answers.places]
 
-    own_test = arrays.has_test_part(data)
+    own_test = choices.test and arrays.has_test_part(data)
     copies = copy_groups([pl.Series([hash(sample.tobytes()) for sample in raw.x])])
-    split = answers.split(copies, choices.seed, validate=False, test=not own_test)
+    split = answers.split(copies, choices.seed, validate=False, test=choices.test and not own_test)
     scaler = _measure(raw, split.training)
     pixels = raw.x.dtype == np.uint8 and kind != "signals"
     schema = ArraySchema(

@@ -47,6 +47,10 @@ class ForecastSchema(ColumnSchema):
             raise ValueError("the window or the target is not that of a forecast")
 
     @property
+    def data_kind(self) -> str:
+        return "forecast"
+
+    @property
     def shape(self) -> tuple[int, ...]:
         return self.window, 1 + self.width + 2 * len(self.periods)
 

@@ -29,6 +29,10 @@ class SequenceSchema(ColumnSchema):
     sample: ClassVar[str] = "sequence"
 
     @property
+    def data_kind(self) -> str:
+        return "sequences"
+
+    @property
     def shape(self) -> tuple[int, ...]:
         return self.length, self.width
 
@@ -73,7 +77,7 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
     contents = np.zeros(len(names), np.uint64)
     np.add.at(contents, numbers, steps)  # the same for copies of a sequence
     copies = copy_groups([pl.Series(contents[answers.places])])
-    split = answers.split(copies, choices.seed, validate=False)
+    split = answers.split(copies, choices.seed, validate=False, test=choices.test)
 
     training = np.flatnonzero(np.isin(numbers, answers.places[split.training]))
     schema = SequenceSchema(

@@ -26,6 +26,10 @@ class TableSchema(ColumnSchema):
     sample: ClassVar[str] = "row"
 
     @property
+    def data_kind(self) -> str:
+        return "table"
+
+    @property
     def shape(self) -> tuple[int, ...]:
         return (self.width,)
 
@@ -41,7 +45,9 @@ class TableSchema(ColumnSchema):
 
 def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prepared:
     table, cells = read_with_targets(data, y, list(choices.target), reading)
-    schema, values, answers, split, left_out, slices = fit_schema(table, cells, choices)
+    schema, values, answers, split, left_out, slices = fit_schema(
+        table, cells, choices, choices.test
+    )
     samples = Samples(encode(schema.inputs, values, len(answers.places), []))
     return Prepared(schema, samples, answers, split, left_out, table.notes, slices=slices)
 
@@ -60,7 +66,7 @@ def fit_schema(
     slices = deal_slices(groups, answers.strata(), choices.seed) if choices.ensemble else None
     # An ensemble's members hold rows out for themselves.
     validate = choices.validate and not choices.ensemble
-    if choices.time is None:
+    if choices.time is None or not test:
         split = answers.split(groups, choices.seed, validate, test and not choices.ensemble)
     else:
         times = series.read_times(series.find_clock(table, choices.time, ()), table)

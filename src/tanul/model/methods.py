@@ -1,0 +1,107 @@
+"""The methods that `train` knows, and what each of them takes.
+
+To compare methods, fit each with `train(rows, ..., method=name, test=False)`. Then no rows are set
+aside: the preprocessing and the method learn from all that are given, once. `Model.evaluate` or
+`Model.predict` judges it on others. A method without probabilities has no `log_loss`.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from tanul.checks import one_of
+from tanul.classic import baselines, gaussian, markov, simple, svm
+from tanul.classic.rule import Rule
+from tanul.data.cells import quoted
+from tanul.errors import TanulError
+from tanul.model.description import Schema
+from tanul.storage.records import restore
+
+CLASSES, NUMBERS = ("classification",), ("regression",)
+KINDS = ("table", "sequences", "signals", "images", "volumes", "forecast")
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    tasks: tuple[str, ...]
+    kinds: tuple[str, ...]  # of data, as in `Schema.data_kind`
+    fit: Callable[..., Rule] | None = None  # from the examples and the settings; not for networks
+    rules: tuple[tuple[type[Rule], str], ...] = ()  # what it may learn, each with its task
+    takes_weights: bool = False
+
+    def check(self, schema: Schema) -> None:
+        """Refuse data that the method has no meaning for."""
+        task, kind = schema.target.task, schema.data_kind
+        if task in self.tasks and kind in self.kinds:
+            return
+        takes, given = (self.tasks, task) if kind in self.kinds else (self.kinds, kind)
+        others = [m.name for m in METHODS.values() if task in m.tasks and kind in m.kinds]
+        raise TanulError(
+            f"The method {self.name!r} is for {quoted(takes)}, not {given!r}. "
+            f"For these data, choose from: {', '.join(others)}."
+        )
+
+    def check_settings(self, settings: object) -> None:
+        known = list(inspect.signature(self.fit).parameters)[1:] if self.fit else []
+        if not isinstance(settings, Mapping):
+            raise TanulError(f"settings is a dict, not {settings!r:.60}.")
+        if unknown := [name for name in settings if name not in known]:
+            raise TanulError(
+                f"The method {self.name!r} has no setting {quoted(unknown)}. "
+                f"It has {quoted(known) or 'none'}."
+            )
+
+
+def _classic(
+    name: str,
+    fit: Callable[..., Rule],
+    *for_classes: type[Rule],
+    for_numbers: type[Rule] | None = None,
+    kinds: tuple[str, ...] = ("table",),
+    takes_weights: bool = False,
+) -> Method:
+    rules = [(rule, *CLASSES) for rule in for_classes]
+    rules += [(for_numbers, *NUMBERS)] if for_numbers else []
+    tasks = tuple(dict.fromkeys(task for _, task in rules))
+    return Method(name, tasks, kinds, fit, tuple(rules), takes_weights)
+
+
+_ALL = [
+    Method("network", CLASSES + NUMBERS, KINDS, takes_weights=True),
+    _classic("minimum-distance", simple.fit_minimum_distance,
+             simple.NearestMean, simple.NearestWhitenedMean),
+    _classic("box", simple.fit_boxes, simple.Boxes),
+    _classic("maximum-likelihood", gaussian.fit_maximum_likelihood, gaussian.Gaussians),
+    _classic("bayes", gaussian.fit_bayes, gaussian.Gaussians),
+    _classic("svm", svm.fit_svm, svm.VotingSupportVectors,
+             for_numbers=svm.SupportVectors, takes_weights=True),
+    _classic("hmm", markov.fit_chains, markov.Chains, kinds=("sequences", "signals")),
+    _classic("linear", baselines.fit_linear, baselines.Logistic,
+             for_numbers=baselines.Line, takes_weights=True),
+    _classic("neighbours", baselines.fit_neighbours, baselines.VotingNeighbours,
+             for_numbers=baselines.Neighbours),
+]  # fmt: skip
+METHODS = {method.name: method for method in _ALL}
+
+
+def rule_state(method: str, rule: Rule) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    settings, arrays = rule.state()
+    return {"name": method, "rule": type(rule).__name__, "settings": settings}, arrays
+
+
+def restore_rule(
+    saved: object, arrays: dict[str, NDArray[Any]], schema: Schema
+) -> tuple[str, Rule]:
+    """Undo `rule_state`. Raises ValueError unless the rule fits the data."""
+    parts: dict[str, Any] = restore(dict, saved)
+    method = one_of("method", parts.get("name"), METHODS)
+    method.check(schema)
+    rules = {
+        rule.__name__.lower(): rule for rule, task in method.rules if task == schema.target.task
+    }
+    kind, settings = one_of("rule", parts.get("rule"), rules), restore(dict, parts.get("settings"))
+    return method.name, kind.from_state(settings, arrays, schema.shape[-1], schema.target.width)
