@@ -17,7 +17,7 @@ from cases import CASES, data_for, make_case
 from helpers import assert_close, check_against_numpy, check_finite_differences, jolted
 from tanul import math
 from tanul.backends import base
-from tanul.backends.native import backend, jit, plan
+from tanul.backends.native import backend, jit, pace, plan, sharing
 from tanul.backends.native.processor import NEON, Processor, host
 from tanul.backends.native.steps import ModuleWriter
 from tanul.backends.native.strategy import Strategy
@@ -33,7 +33,10 @@ def force(monkeypatch):
     def use(strategy):
         monkeypatch.setattr(plan, "candidates", lambda *_: [strategy])
         monkeypatch.setattr(plan, "_WORTH_SHARING", 100)
-        monkeypatch.setattr(backend, "_WORTH_WAKING", 0)
+        monkeypatch.setattr(
+            sharing, "is_large", lambda w, _: len(w.axes) == 2 and w.name[0] in "WU"
+        )
+        monkeypatch.setattr(pace, "_WORTH_WAKING", 0)
         monkeypatch.setattr(base, "_compiled", {})
 
     return use

@@ -19,6 +19,7 @@ from tanul.backends.base import (
 )
 from tanul.backends.native.jit import MachineCode
 from tanul.backends.native.layout import LINE, inner_axis, lay_out
+from tanul.backends.native.pace import Pace
 from tanul.backends.native.plan import Plan, best_plan
 from tanul.backends.native.processor import Processor, host
 from tanul.backends.native.steps import FLAG_GAP, ModuleWriter
@@ -34,7 +35,6 @@ from tanul.program.values import Value
 Types = tuple[np.dtype[Any], ...]
 # Where each task's code is, so that predicting can use what validating has compiled already.
 _holders: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDictionary()
-_WORTH_WAKING = 300_000  # cycles; a shorter call is over before another thread is awake
 
 
 class NativeBackend(Backend):
@@ -77,6 +77,7 @@ class Compiled:
         pointer, number = ctypes.c_void_p, ctypes.c_int64
         self.code = MachineCode(writer.write(), plan.processor, pointer, pointer, number, number)
         self.plan, self.slots = plan, writer.slots
+        self.pace = Pace(plan.strategy.threads, plan.cycles)
         for body, name in writer.functions.items():
             self.code.addresses[body] = self.code.address(name[1:])
             _holders[plan.processor, body] = self.code
@@ -97,6 +98,20 @@ class Workspace:
         places |= zip(plan.variables, map(_address, variables), strict=True)
         self.table = np.array([places[buffer] for buffer in compiled.slots], np.uint64)
         self.table_address = _address(self.table)
+
+    def run(self, first: int, end: int, threads: int, addresses: list[int]) -> None:
+        """Runs the steps from `first` to before `end`. `Call` says what the addresses are of."""
+        flags = (ctypes.c_int64 * ((threads + 1) * FLAG_GAP))()
+        entries = [first, end, ctypes.addressof(flags), give_way_address(), *addresses]
+        call = (ctypes.c_int64 * len(entries))(*entries)
+
+        def work(thread: int, threads: int, _kept_alive: object = flags) -> None:
+            self.compiled.code.run(self.table_address, call, thread, threads)
+
+        try:
+            team.run(work, threads)
+        finally:
+            flags[0] = flags[0] or -1  # if this thread never started, the others must not
 
 
 class NativeRunner(Runner):
@@ -122,24 +137,11 @@ class NativeRunner(Runner):
 
         table = settings_table(plan.settings, batches, settings)
         results = [np.empty(shape, np.float32) for shape in batches.result_shapes(self.program)]
-        flags = np.zeros((plan.strategy.threads + 1) * FLAG_GAP, np.int64)
-        first = [batches.order, batches.first, batches.rows, table, flags]
-        entries = [
-            steps,
-            *map(_address, first),
-            give_way_address(),
-            *map(_address, [*data, *results]),
-        ]
-        call = (ctypes.c_int64 * len(entries))(*entries)
-
-        def work(thread: int, threads: int, _kept_alive: object = flags) -> None:
-            workspace.compiled.code.run(workspace.table_address, call, thread, threads)
-
-        cycles = plan.cycles * (steps if steps > 1 else batches.rows[0] / self.batch_size)
-        try:
-            team.run(work, plan.strategy.threads if cycles > _WORTH_WAKING else 1)
-        finally:
-            flags[0] = flags[0] or -1  # if this thread never started, the others must not
+        given = [batches.order, batches.first, batches.rows, table, *data, *results]
+        addresses = [*map(_address, given)]
+        filled = batches.rows[0] / self.batch_size
+        for first, end, threads in workspace.compiled.pace.stretches(steps, filled):
+            workspace.run(first, end, threads, addresses)
         idle.append(workspace)
         return results
 

@@ -19,14 +19,15 @@ Point = Mapping[Axis, Index]
 class Call(IntEnum):
     """The entries of the array that describes one call. The data and the results follow."""
 
-    STEPS = 0
-    ORDER = 1
-    FIRST = 2
-    ROWS = 3
-    SETTINGS = 4
-    FLAGS = 5
-    YIELD = 6
-    ARRAYS = 7
+    FIRST_STEP = 0
+    END_STEP = 1
+    FLAGS = 2
+    YIELD = 3
+    ORDER = 4
+    FIRST = 5
+    ROWS = 6
+    SETTINGS = 7
+    ARRAYS = 8
 
 
 class Frame:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tanul.backends.native.layout import inner_axis, lay_out
 from tanul.backends.native.processor import Processor
+from tanul.backends.native.sharing import with_split_sums
 from tanul.backends.native.strategy import CACHE, Strategy, candidates
 from tanul.backends.native.tiles import Tiling, best_tiling
 from tanul.backends.schedule.blocks import Blocks
@@ -33,7 +34,10 @@ class Plan:
         self.blocks = Blocks.of(batch_size, strategy.block_size)
         block = self.blocks.block
         partial_sums = strategy.by_block and block.size > 1
-        fused = fuse(self.blocks.split(program, partial_sums), block, one_by_one=True)
+        program = self.blocks.split(program, partial_sums)
+        if not strategy.by_block and strategy.threads > 1:
+            program = with_split_sums(program, block, batch_size, strategy.threads)
+        fused = fuse(program, block, one_by_one=True)
         self.variables, self.tasks = fused.variables, fused.tasks
 
         self.inner: dict[Buffer, Axis | None] = {}
@@ -112,6 +116,9 @@ class Plan:
         if self.blocks.block in around:
             turns = count(without(around, [self.blocks.block]))
             cycles *= turns * -(-self.blocks.block.size // self.strategy.threads)
+            if self.strategy.threads > 1:  # every thread needs the weights that others updated
+                weights = {b for b in task.reads() if self.blocks.block not in b.axes}
+                cycles += _BETWEEN_CORES * sum(buffer.size for buffer in weights)
         else:
             if task in self.shared and self.blocks.block in task.axes:
                 # What one core writes, another will read.

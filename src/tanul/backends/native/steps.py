@@ -37,13 +37,14 @@ class ModuleWriter:
 
     def write(self) -> str:
         code, lane = self.code, self.plan.blocks.lane
-        steps, rows = code.load_int("%call", Call.STEPS), code.load_pointer("%call", Call.ROWS)
+        steps = [code.load_int("%call", entry) for entry in (Call.FIRST_STEP, Call.END_STEP)]
+        rows = code.load_pointer("%call", Call.ROWS)
         self.flags = code.load_pointer("%call", Call.FLAGS)
         self.give_way = code.load_pointer("%call", Call.YIELD)
         with (
             self._after_the_first_thread_starts(),
             self._without_denormals(),
-            code.loop(0, steps) as self.step,
+            code.loop(steps[0], steps[1]) as self.step,
         ):
             self.blocks = (code.load_int(rows, self.step) + lane.size - 1) // lane.size
             self._write_items(self.plan.step, {})

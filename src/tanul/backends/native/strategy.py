@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tanul.backends.native.layout import round_up
 from tanul.backends.native.processor import Processor
+from tanul.backends.native.sharing import is_large
 from tanul.program.axes import SAMPLES, count
 from tanul.program.graph import Program, walk
 from tanul.program.operations import Contract, View
@@ -51,6 +52,11 @@ def candidates(
     found = [Strategy(threads, False, even, True)]
     if batch_size > 2:
         found.append(Strategy(threads, True, lanes, True))
-    if threads > 1 and longest_share(lanes) * threads > 1.2 * round_up(batch_size, width):
-        found.append(Strategy(threads, batch_size > 2, width, False))
+    is_uneven = longest_share(lanes) * threads > 1.2 * round_up(batch_size, width)
+    has_large_weights = any(is_large(variable, batch_size) for variable in program.variables)
+    if threads > 1 and batch_size > 2 and (is_uneven or has_large_weights):
+        twice = 2 * width <= cached_rows and round_up(batch_size, width) % (2 * width) == 0
+        found.append(Strategy(threads, True, 2 * width if twice else width, False))
+    if threads > 1 and has_large_weights:
+        found.append(Strategy(threads, False, -(-batch_size // -(-batch_size // 64)), False))
     return found

@@ -93,7 +93,8 @@ def _split_axis(
         return round(turns / threads / -(-turns // threads), 1)
 
     # Of equals the outermost, or each core's prefetcher would pull in the other's lines.
-    outermost = sorted(axes, key=lambda axis: -abs(kernel.stores[0].access.offset.step(axis)))
+    stored = kernel.stores[0].access.offset
+    outermost = sorted(axes, key=lambda axis: (axis is block, -abs(stored.step(axis))))
     safe = [axis for axis in outermost if is_safe(axis) and tiling.turns(axis) > 1]
     return max(safe, key=evenness, default=None)
 

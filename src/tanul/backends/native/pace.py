@@ -1,0 +1,44 @@
+"""Decides, as a program runs, whether its threads are a help just now.
+
+They are not when other programs hold the cores, or when the cores lie so far apart that passing
+weights over takes longer than the work. A plan gives the same bits on one thread.
+"""
+
+from collections.abc import Iterator
+from time import perf_counter
+
+_WORTH_WAKING = 300_000  # cycles; a shorter call is over before another thread is awake
+_STRETCH, _TRIAL = 60_000_000, 8_000_000  # cycles on the faster way, and to try the other
+_STRETCHES_PER_TRIAL = 6
+
+
+class Pace:
+    def __init__(self, threads: int, cycles_in_step: float) -> None:
+        self.threads, self.cycles = threads, cycles_in_step
+        self.seconds = {threads: 0.0, 1: 0.0}  # for a step, as last seen; 0 if never
+        self.since_trial = _STRETCHES_PER_TRIAL - 1
+
+    def stretches(self, steps: int, filled: float) -> Iterator[tuple[int, int, int]]:
+        """The first step, the end and the threads of each stretch, to be run before the next.
+
+        `filled` is the share of the first batch that holds rows.
+        """
+        cycles = self.cycles * steps * filled
+        if self.threads == 1 or cycles < _TRIAL:  # too short to time
+            yield 0, steps, self._faster() if cycles > _WORTH_WAKING else 1
+            return
+        first = 0
+        while first < steps:
+            threads, cycles = self._faster(), _STRETCH
+            if self.since_trial >= _STRETCHES_PER_TRIAL * max(1, 8 * self.cycles / _STRETCH):
+                threads, cycles = (self.threads if threads == 1 else 1), _TRIAL
+            end = min(steps, first + 1 + int(cycles / self.cycles))
+            started = perf_counter()
+            yield first, end, threads
+            if (end - first) * self.cycles >= _TRIAL:
+                self.seconds[threads] = (perf_counter() - started) / (end - first)
+                self.since_trial = 0 if cycles == _TRIAL else self.since_trial + 1
+            first = end
+
+    def _faster(self) -> int:
+        return 1 if 0 < self.seconds[1] < self.seconds[self.threads] else self.threads
