@@ -23,3 +23,13 @@ def test_each_method_fits_the_curve_closer_than_the_last(capsys):
 def test_a_3d_network_tells_shapes_apart(capsys):
     runpy.run_path(str(EXAMPLES / "volumes.py"))
     assert float(re.findall(r"new volumes: (\S+)%", capsys.readouterr().out)[0]) > 95
+
+
+def test_the_network_wins_on_spirals_and_xor(capsys):
+    runpy.run_path(str(EXAMPLES / "spirals.py"))
+    spirals, xor = capsys.readouterr().out.split("XOR.")
+    for table in spirals, xor:
+        wrong = {name: float(n) for name, n in re.findall(r"(?m)^(\S+) +([\d.]+)%", table)}
+        assert wrong["network"] < 3
+        assert min(wrong[name] for name in ("minimum-distance", "box", "linear")) > 30
+        assert "The winner is network" in table

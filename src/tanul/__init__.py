@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tanul import math as math
+    from tanul.classic import BayesClassifier as BayesClassifier
+    from tanul.classic import BoxClassifier as BoxClassifier
+    from tanul.classic import HMMClassifier as HMMClassifier
+    from tanul.classic import MaximumLikelihoodClassifier as MaximumLikelihoodClassifier
+    from tanul.classic import MinimumDistanceClassifier as MinimumDistanceClassifier
     from tanul.data.scaling import Scaler as Scaler
     from tanul.errors import DivergenceError as DivergenceError
     from tanul.errors import TanulError as TanulError
@@ -36,6 +41,10 @@ if TYPE_CHECKING:
     from tanul.model import Model as Model
     from tanul.model import load as load
     from tanul.model import train as train
+    from tanul.model.clustering import Clusters as Clusters
+    from tanul.model.clustering import cluster as cluster
+    from tanul.model.comparing import Comparison as Comparison
+    from tanul.model.comparing import compare as compare
     from tanul.model.lesson import explain as explain
     from tanul.network import Network as Network
     from tanul.training import LBFGS as LBFGS
@@ -50,6 +59,8 @@ if TYPE_CHECKING:
 
 # Each name is imported when it is first used, so that `import tanul` takes no time.
 _HOMES = {
+    "classic": "BayesClassifier BoxClassifier HMMClassifier MaximumLikelihoodClassifier "
+    "MinimumDistanceClassifier",
     "data.scaling": "Scaler",
     "errors": "DivergenceError TanulError",
     "estimators": "NetClassifier NetRegressor",
@@ -57,6 +68,8 @@ _HOMES = {
     "GlobalAveragePool GlobalMaxPool Huber LSTM Layer LayerNorm LeakyReLU MaxPool Reshape "
     "Residual Scope Sigmoid Tanh",
     "model": "DataWarning Model load train",
+    "model.clustering": "Clusters cluster",
+    "model.comparing": "Comparison compare",
     "model.lesson": "explain",
     "network": "Network",
     "training": "Adam BruteForce CosineDecay ExponentialDecay History LBFGS LevenbergMarquardt SGD "

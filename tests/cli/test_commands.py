@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tanul.cli import main
+from tanul.cli import main, options, terminal
+from tanul.model.methods import METHODS
 
 ODD = "[red]=1+1\x1b[2J"
 TABLE = f"size,{ODD},price\n" + "".join(
@@ -255,3 +256,40 @@ def test_a_forecast_stands_beside_the_row_that_it_is_made_at(tanul):
     assert "repeating the last value" in tanul("train s.csv --forecast 2")[1]
     last, forecast = tanul("predict s.tanul s.csv")[1].split()[-1].split(",")
     assert (last, float(forecast)) == ("177", pytest.approx(183, abs=0.5))
+
+
+def test_groups_are_saved_and_assign_rows(tanul):
+    status, out, err = tanul("cluster houses.csv --groups 2 --method mixture --report groups.html")
+    assert (status, "group 2" in out, "\x1b" in out) == (0, True, False)
+    assert "Saved houses-groups.tanul" in err and Path("groups.html").exists()
+    sizes = json.loads(tanul("cluster houses.csv --groups 2 --method mixture --json")[1])["sizes"]
+    added = json.loads(tanul("predict houses-groups.tanul houses.csv --probabilities --json")[1])
+    assert np.bincount(added["prediction"])[1:].tolist() == sizes
+    assert np.add(added["probability_1"], added["probability_2"]) == pytest.approx(1)
+    for command, message in [
+        ("evaluate houses-groups.tanul houses.csv", "no right answer"),
+        ("predict houses-groups.tanul houses.csv --interval 0.9", "holds groups"),
+        ("cluster houses.csv -o houses.csv", "is an input"),
+        ("compare houses.csv -t price -o houses.csv", "is an input"),
+        ("train houses.csv -t price --method svm --setting C", "NAME=VALUE"),
+    ]:
+        status, _, err = tanul(command)
+        assert (status, message in err) == (2, True)
+
+
+def test_compare_saves_the_winner_and_tells_a_log_of_its_progress(tanul, monkeypatch):
+    monkeypatch.setattr(terminal, "QUIET_SECONDS", -1)
+    command = "compare houses.csv -t price --method linear --method neighbours"
+    status, out, err = tanul(f"{command} -o best.tanul --report page.html --json")
+    assert (status, json.loads(out)["winner"], "Step 10 of 10" in err) == (0, "linear", True)
+    assert json.loads(tanul("evaluate best.tanul houses.csv --json")[1])["rmse"] < 5
+    assert "guessing" in tanul(command)[1] and Path("page.html").exists()
+
+
+def test_train_takes_a_method_and_its_settings(tanul):
+    assert options.METHODS.split(", ") == list(METHODS)
+    command = "train houses.csv -t price --bands 180 --method box --json --setting deviations=0.5"
+    status, out, _ = tanul(f"{command} --setting outside=unclassified")
+    assert (status, json.loads(out)["method"]) == (0, "box")
+    added = json.loads(tanul("predict houses.tanul houses.csv --json")[1])
+    assert set(added["prediction"]) <= {1, 2, None} and None in added["prediction"]

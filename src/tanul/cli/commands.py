@@ -12,6 +12,31 @@ import typer
 from typer import Argument, Option
 
 from tanul.cli import terminal
+from tanul.cli.options import (
+    METHODS,
+    Backend,
+    Bands,
+    DataFile,
+    DateOrder,
+    Decimal,
+    Drop,
+    Encoding,
+    Group,
+    Json,
+    Keep,
+    KeepCase,
+    Kind,
+    Labels,
+    ModelFile,
+    Report,
+    Seed,
+    SequenceName,
+    SheetName,
+    TableFile,
+    Target,
+    Task,
+    method_settings,
+)
 from tanul.errors import TanulError
 
 app = typer.Typer(
@@ -27,38 +52,15 @@ app = typer.Typer(
 # Typer does not export the class of all mistakes in a command, but this is its child.
 UsageError: Any = typer.BadParameter.__base__
 
-DataFile = Annotated[
-    Path,
-    Argument(metavar="FILE", help="A table (CSV, Excel, Parquet, JSON Lines), arrays or pictures."),
-]
-Labels = Annotated[Path | None, Option(metavar="FILE.npy", help="The answers for a .npy file.")]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that tanul train wrote.")]
-Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
-Backend = Annotated[str, Option(metavar="native|numpy", help="What runs the network.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The file's encoding, like cp1252.")]
-Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, for 1,234.")]
-DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="The order in 03/04/2024.")]
-SheetName = Annotated[str | None, Option(metavar="NAME", help="The sheet of an Excel file.")]
-Report = Annotated[
-    Path | None, Option(metavar="PAGE.html", help="Write a page on how the model does.")
-]
-Task = Annotated[
-    str | None, Option(metavar="regression|classification", help="Overrides the guess.")
-]
-Bands = Annotated[
-    str | None, Option(metavar="30,50,70,90", help="Cut the target into classes 1, 2... here.")
-]
-Drop = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
-]
-
 
 @app.command()
 def train(
     file: DataFile,
-    target: Annotated[
+    target: Target = None,
+    method: Annotated[str, Option(metavar="NAME", help=f"One of: {METHODS}.")] = "network",
+    setting: Annotated[
         list[str] | None,
-        Option("--target", "-t", metavar="COLUMN", help="What to predict in a table. Repeatable."),
+        Option(metavar="NAME=VALUE", help="Of the method, like metric=manhattan. Repeatable."),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Where to save. [default: NAME.tanul]")
@@ -67,26 +69,18 @@ def train(
     task: Task = None,
     bands: Bands = None,
     drop: Drop = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Use a column that looks like an ID.")
-    ] = None,
-    keep_case: Annotated[bool, Option("--keep-case", help="Tell category aa from Aa.")] = False,
+    keep: Keep = None,
+    keep_case: KeepCase = False,
     effort: Annotated[
         str, Option(metavar="quick|normal|thorough", help="Trades time for error on a table.")
     ] = "normal",
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Rows of a group stay on one side of a split.")
-    ] = None,
+    group: Group = None,
     class_weight: Annotated[
         str | None, Option(metavar="balanced", help="Let rare classes count as much as others.")
     ] = None,
     labels: Labels = None,
-    kind: Annotated[
-        str | None, Option(metavar="signals|images|volumes", help="What an array holds.")
-    ] = None,
-    sequence: Annotated[
-        str | None, Option(metavar="COLUMN", help="Names the sequence that each row is a step of.")
-    ] = None,
+    kind: Kind = None,
+    sequence: SequenceName = None,
     time: Annotated[
         str | None, Option(metavar="COLUMN", help="Orders the rows; the latest ones are the test.")
     ] = None,
@@ -96,7 +90,7 @@ def train(
     window: Annotated[
         int | None, Option(metavar="N", help="How many past rows a forecast sees.")
     ] = None,
-    seed: Annotated[int, Option(help="Decides the split and the starting weights.")] = 0,
+    seed: Seed = 0,
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
@@ -104,7 +98,7 @@ def train(
     backend: Backend = "native",
     json: Json = False,
 ) -> None:
-    """Train a network, test it, and save it."""
+    """Train a network or another method, test it, and save it."""
     from tanul import model
     from tanul.cli import files, results
 
@@ -116,6 +110,8 @@ def train(
             file,
             labels,
             target=target or (),
+            method=method,
+            settings=method_settings(setting or ()),
             task=task,
             bands=bands,
             drop=drop or (),
@@ -174,8 +170,7 @@ def predict(
     trained = files.load_model(model, backend)
     reading = Reading(**files.reading(encoding, decimal, date_order, sheet))
     rows, given = files.rows_to_predict(trained, file, reading)
-    answers, table = trained.answer(rows, reading)
-    added = results.predictions(trained, answers, probabilities, interval)
+    added, table = results.predictions(trained, rows, reading, probabilities, interval)
     if output or not json:
         files.write_predictions(given or files.sample_names(table), added, output)
     if json:
@@ -200,13 +195,125 @@ def evaluate(
 
     if report:
         files.check_page_output(report, inputs=[model, file])
-    trained = files.load_model(model, backend)
+    trained = files.load_model_with_target(model, backend)
     reading = files.reading(encoding, decimal, date_order, sheet)
     scores = trained.evaluate(file, labels, **reading)
     terminal.show(scores if json else results.evaluation(trained, scores))
     if report:
         with files.announced(report):
             trained.report(report, file, labels, **reading)
+
+
+@app.command()
+def compare(
+    file: DataFile,
+    target: Target = None,
+    method: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help=f"Only this one of: {METHODS}, boosted-trees. Repeatable."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="MODEL", help="Save the winner here.")
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="PAGE.html", help="Write a page with each method's mistakes.")
+    ] = None,
+    time_limit: Annotated[
+        float, Option(metavar="SECONDS", help="Leave out a method that would take longer.")
+    ] = 300,
+    task: Task = None,
+    bands: Bands = None,
+    drop: Drop = None,
+    keep: Keep = None,
+    keep_case: KeepCase = False,
+    group: Group = None,
+    labels: Labels = None,
+    kind: Kind = None,
+    sequence: SequenceName = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Orders the steps of each sequence.")
+    ] = None,
+    seed: Seed = 0,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+    json: Json = False,
+) -> None:
+    """Test every method on the same folds, and rank them."""
+    from tanul.cli import files, results
+    from tanul.model import comparing
+
+    if output:
+        files.model_output(output, file)
+    if report:
+        files.check_page_output(report, inputs=[file, output or file])
+    with terminal.steps_bar() as progress:
+        comparison = comparing.compare(
+            file, labels, target=target or (), methods=method or (), time_limit=time_limit,
+            task=task, bands=bands, drop=drop or (), keep=keep or (), keep_case=keep_case,
+            group=group, kind=kind, sequence=sequence, time=time, seed=seed, progress=progress,
+            **files.reading(encoding, decimal, date_order, sheet),
+        )  # fmt: skip
+    results.show(comparison, output if comparison.best_to_save else None, json)
+    if report:
+        with files.announced(report):
+            comparison.report(report)
+    if output:
+        with files.announced(output):
+            terminal.tell(comparison.save(output))
+
+
+@app.command()
+def cluster(
+    file: TableFile,
+    groups: Annotated[
+        int | None, Option(metavar="N", help="How many to find. [default: the best of 2 to 10]")
+    ] = None,
+    method: Annotated[
+        str, Option(metavar="k-means|mixture|map", help="Or Gaussians, or a self-organising map.")
+    ] = "k-means",
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Where to save. [default: NAME-groups.tanul]")
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="PAGE.html", help="Write a page that draws the groups.")
+    ] = None,
+    drop: Drop = None,
+    keep: Keep = None,
+    keep_case: KeepCase = False,
+    seed: Seed = 0,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+    json: Json = False,
+) -> None:
+    """Find groups of like rows without labels, and save them."""
+    from tanul.cli import files, results
+    from tanul.model import clustering
+
+    output = files.model_output(output, file, ending="-groups")
+    if report:
+        files.check_page_output(report, inputs=[file, output])
+    with terminal.steps_bar() as progress:
+        found = clustering.cluster(
+            file,
+            groups=groups,
+            method=method,
+            drop=drop or (),
+            keep=keep or (),
+            keep_case=keep_case,
+            seed=seed,
+            progress=progress,
+            **files.reading(encoding, decimal, date_order, sheet),
+        )
+    with files.announced(output):
+        found.save(output)
+        results.show(found, output, json)
+    if report:
+        with files.announced(report):
+            found.report(report)
 
 
 @app.command()

@@ -16,6 +16,7 @@ from tanul.data.table import Reading, ReadingOptions, Table
 from tanul.data.writing import sheet_text, sheet_workbook
 from tanul.errors import TanulError
 from tanul.model import Model, load
+from tanul.model.clustering import Clusters
 from tanul.model.kinds.forecast import ForecastSchema
 from tanul.model.kinds.table import TableSchema
 from tanul.storage import read_file, replacing
@@ -29,17 +30,24 @@ def reading(
     return cast(ReadingOptions, options)
 
 
-def load_model(path: Path, backend: str) -> Model:
+def load_model(path: Path, backend: str) -> Model | Clusters:
     model = load(path, backend=backend)
-    if not isinstance(model, Model):
+    if not isinstance(model, Model | Clusters):
         raise TanulError(f"{path} is a bare network, which cannot read tables. Use it from Python.")
     return model
 
 
-def model_output(output: Path | None, table: Path) -> Path:
+def load_model_with_target(path: Path, backend: str) -> Model:
+    model = load_model(path, backend)
+    if isinstance(model, Clusters):
+        raise TanulError(f"{path} holds groups, which have no right answer. Use tanul predict.")
+    return model
+
+
+def model_output(output: Path | None, table: Path, ending: str = "") -> Path:
     """Settle where the model goes before training, so that no long run is lost."""
     stem = Path(table.stem).stem if table.suffix.lower() == ".gz" else table.absolute().stem
-    output = output or Path(f"{stem}.tanul")
+    output = output or Path(f"{stem}{ending}.tanul")
     _check_output(output, inputs=[table])
     if output.is_file() and output.stat().st_size and output.suffix != ".tanul":
         try:
@@ -89,7 +97,9 @@ def announced(output: Path) -> Iterator[None]:
     terminal.tell(message)
 
 
-def rows_to_predict(model: Model, file: Path, reading: Reading) -> tuple[object, Sheet | None]:
+def rows_to_predict(
+    model: Model | Clusters, file: Path, reading: Reading
+) -> tuple[object, Sheet | None]:
     """What to give the model, and the file's rows if the answers will stand beside them."""
     if not isinstance(model.schema, TableSchema | ForecastSchema):
         return file, None

@@ -6,8 +6,13 @@ from typing import Any
 
 import polars as pl
 
+from tanul.cli import terminal
 from tanul.data.scaling import Floats
+from tanul.data.table import Reading, Table
+from tanul.errors import TanulError
 from tanul.model import Model
+from tanul.model.clustering import Clusters
+from tanul.model.comparing import Comparison
 from tanul.model.kinds.columns import ColumnSchema
 from tanul.model.outputs import unwrapped
 from tanul.model.summary import describe_scores
@@ -18,6 +23,7 @@ def training(model: Model, path: Path) -> dict[str, Any]:
     inputs = model.schema.inputs if isinstance(model.schema, ColumnSchema) else []
     return {
         "model": str(path),
+        "method": model.method,
         "task": model.task,
         "targets": model.schema.target_names,
         "classes": model.classes_.tolist() if model.task == "classification" else None,
@@ -33,13 +39,46 @@ def evaluation(model: Model, scores: dict[str, Any]) -> str:
     return describe_scores(model.schema, {names[0]: scores} if len(names) == 1 else scores)
 
 
+def show(result: Clusters | Comparison, saved: Path | None, json: bool) -> None:
+    if json:
+        terminal.show({"model": saved and str(saved), **result.to_dict()})
+    else:
+        terminal.use_utf8()
+        terminal.show(result.summary(terminal.width()))
+
+
 def predictions(
+    model: Model | Clusters,
+    rows: object,
+    reading: Reading,
+    probabilities: bool,
+    coverage: float | None,
+) -> tuple[pl.DataFrame, Table]:
+    """The columns to add, and the table that names the samples."""
+    answers, table = model.answer(rows, reading)
+    if isinstance(model, Clusters):
+        return _groups(model, answers, probabilities, coverage), table
+    return _answers(model, answers, probabilities, coverage), table
+
+
+def _groups(
+    model: Clusters, costs: Floats, probabilities: bool, coverage: float | None
+) -> pl.DataFrame:
+    if coverage is not None:
+        raise TanulError("Intervals are for regression, but this model holds groups.")
+    shares = [*model.probabilities(costs).round(6).T] if probabilities else []
+    added = {f"probability_{number}": column for number, column in enumerate(shares, 1)}
+    return pl.DataFrame({"prediction": model.decide(costs), **added})
+
+
+def _answers(
     model: Model, answers: Floats, probabilities: bool, coverage: float | None
 ) -> pl.DataFrame:
-    """The columns to add to the table."""
     targets = model.schema.target_names
     names = ["prediction"] if len(targets) == 1 else [f"prediction_{name}" for name in targets]
-    added = dict(zip(names, model.decide(answers).reshape(-1, len(names)).T, strict=True))
+    decided = model.decide(answers).reshape(-1, len(names)).T
+    # Labels with None among them, for unclassified rows, are objects, which Polars takes as a list.
+    added = dict(zip(names, decided.tolist() if decided.dtype == object else decided, strict=True))
     if probabilities:
         model.check_classes()
         titles = [f"probability_{label}" for label in model.classes_]

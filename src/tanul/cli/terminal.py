@@ -5,16 +5,20 @@ import json
 import re
 import shutil
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from tanul.training import History
 
 MISTAKE = 2
 INTERRUPTED = 130
+QUIET_SECONDS = 10  # after which a log is told of each step
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -67,21 +71,36 @@ def plain_output() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def progress_bar() -> Iterator[Callable[["History", int], None]]:
-    """Yield the function that moves the bar. Logs and pipes get no bar."""
+def _bar(counted: str) -> "Progress":
+    """Logs and pipes get no bar."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
     console = Console(stderr=True)
-    columns = (
-        "Epoch",
-        MofNCompleteColumn(),
-        BarColumn(),
-        TimeElapsedColumn(),
-        "{task.description}",
-    )
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+    columns = counted, MofNCompleteColumn(), BarColumn(), TimeElapsedColumn(), "{task.description}"
+    return Progress(*columns, console=console, disable=not console.is_terminal)
+
+
+@contextmanager
+def steps_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield the function to call as each step starts."""
+    started = time.monotonic()
+    with _bar("Step") as bar:
+        task = bar.add_task("reading", total=None)
+
+        def move(step: str, done: int, steps: int) -> None:
+            bar.update(task, completed=done, total=steps, description=step)
+            if bar.disable and time.monotonic() - started > QUIET_SECONDS:
+                tell(f"Step {done + 1} of {steps}: {step}")
+
+        yield move
+        bar.update(task, completed=bar.tasks[0].total, description="")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[["History", int], None]]:
+    """Yield the function that moves the bar."""
+    with _bar("Epoch") as bar:
         task = bar.add_task("reading", total=None)
 
         def move(history: "History", epochs: int) -> None:

@@ -1,36 +1,27 @@
-"""Open a file that `Model.save` or `Network.save` wrote."""
+"""Open a file that `Model.save`, `Clusters.save` or `Network.save` wrote."""
 
 import os
 from pathlib import Path
 
 from tanul.errors import TanulError
-from tanul.model.description import Run
-from tanul.model.kinds import AnySchema
+from tanul.model.clustering import Clusters
 from tanul.model.model import Model
-from tanul.model.outputs import check_fits
 from tanul.network import Network
 from tanul.storage import read_file
-from tanul.storage.records import restore
 
 
 def load(
     path: str | os.PathLike[str], backend: str = "native", threads: int | None = None
-) -> Model | Network:
+) -> Model | Network | Clusters:
     """Return what was saved. The file holds data only, so loading it runs nothing."""
     kind, description, arrays = read_file(path)
     if kind == "network":
         return Network.from_state(description, arrays, backend=backend, threads=threads)
-    if kind != "model":
-        raise TanulError(f"{path} holds a {kind!r:.60}, which this tanul does not know.")
-    try:
-        schema: AnySchema = restore(AnySchema, description.get("schema"))
-        run = restore(Run, description.get("run"))
-        state = restore(dict, description.get("network"))
-    except ValueError as error:
-        raise TanulError(f"{path} does not describe a valid model: {error}.") from error
-    network = Network.from_state(state, arrays, backend=backend, threads=threads)
-    check_fits(network, schema)
-    return Model(network, schema, run)
+    if kind == "model":
+        return Model.restore(description, arrays, backend, threads)
+    if kind == "clusters":
+        return Clusters.restore(description, arrays)
+    raise TanulError(f"{path} holds a {kind!r:.60}, which this tanul does not know.")
 
 
 def looks_like_model(path: str | os.PathLike[str]) -> bool:

@@ -61,6 +61,14 @@ class Chart:
     span: tuple[float, float] | None = None  # that the y axis covers at least
     dates: bool = False  # whether x counts days from 1970
     formulas: list[Term] = field(default_factory=list)
+    # On a page: the values of x and of y, and the line whose colour fills each (x, y).
+    regions: tuple[Floats, Floats, NDArray[np.int64]] | None = None
+
+
+def dots_by_class(points: Floats, classes: NDArray[np.int64], names: list[str]) -> list[Line]:
+    """Points of shape (rows, 2), with a colour for each class."""
+    own = (points[classes == k] for k in range(len(names)))
+    return [Line(p[:, 0], p[:, 1], name, "dots") for p, name in zip(own, names, strict=True)]
 
 
 @dataclass(frozen=True)

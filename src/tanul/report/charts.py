@@ -6,14 +6,19 @@ import warnings
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
+from numpy.typing import NDArray
 
 from tanul.report.blocks import Chart, Floats, Line
 from tanul.report.figures import figure, printable
 
-_COLOURS = ("#1d5fbf", "#d9541e", "#17835a", "#7a4bb3")
+_COLOURS = (
+    "#1d5fbf", "#d9541e", "#17835a", "#7a4bb3", "#c99700", "#d13c8f",
+    "#11a3b8", "#7a4a24", "#7da314", "#5b6675", "#8f1027", "#12265e",
+)  # fmt: skip
 _STYLE = {
     "font.size": 10,
     "text.parse_math": False,  # a $ in a user's column name is a $
@@ -48,7 +53,9 @@ def draw(chart: Chart, decimal: str) -> str:
             _draw_line(axes, line, colour(line, place))
         if chart.span:
             axes.update_datalim([(0, end) for end in chart.span], updatex=False)
-        if chart.heights is None:
+        if chart.regions:
+            _draw_regions(axes, *chart.regions)
+        elif chart.heights is None:
             axes.grid()
         else:
             _draw_heights(axes, *chart.heights, ticks)
@@ -92,13 +99,21 @@ def _draw_line(axes: Axes, line: Line, colour: str) -> None:
     if line.style == "point":
         axes.plot(line.x, line.y, "*", color=colour, markersize=13, mec="white", clip_on=False)
     elif line.style == "dots":
-        fade = np.clip(15 / np.sqrt(len(line.x)), 0.3, 0.9)
+        fade = np.clip(15 / np.sqrt(len(line.x) or 1), 0.3, 0.9)
         axes.plot(line.x, line.y, "o", color=colour, markersize=3.5, mew=0, alpha=fade)
     elif line.style == "path":
         axes.plot(line.x, line.y, ".-", color=colour, linewidth=1.3, markersize=5)
         axes.plot(line.x[0], line.y[0], "o", color=colour, markerfacecolor="white", markersize=8)
     else:
         axes.plot(line.x, line.y, linestyle=line.style, color=colour, linewidth=1.8)
+
+
+def _draw_regions(axes: Axes, x: Floats, y: Floats, places: NDArray[np.int64]) -> None:
+    colours = to_rgba_array(_COLOURS, alpha=0.22)[places.T % len(_COLOURS)]
+    across, up = (x[1] - x[0]) / 2, (y[1] - y[0]) / 2
+    edges = x[0] - across, x[-1] + across, y[0] - up, y[-1] + up
+    axes.imshow(colours, origin="lower", extent=edges, aspect="auto", interpolation="nearest")
+    axes.set(xlim=edges[:2], ylim=edges[2:])
 
 
 def _draw_heights(axes: Axes, values: Floats, heights: Floats, ticks: FuncFormatter) -> None:

@@ -18,6 +18,15 @@ def write_text(document: Document, width: int = 80) -> str:
         for block in section.blocks:
             items = block if isinstance(block, list) else [block]
             paragraphs += _side_by_side([_lines(i, document.decimal, width) for i in items], width)
+    return _joined(paragraphs)
+
+
+def write_items(items: list[Item], width: int) -> str:
+    """A few items with no title above them."""
+    return _joined([_lines(item, ".", width) for item in items])
+
+
+def _joined(paragraphs: list[list[str]]) -> str:
     return "\n\n".join("\n".join(line.rstrip() for line in lines) for lines in paragraphs)
 
 

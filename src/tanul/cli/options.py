@@ -1,0 +1,70 @@
+"""The arguments and options that several commands share."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tanul.errors import TanulError
+
+# For the help alone, which must not wait for the methods to be imported.
+METHODS = "network, minimum-distance, box, maximum-likelihood, bayes, svm, hmm, linear, neighbours"
+
+DataFile = Annotated[
+    Path,
+    Argument(metavar="FILE", help="A table (CSV, Excel, Parquet, JSON Lines), arrays or pictures."),
+]
+Labels = Annotated[Path | None, Option(metavar="FILE.npy", help="The answers for a .npy file.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that tanul saved.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+Backend = Annotated[str, Option(metavar="native|numpy", help="What runs the network.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The file's encoding, like cp1252.")]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, for 1,234.")]
+DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="The order in 03/04/2024.")]
+SheetName = Annotated[str | None, Option(metavar="NAME", help="The sheet of an Excel file.")]
+Report = Annotated[
+    Path | None, Option(metavar="PAGE.html", help="Write a page on how the model does.")
+]
+Task = Annotated[
+    str | None, Option(metavar="regression|classification", help="Overrides the guess.")
+]
+Bands = Annotated[
+    str | None, Option(metavar="30,50,70,90", help="Cut the target into classes 1, 2... here.")
+]
+Drop = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
+]
+Keep = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Use a column that looks like an ID.")
+]
+KeepCase = Annotated[bool, Option("--keep-case", help="Tell category aa from Aa.")]
+Group = Annotated[
+    str | None, Option(metavar="COLUMN", help="Rows of a group stay on one side of a split.")
+]
+Seed = Annotated[int, Option(help="Decides all that is random.")]
+TableFile = Annotated[
+    Path, Argument(metavar="FILE", help="A table (CSV, Excel, Parquet, JSON Lines).")
+]
+Target = Annotated[
+    list[str] | None,
+    Option("--target", "-t", metavar="COLUMN", help="What to predict in a table. Repeatable."),
+]
+Kind = Annotated[str | None, Option(metavar="signals|images|volumes", help="What an array holds.")]
+SequenceName = Annotated[
+    str | None, Option(metavar="COLUMN", help="Names the sequence that each row is a step of.")
+]
+
+
+def method_settings(pairs: Sequence[str]) -> dict[str, object]:
+    """Read NAME=VALUE, where a value is a number, a list as in JSON, or else a word."""
+    settings: dict[str, object] = {}
+    for name, sign, value in (pair.partition("=") for pair in pairs):
+        if not sign:
+            raise TanulError(f"A setting is NAME=VALUE, such as metric=manhattan, not {name!r}.")
+        try:
+            settings[name] = json.loads(value)
+        except ValueError:
+            settings[name] = value
+    return settings

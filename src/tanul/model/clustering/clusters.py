@@ -1,0 +1,93 @@
+"""Groups that were found in a table, together with the way its rows are read."""
+
+import os
+from dataclasses import asdict, dataclass
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.data.scaling import Floats
+from tanul.data.split import Indices
+from tanul.data.table import Reading, ReadingOptions, Table
+from tanul.errors import TanulError
+from tanul.model.clustering import page
+from tanul.model.clustering.centres import Centres
+from tanul.model.clustering.findings import Findings
+from tanul.model.clustering.space import placed
+from tanul.model.kinds.table import TableSchema
+from tanul.model.model import warn
+from tanul.report.text import write_items
+from tanul.storage import write_file
+from tanul.storage.records import restore
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """What `cluster` returns. Groups are numbered from 1, the largest first."""
+
+    schema: TableSchema  # its classes are the groups
+    centres: Centres
+    findings: Findings
+    # These two come from the user's rows, and so are not saved.
+    labels_: Indices | None = None  # each row's group
+    drawn: page.Drawn | None = None
+
+    def __repr__(self) -> str:
+        return f"<Clusters: {len(self.findings.sizes)} groups by {self.findings.method}>"
+
+    def predict(self, rows: object, **reading: Unpack[ReadingOptions]) -> Indices:
+        """The group of each row."""
+        return self.decide(self.answer(rows, Reading(**reading))[0])
+
+    def predict_proba(self, rows: object, **reading: Unpack[ReadingOptions]) -> Floats:
+        """For a Gaussian mixture, the probability of each group: (rows, groups)."""
+        return self.probabilities(self.answer(rows, Reading(**reading))[0])
+
+    def answer(self, rows: object, reading: Reading) -> tuple[Floats, Table]:
+        """What each centre costs each row, and the table that was read."""
+        samples, table = self.schema.read(rows, reading)
+        warn(table.notes, stacklevel=4)
+        return self.centres.costs(placed(self.schema.inputs, samples.x)), table
+
+    def decide(self, costs: Floats) -> Indices:
+        return np.asarray(self.centres.groups[costs.argmin(axis=1)] + 1)
+
+    def probabilities(self, costs: Floats) -> Floats:
+        if self.findings.method != "mixture":
+            raise TanulError("Only groups found with --method mixture have probabilities.")
+        logs = -costs[:, np.argsort(self.centres.groups)]
+        return np.asarray(np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True)))
+
+    def summary(self, width: int = 100) -> str:
+        """How the groups were chosen, and what each is like."""
+        return write_items([self.findings.verdict(), self.findings.table()], width)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as data."""
+        return {"groups": len(self.findings.sizes), **asdict(self.findings)}
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page that describes the groups, and draws them unless they were loaded."""
+        from tanul.report.page import save_page  # Matplotlib takes long to import
+
+        save_page(page.document(self.findings, self.centres, self.drawn), path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the groups to one file, which `tanul.load` reads."""
+        description = {"schema": asdict(self.schema), "findings": asdict(self.findings)}
+        write_file(path, "clusters", description, vars(self.centres))
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> "Clusters":
+        """Undo `save`, checking every part."""
+        try:
+            schema = restore(TableSchema, description.get("schema"))
+            findings = restore(Findings, description.get("findings"))
+            if arrays.keys() != Centres.__dataclass_fields__.keys() or schema.ranks:
+                raise ValueError("its arrays or inputs are of another kind")
+            centres = Centres(**arrays)
+            centres.check(schema.width, len(findings.sizes))
+        except ValueError as error:
+            raise TanulError(f"The file does not describe valid groups: {error}.") from error
+        return cls(schema, centres, findings)

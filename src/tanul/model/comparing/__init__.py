@@ -1,0 +1,13 @@
+"""Every method on the same folds.
+
+running     `compare`: each method learns and recalls each fold
+folds       the data, dealt into folds and prepared afresh for each
+contenders  the methods, which of them fit the data, and which would be too slow
+ranking     errors, their uncertainty, and which differences are only noise
+comparison  the result; `wording` tells it, and `page` draws it with its `regions`
+"""
+
+from tanul.model.comparing.comparison import Comparison
+from tanul.model.comparing.running import compare
+
+__all__ = ["Comparison", "compare"]

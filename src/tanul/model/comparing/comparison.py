@@ -1,0 +1,97 @@
+"""The result of `compare`."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from tanul.data.split import Indices
+from tanul.errors import TanulError
+from tanul.model.comparing import page, wording
+from tanul.model.comparing.folds import Material
+from tanul.model.comparing.ranking import Result, Trial
+from tanul.model.methods import METHODS
+from tanul.model.model import Model
+from tanul.report.blocks import Item, Text
+from tanul.report.text import write_items
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """What `compare` returns."""
+
+    results: list[Result]  # the lowest error first, with guessing among them
+    skipped: dict[str, str]  # methods, each with the reason
+    notes: list[str]
+    folds: Indices  # of each sample that has a target, or −1 if it was never tested
+    trials: dict[str, Trial]
+    material: Material
+    retrain: Callable[..., Model]
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {wording.verdict(self.results)}>"
+
+    @property
+    def winner(self) -> str | None:
+        """Of the methods that clearly beat guessing, the one with the lowest error."""
+        return next((result.method for result in self.results if result.beats_guessing), None)
+
+    @property
+    def best_to_save(self) -> str | None:
+        """The winner, or the next best if that is the trees, which no model file can hold."""
+        good = (result.method for result in self.results if result.beats_guessing)
+        return next((name for name in good if name in METHODS), None)
+
+    def train_best(self) -> Model:
+        """Train `best_to_save` on all the data, as `train` does."""
+        if self.best_to_save is None:
+            raise TanulError(
+                "No method that can be saved is clearly better than guessing, so none was. "
+                "To have a model anyway, train one."
+            )
+        return self.retrain(method=self.best_to_save)
+
+    def save(self, path: str | os.PathLike[str]) -> str:
+        """Write `train_best()` to a model file. Returns a sentence on which method that is."""
+        self.train_best().save(path)
+        if self.best_to_save == self.winner:
+            return f"The model is {self.winner}, trained again on all the data."
+        return (
+            f"The lowest error is that of {self.winner}, which a model file cannot hold. The model "
+            f"is the best one that it can: {self.best_to_save}, trained again on all the data."
+        )
+
+    def summary(self, width: int = 100) -> str:
+        """The ranked table, and whether the lead at its top is more than noise."""
+        return write_items([Text(self._heading()), *self._ranking()], width)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as data."""
+        return {
+            "task": self.material.whole.schema.target.task,
+            "tested": int((self.folds >= 0).sum()),
+            "winner": self.winner,
+            "best_to_save": self.best_to_save,
+            "verdict": wording.verdict(self.results),
+            "results": [asdict(result) for result in self.results],
+            "skipped": self.skipped,
+            "notes": self.material.whole.notes + self.notes,
+        }
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page with the ranking, each method's mistakes, and decision regions."""
+        from tanul.report.page import save_page  # Matplotlib takes long to import
+
+        ranked = {r.method: self.trials[r.method] for r in self.results if r.method in self.trials}
+        truth = self.material.whole.truth[self.folds >= 0]
+        save_page(
+            page.document(self._heading(), self._ranking(), ranked, truth, self.material), path
+        )
+
+    def _heading(self) -> str:
+        tested, folds = int((self.folds >= 0).sum()), int(self.folds.max()) + 1
+        return wording.heading(self.material.whole.schema, tested, folds)
+
+    def _ranking(self) -> list[Item]:
+        ranking = wording.ranking(self.material.whole.schema, self.results, self.skipped)
+        return [*ranking, *map(Text, self.notes)]
