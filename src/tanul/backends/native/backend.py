@@ -33,6 +33,7 @@ from tanul.program.records import fingerprint
 from tanul.program.values import Value
 
 Types = tuple[np.dtype[Any], ...]
+_MOST_THREADS = 64
 # Where each task's code is, so that predicting can use what validating has compiled already.
 _holders: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDictionary()
 
@@ -41,7 +42,7 @@ class NativeBackend(Backend):
     name = "native"
 
     def __init__(self, threads: int | None) -> None:
-        self.threads = None if threads is None else whole("threads", threads)
+        self.threads = None if threads is None else min(whole("threads", threads), _MOST_THREADS)
         self.processor = host()
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
