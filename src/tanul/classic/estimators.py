@@ -166,8 +166,8 @@ class HMMClassifier(_Classifier):
             check_is_fitted(self, "rule_")
         if not isinstance(X, list | tuple | np.ndarray) or not arrays.are_arrays(X):
             X = validate_data(self, X, reset=reset, dtype=np.float64)
-        elif reset:  # these have no columns to count
-            vars(self).pop("n_features_in_", None)
+        elif reset and hasattr(self, "n_features_in_"):  # these have no columns to count
+            del self.n_features_in_
         samples = arrays.as_kind(arrays.read_samples(X, None, "train")[0], "signals")
         channels = samples.x.shape[2]
         if not reset and channels != (known := self.rule_.means.shape[2]):

@@ -16,7 +16,6 @@ from tanul.data.split import Indices
 from tanul.errors import TanulError
 
 MOST_STATES, MOST_STEPS, MOST_CHANNELS, MOST_ROUNDS = 50, 1_000_000, 200, 30
-IMAGINED_STEPS = 1.0  # of the usual variance in each state, so that none can shrink to a point
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +104,11 @@ def _fit_chain(
 
     centre, channels = steps.mean(axis=0), steps.shape[1]
     z, identity = (steps - centre) / scale, np.eye(channels)
-    # The priors are a few imagined steps, so that nothing unseen becomes impossible.
+    # The priors are a few imagined steps, so that nothing unseen becomes impossible. Each state
+    # gets one for each channel, with the usual variance, and so cannot shrink to a point.
     chain = _gaussian_hmm()(
         states, "full", startprob_prior=1.1, transmat_prior=1.1, means_weight=1e-3,
-        covars_prior=IMAGINED_STEPS * identity, covars_weight=channels + IMAGINED_STEPS,
+        covars_prior=channels * identity, covars_weight=2 * channels,
         n_iter=MOST_ROUNDS, tol=1e-3 * len(steps), init_params="",
     )  # fmt: skip
     chain.startprob_ = np.full(states, 1 / states)

@@ -82,7 +82,9 @@ class Rule(ABC):
         cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]], features: int, outputs: int
     ) -> Self:
         """Undo `state`. Raises ValueError unless every part fits the others."""
-        kinds = {one.name: one.type for one in fields(cls) if one.name not in cls.axes}
+        kinds: dict[str, Any] = {
+            one.name: one.type for one in fields(cls) if one.name not in cls.axes
+        }
         if settings.keys() != kinds.keys() or arrays.keys() != cls.axes.keys():
             raise ValueError("the method's parts are missing or unknown")
         sizes = {"d": features, "k": outputs}
@@ -94,7 +96,7 @@ class Rule(ABC):
                 raise ValueError(f"the array {name!r} has the wrong shape or numbers")
         known: dict[str, Any] = {
             name: restore(kind, settings[name]) for name, kind in kinds.items()
-        }  # type: ignore[arg-type]
+        }
         return cls(**known, **arrays)
 
 

@@ -117,8 +117,8 @@ def _fit(data: Examples, C: float, gamma: float) -> SupportVectors:
     for k, column in enumerate(data.y.T):
         svr = fitted(SVR, column)
         weights[svr.support_, k], bias[k] = svr.dual_coef_[0], svr.intercept_[0]
-    used = weights.any(axis=1)
-    used[0] = True  # a flat answer needs no vector, but an array needs a row
+    # A flat answer needs no vector, but an array needs a row.
+    used = np.union1d(np.nonzero(weights)[0], [0])
     return SupportVectors(data.x[used], weights[used], bias, C, gamma)
 
 
