@@ -32,4 +32,4 @@ def test_the_network_wins_on_spirals_and_xor(capsys):
         wrong = {name: float(n) for name, n in re.findall(r"(?m)^(\S+) +([\d.]+)%", table)}
         assert wrong["network"] < 3
         assert min(wrong[name] for name in ("minimum-distance", "box", "linear")) > 30
-        assert "The winner is network" in table
+        assert "The winner is network, and" in table

@@ -10,6 +10,8 @@ from tanul.data.targets import Quantities
 from tanul.model.comparing import contenders
 from tanul.model.comparing.ranking import Judge, Trial
 
+pytestmark = pytest.mark.filterwarnings("ignore::tanul.DataWarning")
+
 QUICK = ["minimum-distance", "box", "maximum-likelihood", "bayes", "linear", "neighbours"]
 
 

@@ -33,7 +33,7 @@ class Findings:
         if len(tried) > 1:
             text += f"Of {tried[0]} to {tried[-1]} groups, this had the {method.best} "
             text += f"{method.measure}. "
-        if self.silhouette > 0.6:
+        if self.silhouette > 0.7:
             meaning = "The groups lie well apart"
         elif self.silhouette > 0.25:
             meaning = "The groups touch, and may be only slices of one cloud"
