@@ -39,8 +39,9 @@ def fuse(program: Program, block: Axis, one_by_one: bool, alone: Collection[Valu
         for value in members(item):
             fuser.place(value)
     fuser.recurrence = None
+    last_readers = {buffer: kernel for kernel in fuser.kernels for buffer in kernel.reads()}
     for variable, value in updates.items():
-        fuser.assign(variable, value)
+        fuser.assign(variable, value, last_readers.get(fuser.buffer(variable)))
     fetches = [
         Move(value.axes, None, target=fuser.buffer(value), number=number)
         for number, value in enumerate(program.inputs)
@@ -88,13 +89,13 @@ class _Fuser:
             target = self._looked_up(self.buffer(value).at(), value)
             kernel.stores.append(Store(entries, target, add=True))
 
-    def assign(self, variable: Value, value: Value) -> None:
+    def assign(self, variable: Value, value: Value, last_reader: Kernel | None) -> None:
         """Changes a variable where its new value is computed, unless the old is still needed."""
         kernel, buffer = self.home[value], self.buffer(variable)
-        later = self.kernels[self.kernels.index(kernel) + 1 :]
+        is_read_later = self.kernels.index(last_reader or kernel) > self.kernels.index(kernel)
         reads = [key for key, access in kernel.loads.items() if access.buffer is buffer]
         elsewhere = set(reads) - {variable} or variable in kernel.term()
-        if elsewhere or any(buffer in other.reads() for other in later):
+        if elsewhere or is_read_later:
             kernel = self._new_kernel(value.axes)
             self._read(kernel, [value])
         kernel.stores.append(Store(value, buffer.at()))
@@ -192,7 +193,7 @@ def _base(value: Value, recurrence: Recurrence | None) -> Value:
 def _inline_values(roots: list[Value], alone: Collection[Value]) -> set[Value]:
     """The values that are computed where they are used, and have no kernel of their own."""
     values = walk(roots)
-    users = users_of(values)
+    users, ends = users_of(values), set(roots)
     inline: set[Value] = set()
     free: set[Value] = set()  # those that read no memory, and so are cheap to compute again
     for value in values:
@@ -201,7 +202,7 @@ def _inline_values(roots: list[Value], alone: Collection[Value]) -> set[Value]:
         )
         if isinstance(value, Constant | Setting | Count):
             free.add(value)
-        elif isinstance(value, Map) and value not in roots and not addressed:
+        elif isinstance(value, Map) and value not in ends and not addressed:
             first, *others = users[value]
             same_points = set(first.input_axes + first.axes) == set(value.axes)
             if free.issuperset(value.inputs):

@@ -33,10 +33,10 @@ def in_stages(roots: Sequence[Value], block: Axis, tight_loops: bool) -> list[It
 
 def _pulled_into_recurrences(order: list[Item], roots: Sequence[Value]) -> list[Item]:
     """What only a recurrence uses is computed at each of its steps, and so stays in the cache."""
-    users = users_of(walk(roots))
+    users, ends = users_of(walk(roots)), set(roots)
     inside = {v: item for item in order if isinstance(item, Recurrence) for v in item.values}
     for value in reversed(order):
-        if isinstance(value, Recurrence) or value in roots:
+        if isinstance(value, Recurrence) or value in ends:
             continue
         homes = {inside.get(user) for user in users[value]}
         home = homes.pop()
