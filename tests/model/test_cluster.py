@@ -104,3 +104,8 @@ def test_centres_that_do_not_fit_are_refused(tmp_path):
         write_file(path, kind, description, {**arrays, name: array[:1]})
         with pytest.raises(tanul.TanulError, match="do not fit"):
             tanul.load(path)
+
+
+def test_explain_says_that_groups_are_no_network():
+    with pytest.raises(tanul.TanulError, match="groups that cluster found"):
+        tanul.explain(tanul.cluster(customers()))

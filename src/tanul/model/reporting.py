@@ -10,6 +10,7 @@ from tanul.data.scaling import Floats, Scaler
 from tanul.data.split import Indices
 from tanul.data.targets import Classes
 from tanul.model import outputs
+from tanul.model.confusion import about_confusion, confusion_table
 from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
 from tanul.model.importance import Effect, at_most, column_values, effect, importance
@@ -21,7 +22,7 @@ from tanul.report.figures import figure, printable, rounded
 from tanul.training import History
 
 MOST_ANSWERS = 2_000_000  # samples × targets or classes
-MOST_DOTS, MOST_TARGETS, MOST_CLASSES, MOST_COLUMNS, MOST_NOTES = 1500, 6, 12, 24, 20
+MOST_DOTS, MOST_TARGETS, MOST_COLUMNS, MOST_NOTES = 1500, 6, 24, 20
 WORST_ROWS, COLUMNS_OF_WORST, LINES_OF_EFFECT = 10, 4, 3
 
 
@@ -97,24 +98,8 @@ def _against_actual(schema: Schema, rows: HeldOut) -> Section:
 
 def _confusion(rows: HeldOut) -> Section:
     labels, guessed = _output_names(rows), outputs.decide(rows.judge, rows.predicted)
-    sizes = np.bincount(rows.truth[rows.truth >= 0], minlength=len(labels))
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES])
-    # The rarer classes share the last place with those that training never saw, which are −1.
-    place = np.full(len(labels) + 1, len(shown))
-    place[shown] = np.arange(len(shown))
-    counts = np.zeros((len(shown) + 1, len(shown) + 1), np.int64)
-    np.add.at(counts, (place[rows.truth], place[guessed]), 1)
-    names = [printable(labels[k], 24) for k in shown]
-    names += ["all others"] if counts[-1].any() or counts[:, -1].any() else []
-    counts = counts[: len(names), : len(names)]
-    lines = [[name, *(f"{n:,}" for n in row)] for name, row in zip(names, counts, strict=True)]
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    about = (
-        "A row for each actual class and a column for each predicted one: the diagonal is right."
-    )
-    about += _only(len(shown), len(labels), "commonest {} of {} classes")
-    table = Table(["actual ↓", *names], lines, "Predicted →", words=1, shades=shares.tolist())
-    return Section("Confusion matrix", [Text(about), table])
+    table = confusion_table(rows.truth, guessed, labels, "Predicted →")
+    return Section("Confusion matrix", [Text(about_confusion(len(labels))), table])
 
 
 def _importance(schema: TableSchema, rows: HeldOut, rises: dict[str, float]) -> Section:

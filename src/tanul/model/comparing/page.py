@@ -11,8 +11,8 @@ from tanul.data.targets import Classes
 from tanul.model.comparing.folds import Material
 from tanul.model.comparing.ranking import Trial
 from tanul.model.comparing.regions import decision_regions
-from tanul.model.reporting import MOST_CLASSES
-from tanul.report.blocks import Chart, Document, Item, Line, Section, Table, Text
+from tanul.model.confusion import about_confusion, confusion_table
+from tanul.report.blocks import Chart, Document, Item, Line, Section, Text
 from tanul.report.figures import printable
 
 MOST_DOTS = 600
@@ -34,18 +34,11 @@ def document(
 
 
 def _confusions(trials: dict[str, Trial], truth: Indices, labels: list[str]) -> Section:
-    sizes = np.bincount(truth, minlength=len(labels))
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES])
-    names, tables = [labels[k] for k in shown], list[Item]()
-    for method, trial in trials.items():
-        said = trial.answers.argmax(axis=1)
-        counts = np.array([np.bincount(said[truth == k], minlength=len(labels)) for k in shown])
-        rows = [[labels[k], *(f"{n:,}" for n in counts[i, shown])] for i, k in enumerate(shown)]
-        shares = counts[:, shown] / np.maximum(sizes[shown, None], 1)
-        tables.append(Table(["actual ↓", *names], rows, method, words=1, shades=shares.tolist()))
-    about = "Rows are the actual classes and columns the predicted ones, so the diagonal is right."
-    about += f" These are the commonest {len(shown)} classes." * (len(shown) < len(labels))
-    return Section("Confusion matrices", [Text(about), tables])
+    tables: list[Item] = [
+        confusion_table(truth, trial.answers.argmax(axis=1), labels, method)
+        for method, trial in trials.items()
+    ]
+    return Section("Confusion matrices", [Text(about_confusion(len(labels))), tables])
 
 
 def _against_actual(method: str, answers: Floats, truth: Floats) -> Item:

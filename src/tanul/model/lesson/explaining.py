@@ -14,6 +14,7 @@ from tanul.explanation import course, descents
 from tanul.explanation.checking import Exercise
 from tanul.explanation.working import readable_copy
 from tanul.layers.losses import Loss
+from tanul.model.clustering import Clusters
 from tanul.model.kinds.table import fit_schema
 from tanul.model.lesson import learning, material, models, opening, passes
 from tanul.model.lesson.material import Material
@@ -65,6 +66,8 @@ def explain(
     draft, options, targets = Draft(lang), Reading(**reading), listed(target)
     if isinstance(subject, str | os.PathLike) and looks_like_model(subject):
         subject = load(subject, backend="numpy")
+    if isinstance(subject, Clusters):
+        raise TanulError("explain shows networks, but these are groups that cluster found.")
     _check_use(
         subject, rows=rows, y=y, target=targets or None, row=row, loss=loss, task=task,
         bands=bands, drop=listed(drop) or None, seed=seed,

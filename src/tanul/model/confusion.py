@@ -1,0 +1,36 @@
+"""Which classes are taken for which."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tanul.data.split import Indices
+from tanul.report.blocks import Table
+from tanul.report.figures import printable
+
+MOST_CLASSES = 12
+
+
+def confusion_table(truth: Indices, said: Indices, labels: Sequence[str], caption: str) -> Table:
+    """A row for each actual class and a column for each predicted one."""
+    sizes = np.bincount(truth[truth >= 0], minlength=len(labels))
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES])
+    # The rarer classes share the last place with those that training never saw, which are −1.
+    place = np.full(len(labels) + 1, len(shown))
+    place[shown] = np.arange(len(shown))
+    counts = np.zeros((len(shown) + 1, len(shown) + 1), np.int64)
+    np.add.at(counts, (place[truth], place[said]), 1)
+    names = [printable(labels[k], 24) for k in shown]
+    names += ["all others"] if counts[-1].any() or counts[:, -1].any() else []
+    counts = counts[: len(names), : len(names)]
+    lines = [[name, *(f"{n:,}" for n in row)] for name, row in zip(names, counts, strict=True)]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return Table(["actual ↓", *names], lines, caption, words=1, shades=shares.tolist())
+
+
+def about_confusion(classes: int) -> str:
+    about = (
+        "A row for each actual class and a column for each predicted one: the diagonal is right."
+    )
+    only = f" These are the commonest {MOST_CLASSES} of {classes:,} classes."
+    return about + only * (classes > MOST_CLASSES)
