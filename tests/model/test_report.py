@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import tanul
-from tanul.model import importance, reporting
+from tanul.model import confusion, importance
 
 PLANTED = 17  # the row, from 0, whose target is a mistake
 
@@ -117,7 +117,7 @@ def test_a_loaded_model_needs_rows(model, table, tmp_path):
 
 
 def test_the_confusion_matrix_counts_every_row_and_text_stays_text(train, tmp_path, monkeypatch):
-    monkeypatch.setattr(reporting, "MOST_CLASSES", 2)
+    monkeypatch.setattr(confusion, "MOST_CLASSES", 2)
     labels = ["<script>"] * 50 + ["<u>"] * 30 + ["$x^$"] * 20
     rows = pl.DataFrame({"<img>$": np.arange(100) / 7, "<s>": ["<q>", "z"] * 50, "<em>": labels})
     model = train(rows, target="<em>", effort="quick")
