@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import tanul
-from tanul.backends.native import threads
+from tanul.backends.native import pace, threads
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.normal(size=(3000, 40)), RANDOM.integers(5, size=3000)
@@ -88,6 +88,7 @@ def test_helpers_are_called_off_if_the_caller_never_starts(monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(threads.Team, "run", interrupted)
+        patch.setattr(pace.Pace, "_faster", lambda self: self.threads)
         trained()
     assert bits(trained()) == expected
 
@@ -95,3 +96,15 @@ def test_helpers_are_called_off_if_the_caller_never_starts(monkeypatch):
 def test_omp_num_threads_is_heeded(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert threads.usable_cores() == 1
+
+
+@pytest.mark.parametrize(("seconds_together", "winner"), [(0.6, 2), (1.5, 1)])
+def test_most_steps_run_the_faster_way(seconds_together, winner, monkeypatch):
+    clock, steps, done = [0.0], {1: 0, 2: 0}, 0
+    monkeypatch.setattr(pace, "perf_counter", lambda: clock[0])
+    for first, end, count in pace.Pace(threads=2, cycles_in_step=1e5).stretches(50_000, 1):
+        assert first == done < end
+        clock[0] += (end - first) * (seconds_together if count == 2 else 1)
+        steps[count], done = steps[count] + end - first, end
+    assert done == 50_000
+    assert steps[winner] > 0.95 * done

@@ -88,9 +88,6 @@ class Backend(ABC):
         """How many of some small networks to train at once, and the `threads` for each."""
         return 1, None
 
-    def start_thread(self) -> None:  # noqa: B027 - most back ends need nothing
-        """Prepares the calling thread for training beside others."""
-
     def to_backend(self, array: Array) -> Array:
         return np.asarray(array)
 
