@@ -15,6 +15,7 @@ from tanul.program.math import ROWS
 
 Array = Any  # a NumPy array, or one that acts like it in a GPU's memory
 Settings = Mapping[str, float | NDArray[np.float64]]  # one number for all steps, or one for each
+Types = tuple[np.dtype[Any], ...]  # of the data, which a program is compiled for
 Compiled = TypeVar("Compiled")
 
 
@@ -61,7 +62,6 @@ class Runner(ABC):
 class Backend(ABC):
     """A place where programs run. It knows their operations, and nothing of layers."""
 
-    name: str
     arrays: Any = np  # the module that makes arrays in this back end's memory
     numbers: type = np.float32
     recall_rows = 256  # in a batch, when only predicting
@@ -84,7 +84,7 @@ class Backend(ABC):
         )
         return data if in_place else self.arrays.array(data, dtype=np.float32, order="C")
 
-    def side_by_side(self, networks: int, threads: int | None) -> tuple[int, int | None]:
+    def side_by_side(self, networks: int) -> tuple[int, int | None]:
         """How many of some small networks to train at once, and the `threads` for each."""
         return 1, None
 

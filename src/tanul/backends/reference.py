@@ -30,7 +30,6 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 class NumpyBackend(Backend):
-    name = "numpy"
     numbers = np.float64
 
     def zeros(self, shape: tuple[int, ...]) -> Array:

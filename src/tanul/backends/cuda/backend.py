@@ -15,6 +15,7 @@ from tanul.backends.base import (
     Batches,
     Runner,
     Settings,
+    Types,
     remembered,
     settings_table,
 )
@@ -26,12 +27,10 @@ from tanul.backends.schedule.loops import Loop
 from tanul.program.graph import Program
 from tanul.program.records import fingerprint
 
-Types = tuple[np.dtype[Any], ...]
 _one_at_a_time = threading.Lock()  # a runner has one set of buffers, and a step fills the GPU
 
 
 class CudaBackend(Backend):
-    name = "cuda"
     recall_rows = 2048
 
     def __init__(self, precision: str) -> None:

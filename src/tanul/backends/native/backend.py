@@ -14,6 +14,7 @@ from tanul.backends.base import (
     Batches,
     Runner,
     Settings,
+    Types,
     remembered,
     settings_table,
 )
@@ -32,15 +33,12 @@ from tanul.program.graph import Program
 from tanul.program.records import fingerprint
 from tanul.program.values import Value
 
-Types = tuple[np.dtype[Any], ...]
 _MOST_THREADS = 64
 # Where each task's code is, so that predicting can use what validating has compiled already.
 _holders: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDictionary()
 
 
 class NativeBackend(Backend):
-    name = "native"
-
     def __init__(self, threads: int | None) -> None:
         self.threads = None if threads is None else min(whole("threads", threads), _MOST_THREADS)
         self.processor = host()
@@ -52,11 +50,9 @@ class NativeBackend(Backend):
         strides = [4 * buffer.layout.step(axis) for axis in buffer.axes]
         return np.ndarray(shape, np.float32, _aligned_zeros(buffer.size), strides=strides)
 
-    def side_by_side(self, networks: int, threads: int | None) -> tuple[int, int | None]:
+    def side_by_side(self, networks: int) -> tuple[int, int | None]:
         """A core for each network: then nothing passes between cores."""
-        return min(
-            networks, whole("threads", threads) if threads is not None else usable_cores()
-        ), 1
+        return min(networks, self.threads or usable_cores()), 1
 
     def load(self, program: Program, variables: Sequence[Array], batch_size: int) -> Runner:
         return NativeRunner(self, program, variables, batch_size)
