@@ -251,6 +251,12 @@ class Network:
 
         write_file(path, "network", *self.state())
 
+    def export(self, path: str | PathLike[str], *, main: bool = False) -> None:
+        """Writes the network as ONNX (.onnx) or as C (.c, and its .h). `main` adds a program."""
+        from tanul.export import export_network
+
+        export_network(self.architecture, self.get_weights(), path, main=main)
+
     def state(self) -> State:
         """The network as JSON data and named arrays."""
         description = {"architecture": self.architecture.to_record(), "seed": self.seed}

@@ -1,5 +1,5 @@
 """The `tanul` command. It parses, calls and shows; the work is done on the floors below."""
 
-from tanul.cli.commands import main
+from tanul.cli.app import main
 
 __all__ = ["main"]

@@ -238,6 +238,15 @@ class Model:
         """What was used and left out, and the error on rows that took no part in training."""
         return describe(self.schema, self.run, self.predictor)
 
+    def export(self, path: str | os.PathLike[str], *, main: bool = False) -> None:
+        """Write the model, with its preprocessing, as ONNX (.onnx) or as C (.c, and its .h).
+
+        `main` adds to the C a program that reads CSV.
+        """
+        from tanul.model.exporting import export_model
+
+        export_model(self.predictor, self.schema, path, main=main)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `tanul.load` reads."""
         description = {"schema": asdict(self.schema), "run": asdict(self.run)}

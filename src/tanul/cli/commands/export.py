@@ -1,0 +1,5 @@
+"""`tanul export`."""
+
+
+def export() -> None:
+    pass

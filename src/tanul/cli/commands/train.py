@@ -1,0 +1,118 @@
+"""`tanul train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from tanul.cli import terminal
+from tanul.cli.options import (
+    METHODS,
+    Backend,
+    Bands,
+    DataFile,
+    DateOrder,
+    Decimal,
+    Drop,
+    Encoding,
+    Group,
+    Json,
+    Keep,
+    KeepCase,
+    Kind,
+    Labels,
+    Report,
+    Seed,
+    SequenceName,
+    SheetName,
+    Target,
+    Task,
+    method_settings,
+)
+
+
+def train(
+    file: DataFile,
+    target: Target = None,
+    method: Annotated[str, Option(metavar="NAME", help=f"One of: {METHODS}.")] = "network",
+    setting: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="Of the method, like metric=manhattan. Repeatable."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Where to save. [default: NAME.tanul]")
+    ] = None,
+    report: Report = None,
+    task: Task = None,
+    bands: Bands = None,
+    drop: Drop = None,
+    keep: Keep = None,
+    keep_case: KeepCase = False,
+    effort: Annotated[
+        str, Option(metavar="quick|normal|thorough", help="Trades time for error on a table.")
+    ] = "normal",
+    group: Group = None,
+    class_weight: Annotated[
+        str | None, Option(metavar="balanced", help="Let rare classes count as much as others.")
+    ] = None,
+    labels: Labels = None,
+    kind: Kind = None,
+    sequence: SequenceName = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Orders the rows; the latest ones are the test.")
+    ] = None,
+    forecast: Annotated[
+        int | None, Option(metavar="N", help="Predict the target N rows ahead.")
+    ] = None,
+    window: Annotated[
+        int | None, Option(metavar="N", help="How many past rows a forecast sees.")
+    ] = None,
+    seed: Seed = 0,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: SheetName = None,
+    backend: Backend = "native",
+    json: Json = False,
+) -> None:
+    """Train a network or another method, test it, and save it."""
+    from tanul import model
+    from tanul.cli import files, results
+
+    output = files.model_output(output, file)
+    if report:
+        files.check_page_output(report, inputs=[file, output])
+    with terminal.progress_bar() as progress:
+        trained = model.train(
+            file,
+            labels,
+            target=target or (),
+            method=method,
+            settings=method_settings(setting or ()),
+            task=task,
+            bands=bands,
+            drop=drop or (),
+            keep=keep or (),
+            keep_case=keep_case,
+            effort=effort,
+            group=group,
+            class_weight=class_weight,
+            kind=kind,
+            sequence=sequence,
+            time=time,
+            forecast=forecast,
+            window=window,
+            seed=seed,
+            backend=backend,
+            progress=progress,
+            **files.reading(encoding, decimal, date_order, sheet),
+        )
+    saved = files.saved(output)
+    trained.save(output)
+    terminal.show(results.training(trained, output) if json else f"{trained.summary()}\n\n{saved}")
+    if trained.run.interrupted:
+        raise typer.Exit(terminal.INTERRUPTED)
+    if report:
+        with files.announced(report):
+            trained.report(report)
