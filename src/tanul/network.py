@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy as shallow_copy
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from os import PathLike
@@ -18,9 +21,11 @@ from tanul.layers.architecture import Architecture, trace
 from tanul.layers.layer import Layer
 from tanul.layers.losses import Loss, find_loss
 from tanul.program.axes import count
+from tanul.training.adapting import Adapter
 from tanul.training.brute_force import BruteForce
 from tanul.training.epochs import Callback, Fit, History
 from tanul.training.examples import LARGEST, ClassWeight, Examples, checked_examples, checked_inputs
+from tanul.training.habits import Habits, read_habits, write_habits
 from tanul.training.machine import Machine
 from tanul.training.optimizers import Adam, Optimizer
 from tanul.training.restarts import run, run_from_each
@@ -65,9 +70,15 @@ class Network:
         self.architecture, self.seed = architecture, seed
         self.backend, self.threads, self.precision = backend, threads, precision
         self.history = History()  # of the last fit, even if that was interrupted
-        self.optimizer: Optimizer | Solver = Adam()
+        self._habits = Habits(Adam())
         self._machine = Machine(architecture, choose_backend(backend, threads, precision), seed)
+        self._adapter = Adapter(self._machine)
         self.set_weights(weights)
+
+    @property
+    def optimizer(self) -> Optimizer | Solver:
+        """That of the last `fit` or `partial_fit`, with which the next one goes on."""
+        return self._habits.optimizer
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -115,9 +126,7 @@ class Network:
         one. `callback(history)` is called after each epoch, and stops the fit by returning True.
         With `watch_every=5`, both see only every fifth epoch and the last.
         """
-        optimizer = self.optimizer if optimizer is None else optimizer
-        if not isinstance(optimizer, Optimizer | Solver):
-            raise TanulError(f"optimizer must be like tanul.Adam(0.001), not {optimizer!r}.")
+        optimizer = self._habits.optimizer_or(optimizer)
         if callback is not None and not callable(callback):
             raise TanulError(f"callback must be a function of the history, not {callback!r}.")
         if patience is not None and validation is None:
@@ -140,15 +149,51 @@ class Network:
             averaged=isinstance(optimizer, Optimizer) and bool(optimizer.average),
         )
         starts = self._starts(restarts) if whole("restarts", restarts) > 1 else None
-        was_averaged = bool(getattr(self.optimizer, "average", 0))
-        if type(optimizer) is not type(self.optimizer) or fit.averaged > was_averaged:
+        if not self._habits.suit(optimizer):
             self._machine.forget()
-        self.optimizer, self.history = optimizer, fit.history
+        self._machine.drop_leads()
+        self._habits, self.history = Habits(optimizer, fit.loss), fit.history
         if starts:
             run_from_each(starts, fit, optimizer, partial(setattr, self, "history"))
         else:
             run(fit, optimizer)
         return self.history
+
+    def partial_fit(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        loss: str | Loss | None = None,
+        optimizer: Optimizer | None = None,
+        *,
+        batch_size: int = 32,
+        sample_weight: ArrayLike | None = None,
+        class_weight: Mapping[int, float] | None = None,
+        lengths: ArrayLike | None = None,
+    ) -> float:
+        """Learns from these rows once, in order. Gives their loss, each from before its step.
+
+        x and y are as for `fit`, from one row up. The loss and the optimiser go on from the last
+        `fit` or `partial_fit` unless they are given; after a solver, Adam takes over. A schedule
+        stays at its last factor, but at least 0.1. After an error, nothing has changed.
+        """
+        habits = self._habits
+        loss, chosen = habits.loss_or(loss), habits.optimizer_or(optimizer)
+        if not isinstance(chosen, Optimizer):
+            if optimizer is not None:
+                raise TanulError("A solver needs all rows at once: give partial_fit Adam or SGD.")
+            chosen = Adam()
+        if isinstance(class_weight, str):
+            raise TanulError(
+                "partial_fit sees too few rows to balance the classes. Give class_weight like "
+                "{0: 1.0, 1: 5.0}."
+            )
+        examples = self._examples(loss, x, y, sample_weight, lengths, class_weight)
+        afresh = not habits.suit(chosen)
+        cost = self._adapter.learn(examples, loss, chosen, whole("batch_size", batch_size), afresh)
+        if optimizer is not None or afresh or loss is not habits.loss:
+            self._habits = Habits(chosen, loss)
+        return cost
 
     def _held_out(self, loss: str | Loss, validation: Sequence[ArrayLike | None]) -> Examples:
         if not isinstance(validation, tuple | list) or not 2 <= len(validation) <= 4:
@@ -246,7 +291,7 @@ class Network:
         return "\n".join(f"{name:<{a}}  {shape:<{b}}  {n:>{c}}".rstrip() for name, shape, n in rows)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes the layers and weights to a file that holds data only. `tanul.load` reads it."""
+        """Writes the layers, weights and optimiser as data only. `tanul.load` reads the file."""
         from tanul.storage import write_file
 
         write_file(path, "network", *self.state())
@@ -259,8 +304,11 @@ class Network:
 
     def state(self) -> State:
         """The network as JSON data and named arrays."""
-        description = {"architecture": self.architecture.to_record(), "seed": self.seed}
-        return description, {f"weight {k}": array for k, array in enumerate(self.get_weights())}
+        training, memories = write_habits(self._habits, self._machine)
+        record = self.architecture.to_record()
+        description = {"architecture": record, "seed": self.seed, "training": training}
+        weights = {f"weight {k}": array for k, array in enumerate(self.get_weights())}
+        return description, weights | memories
 
     @classmethod
     def from_state(
@@ -272,22 +320,26 @@ class Network:
         precision: str = "float32",
     ) -> Network:
         """The reverse of `state`."""
-        try:
+        with _reading():
             architecture = Architecture.from_record(description["architecture"])
             weights = [arrays[f"weight {k}"] for k in range(len(architecture.weights))]
             seed = whole("seed", description["seed"], least=0)
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise TanulError(f"The saved network is damaged: {error!r}") from None
         network = cls.__new__(cls)
         network._start(architecture, weights, seed, backend, threads, precision)
+        with _reading():
+            network._habits = read_habits(description["training"], arrays, network._machine)
         return network
 
     def copy(self, backend: str | None = None, threads: int | None = None) -> Network:
-        """The same layers and weights, on the same or another back end."""
+        """The same layers, weights, loss and optimiser, on the same or another back end."""
         place = backend or self.backend, threads or self.threads
         copy = self.from_state(*self.state(), *place, "float32" if backend else self.precision)
         copy._layers = self._layers
+        copy._habits = replace(self._habits, optimizer=shallow_copy(self.optimizer))
         return copy
+
+    def __deepcopy__(self, _: object) -> Network:
+        return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the same data as a file, and no machine code."""
@@ -296,3 +348,11 @@ class Network:
     def __repr__(self) -> str:
         layers = ", ".join(stage.name for stage in self.architecture.stages)
         return f"Network([{layers}], input_shape={self.input_shape})"
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise TanulError(f"The saved network is damaged: {error!r}") from None

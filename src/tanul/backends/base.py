@@ -51,12 +51,27 @@ def settings_table(names: Sequence[str], batches: Batches, settings: Settings) -
     return table
 
 
+@dataclass(slots=True)
+class Port:
+    """One step on arrays that stay in place, for one thread at a time: fill, run, read."""
+
+    inputs: list[NDArray[Any]]
+    names: list[str]  # of the settings
+    settings: NDArray[np.float32]
+    results: list[NDArray[np.float32]]
+    run: Callable[[], object]
+
+
 class Runner(ABC):
     """A program that is ready to run on certain variables."""
 
     @abstractmethod
     def run(self, data: Sequence[Array], batches: Batches, settings: Settings) -> list[Array]:
         """Runs one step for each batch, and gives a NumPy array for each of the results."""
+
+    def port(self, like: Sequence[Array]) -> Port | None:
+        """A quicker way to run one batch like this one again and again, if there is one."""
+        return None
 
 
 class Backend(ABC):

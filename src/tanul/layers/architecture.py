@@ -16,7 +16,7 @@ from tanul.layers.layer import MOST_NUMBERS, Layer, Scope
 from tanul.program import math
 from tanul.program.axes import SAMPLES, Axis, count
 from tanul.program.graph import Program, in_running_order, remade, standing_in_for, walk
-from tanul.program.operations import Gather, View
+from tanul.program.operations import Gather, Phase, View
 from tanul.program.records import Record, read_graph, write_graph
 from tanul.program.values import Input, Map, Setting, Value, Variable, as_value, expand
 
@@ -106,6 +106,16 @@ class Architecture:
             return remade(value, inputs)
 
         return program.rewritten(simplify)
+
+    def with_known_statistics(self, program: Program) -> Program:
+        """The program that uses the running statistics even while it learns."""
+
+        def choose(value: Value, inputs: tuple[Value, ...]) -> Value:
+            if isinstance(value, Phase) and inputs[1] in self.updates:
+                return standing_in_for(value, inputs[1])
+            return remade(value, inputs)
+
+        return program.rewritten(choose)
 
     def to_record(self) -> Record:
         graph, numbers = write_graph(self.values)

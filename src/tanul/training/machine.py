@@ -1,6 +1,7 @@
 """A network's numbers in a back end's memory, and the programs that are ready to run on them."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from tanul.training.shuffling import shuffled
 
 _MOST_RUNNERS = 16
 _SETTLING_ROWS = 2048
+_KNOWN_LOSSES = set(map(id, LOSSES.values()))
 
 
 class Machine:
@@ -28,7 +30,7 @@ class Machine:
         self.steps = 0  # since the optimiser started
         self.rows_seen = 0  # where the shuffling goes on
         self.pace: dict[Runner, int] = {}  # steps that fit between two returns to Python
-        self._memories: dict[tuple[Variable, str], Variable] = {}
+        self.memories: dict[tuple[Variable, str], Variable] = {}
         self._runners: dict[Hashable, Runner] = {}
 
     def copy_weights(self) -> list[Array]:
@@ -40,23 +42,41 @@ class Machine:
 
     def memory(self, weight: Variable, name: str) -> Variable:
         """Numbers that are kept beside a weight, such as Adam's means."""
-        if (weight, name) not in self._memories:
+        if (weight, name) not in self.memories:
             variable = Variable(weight.axes, name=f"{name} of {weight.name}")
             self.arrays[variable] = self.backend.zeros(weight.shape)
-            self._memories[weight, name] = variable
-        return self._memories[weight, name]
+            self.memories[weight, name] = variable
+        return self.memories[weight, name]
 
     def use_averages(self) -> None:
         """Replaces each weight by the running mean that the optimiser keeps of it."""
-        for (weight, name), mean in self._memories.items():
+        for (weight, name), mean in self.memories.items():
             if name == "average" and self.steps:
                 self.arrays[weight][...] = self.arrays[mean]
 
     def forget(self) -> None:
         """Starts the optimiser afresh."""
         self.steps = 0
-        for variable in self._memories.values():
+        for variable in self.memories.values():
             self.arrays[variable][...] = 0
+
+    def drop_leads(self) -> None:
+        """A fit starts from the averaged weights, not from where single steps had led."""
+        for (_, name), lead in self.memories.items():
+            if name == "lead":
+                self.arrays[lead][...] = 0
+
+    @contextmanager
+    def undone_on_failure(self) -> Iterator[None]:
+        """After an error or Ctrl-C, the weights and the optimiser are as they were before."""
+        steps, before = self.steps, {key: array.copy() for key, array in self.arrays.items()}
+        try:
+            yield
+        except BaseException:
+            self.steps = steps
+            for variable, array in self.arrays.items():
+                array[...] = before.get(variable, 0)
+            raise
 
     def runner(self, key: Hashable, batch_size: int, write: Callable[[], Program]) -> Runner:
         """The program that `write` gives, which is called only for a new key."""
@@ -71,7 +91,7 @@ class Machine:
         return runner
 
     def loss_key(self, loss: Loss, form: Form) -> Hashable:
-        if any(loss is known for known in LOSSES.values()):
+        if id(loss) in _KNOWN_LOSSES:
             return loss, form
         # A user's function may read a number that has changed, so ask for its formula again.
         return fingerprint(programs.cost_program(self.network, loss, form, False)), form

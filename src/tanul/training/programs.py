@@ -6,20 +6,22 @@ from tanul.errors import TanulError
 from tanul.layers.architecture import Architecture
 from tanul.layers.losses import Loss, sse
 from tanul.program import math
-from tanul.program.axes import SAMPLES
+from tanul.program.axes import SAMPLES, without
 from tanul.program.batching import varying_by_sample
 from tanul.program.gradient import backpropagate
 from tanul.program.graph import Program
 from tanul.program.values import Input, Map, Setting, Value, Variable, element_number, expand
-from tanul.training.examples import Form
+from tanul.training.examples import LARGEST, Form
 
 
 def recall_program(network: Architecture, output: Value, form: Form) -> Program:
     return _specialised(network, [], [output], form, learning=False)
 
 
-def cost_program(network: Architecture, loss: Loss, form: Form, learning: bool) -> Program:
-    """Gives the sum of the losses of a batch's rows."""
+def cost_program(
+    network: Architecture, loss: Loss, form: Form, learning: bool, frozen: bool = False
+) -> Program:
+    """Gives the sum of the losses of a batch's rows. `frozen` statistics are those of recall."""
     y_hat, present = network.output, network.present_at_output
     y, *_ = given = _targets(network, form)
 
@@ -33,7 +35,7 @@ def cost_program(network: Architecture, loss: Loss, form: Form, learning: bool) 
     if len(errors.axes) > 1:
         errors = (math.sum if loss is sse else math.mean)(errors, *errors.axes[1:])
     total = math.sum(errors * given[1] if form.weighted else errors, SAMPLES)
-    return _specialised(network, given, [total.named("J")], form, learning)
+    return _specialised(network, given, [total.named("J")], form, learning, frozen)
 
 
 def gradients_of(cost: Program) -> dict[Variable, Value]:
@@ -46,6 +48,13 @@ def gradients_of(cost: Program) -> dict[Variable, Value]:
 def with_updates(program: Program, updates: dict[Variable, Value]) -> Program:
     variables = list(dict.fromkeys([*program.variables, *updates]))
     return replace(program, variables=variables, updates=program.updates | updates)
+
+
+def all_or_nothing(step: Program) -> Program:
+    """The step with one more result, a count of faults. Unless that is 0, it changes nothing."""
+    faults = sum(map(_faults, step.updates.values()), _faults(step.results[0]))
+    updates = {old: math.where(faults < 1, new, old) for old, new in step.updates.items()}
+    return replace(step, results=[*step.results, faults], updates=updates)
 
 
 def statistics_program(network: Architecture, form: Form) -> Program:
@@ -80,9 +89,21 @@ def _share(present: Value) -> Value:
 
 
 def _specialised(
-    network: Architecture, given: list[Input], results: list[Value], form: Form, learning: bool
+    network: Architecture,
+    given: list[Input],
+    results: list[Value],
+    form: Form,
+    learning: bool,
+    frozen: bool = False,
 ) -> Program:
     inputs = [network.x, network.lengths] if form.padded else [network.x]
-    updates = network.updates if learning else {}
+    updates = network.updates if learning and not frozen else {}
     program = Program([*inputs, *given], network.weights, results, updates)
-    return (program if form.padded else network.without_padding(program)).in_phase(learning)
+    program = program if form.padded else network.without_padding(program)
+    return (network.with_known_statistics(program) if frozen else program).in_phase(learning)
+
+
+def _faults(value: Value) -> Value:
+    """How many of the value's numbers are not finite, or nearly so: for each row, if it has any."""
+    is_bad, axes = math.where(abs(value) < LARGEST, 0, 1), without(value.axes, [SAMPLES])
+    return math.sum(is_bad, *axes) if axes else is_bad

@@ -55,6 +55,11 @@ class StepDecay(Schedule):
         return positive("factor", self.factor) ** np.floor(progress * whole("stages", self.stages))
 
 
+def lasting_factor(schedule: Schedule | Callable[[float], float] | None) -> float:
+    """For learning that has no end: the schedule's last factor, but enough to go on learning."""
+    return 1 if schedule is None else max(0.1, float(factors(schedule, np.array([1 - 1e-9]))[0]))
+
+
 def factors(schedule: Schedule | Callable[[float], float], progress: Numbers) -> Numbers:
     if isinstance(schedule, Schedule):
         return schedule(progress)
