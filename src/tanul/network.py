@@ -24,10 +24,11 @@ from tanul.program.axes import count
 from tanul.training.adapting import Adapter
 from tanul.training.brute_force import BruteForce
 from tanul.training.epochs import Callback, Fit, History
-from tanul.training.examples import LARGEST, ClassWeight, Examples, checked_examples, checked_inputs
+from tanul.training.examples import LARGEST, ClassWeight, Examples, checked_examples
 from tanul.training.habits import Habits, read_habits, write_habits
 from tanul.training.machine import Machine
 from tanul.training.optimizers import Adam, Optimizer
+from tanul.training.recall import Recall, Stream
 from tanul.training.restarts import run, run_from_each
 from tanul.training.solvers import Solver
 
@@ -72,7 +73,7 @@ class Network:
         self.history = History()  # of the last fit, even if that was interrupted
         self._habits = Habits(Adam())
         self._machine = Machine(architecture, choose_backend(backend, threads, precision), seed)
-        self._adapter = Adapter(self._machine)
+        self._adapter, self._recall = Adapter(self._machine), Recall(self._machine)
         self.set_weights(weights)
 
     @property
@@ -215,13 +216,17 @@ class Network:
         self, x: ArrayLike, *, layer: int = -1, lengths: ArrayLike | None = None
     ) -> NDArray[Any]:
         """The last layer's output (rows, *output_shape), or that of another `layer`, from 0."""
+        is_usual = type(x) is np.ndarray and type(layer) is int and layer == -1 and lengths is None
+        if is_usual and (answer := self._recall.again(x)) is not None:  # type: ignore[arg-type]
+            return answer
         stages = self.architecture.stages
         if whole("layer", layer, least=-len(stages)) >= len(stages):
             raise TanulError(f"There is no layer {layer}: the layers are 0 to {len(stages) - 1}.")
-        inputs = checked_inputs(self.architecture, self._machine.backend, x, lengths)
-        if not inputs.rows:
-            return np.zeros((0, *stages[layer].output.shape), np.float32)
-        return self._machine.predict(inputs, stages[layer].output)
+        return self._recall.predict(x, lengths, stages[layer].output)
+
+    def stream(self) -> Stream:
+        """For a recurrent network: takes one reading at a time with `step`, and keeps its state."""
+        return Stream(self._machine)
 
     def loss(
         self,

@@ -80,6 +80,7 @@ class Backend(ABC):
     arrays: Any = np  # the module that makes arrays in this back end's memory
     numbers: type = np.float32
     recall_rows = 256  # in a batch, when only predicting
+    has_ports = False  # whether a few rows are worth a program of their own
     working_memory = 64 << 20  # bytes for one batch's values; a larger batch is taken in parts
 
     @abstractmethod

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tanul.backends.base import Array, Backend
+from tanul.backends.base import READABLE, Array, Backend
 from tanul.checks import number, whole
 from tanul.errors import TanulError
 from tanul.layers.architecture import Architecture
@@ -17,6 +18,7 @@ from tanul.layers.losses import Loss, cross_entropy
 ClassWeight = Mapping[int, float] | Literal["balanced"] | None
 LARGEST = 3.4e38  # of float32
 _PART = 1 << 17  # numbers checked at a time, so that they are read from memory only once
+_FEW = 64  # numbers, which Python checks in less time than a call to NumPy takes
 
 
 class Form(NamedTuple):
@@ -53,12 +55,18 @@ class Examples:
         return replace(self, chosen=chosen.astype(np.int64))
 
 
-def checked_inputs(network: Architecture, backend: Backend, x: Any, lengths: Any) -> Examples:
+def checked_inputs(
+    network: Architecture, backend: Backend, x: Any, lengths: Any, finite: bool = True
+) -> Examples:
+    """Without `finite`, the caller must find out whether the numbers of x are."""
     x, shape = _numbers("x", x, backend), network.x.shape
     # A last axis of size 1 may be left out: (n,) for one input, (n, 28, 28) for grey images.
     if not x.ndim or (x.shape[1:] != shape and (*x.shape[1:], 1) != shape):
         hint = " For one row, give [row]." if x.shape == shape else ""
         raise TanulError(f"x has shape {x.shape}, but the network takes {_rows_of(shape)}.{hint}")
+    is_plain = lengths is None and network.item_count is None
+    if not finite and is_plain and x.dtype in READABLE and x.flags.c_contiguous:
+        return Examples([backend.accept(x)], Form(padded=False), math.inf)
     data, real = [x], x
     if lengths is not None:
         data.append(_checked_lengths(lengths, len(x), shape[0], backend))
@@ -68,6 +76,17 @@ def checked_inputs(network: Architecture, backend: Backend, x: Any, lengths: Any
         _check_indices("x", real, low, high, network.item_count)
     form = Form(padded=lengths is not None)
     return Examples([backend.accept(array) for array in data], form, max(-low, high))
+
+
+def checked_reading(network: Architecture, backend: Backend, reading: Any) -> Array:
+    """One time step of one row of x, as a NumPy array."""
+    reading, shape = _numbers("The reading", reading, backend), network.x.shape[1:]
+    if reading.shape != shape and (*reading.shape, 1) != shape:
+        raise TanulError(f"The reading has shape {reading.shape}, but the network takes {shape}.")
+    low, high = _limits("The reading", reading[None])
+    if network.item_count is not None:
+        _check_indices("The reading", reading, low, high, network.item_count)
+    return backend.to_numpy(reading).reshape(shape)
 
 
 def checked_examples(
@@ -142,6 +161,10 @@ def _blanked(array: Array, lengths: Array, backend: Backend) -> Array:
 
 def _limits(name: str, array: Array) -> tuple[float, float]:
     """The lowest and highest number, of an array that must be finite."""
+    if 0 < array.size <= _FEW:
+        numbers = array.ravel().tolist()
+        if math.hypot(*numbers) < LARGEST:
+            return float(min(numbers)), float(max(numbers))
     low, high = np.inf, -np.inf
     rows = max(1, _PART * len(array) // max(1, array.size))
     rows = rows if isinstance(array, np.ndarray) else max(1, len(array))

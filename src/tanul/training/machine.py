@@ -13,7 +13,7 @@ from tanul.layers.losses import LOSSES, Loss, sse
 from tanul.program.graph import Program
 from tanul.program.records import fingerprint
 from tanul.program.slopes import SCRAMBLED_RANGE
-from tanul.program.values import Value, Variable
+from tanul.program.values import Variable
 from tanul.training import programs
 from tanul.training.examples import Examples, Form
 from tanul.training.shuffling import shuffled
@@ -111,17 +111,14 @@ class Machine:
         step = steps - (steps[0] - steps[0] % SCRAMBLED_RANGE)  # small enough for float32
         return {"seed": self.seed % SCRAMBLED_RANGE, "step": step, "news": 1 / (steps + 1)}
 
-    def predict(self, inputs: Examples, output: Value) -> NDArray[Any]:
-        def write() -> Program:
-            return programs.recall_program(self.network, output, inputs.form)
-
-        return np.asarray(self._run_in_order((output, inputs.form), write, inputs))
-
     def loss(self, examples: Examples, loss: Loss) -> float:
         def write() -> Program:
             return programs.cost_program(self.network, loss, examples.form, learning=False)
 
-        totals = self._run_in_order(("loss", self.loss_key(loss, examples.form)), write, examples)
+        size = self.rows_at_once(self.backend.recall_rows)
+        runner = self.runner(("loss", self.loss_key(loss, examples.form)), size, write)
+        batches = Batches.cut(self.in_order(examples), size)
+        (totals,) = runner.run(examples.data, batches, self.layer_settings(np.zeros(1)))
         return float(totals.sum(dtype=np.float64)) / (1 if loss is sse else examples.rows)
 
     def add_gradients(
@@ -172,12 +169,6 @@ class Machine:
         settings = self.layer_settings(np.arange(float(len(batches.rows))))
         news = batches.rows / batches.rows.cumsum()
         runner.run(examples.data[: 1 + form.padded], batches, {**settings, "news": news})
-
-    def _run_in_order(self, key: Hashable, write: Callable[[], Program], given: Examples) -> Array:
-        size = self.rows_at_once(self.backend.recall_rows)
-        batches = Batches.cut(self.in_order(given), size)
-        settings = self.layer_settings(np.zeros(1))
-        return self.runner(key, size, write).run(given.data, batches, settings)[0]
 
 
 def capacity_for(rows: int, batch_size: int | None) -> int:

@@ -18,6 +18,11 @@ def recall_program(network: Architecture, output: Value, form: Form) -> Program:
     return _specialised(network, [], [output], form, learning=False)
 
 
+def with_input_check(program: Program) -> Program:
+    """The program with one more result: how many numbers in each row of x are not finite."""
+    return replace(program, results=[*program.results, _faults(program.inputs[0])])
+
+
 def cost_program(
     network: Architecture, loss: Loss, form: Form, learning: bool, frozen: bool = False
 ) -> Program:

@@ -1,7 +1,8 @@
 """Gives compiled programs their memory, and calls them."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -12,6 +13,7 @@ from tanul.backends.base import (
     Array,
     Backend,
     Batches,
+    Port,
     Runner,
     Settings,
     Types,
@@ -39,6 +41,8 @@ _holders: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDic
 
 
 class NativeBackend(Backend):
+    has_ports = True
+
     def __init__(self, threads: int | None) -> None:
         self.threads = None if threads is None else min(whole("threads", threads), _MOST_THREADS)
         self.processor = host()
@@ -90,6 +94,7 @@ class Workspace:
             if buffer not in plan.variables:
                 copies = plan.strategy.threads if plan.blocks.block in buffer.reused else 1
                 starts[buffer], size = size, size + copies * buffer.size
+        self.variables = variables  # kept alive, as the table holds only their addresses
         self.memory = _aligned_zeros(size)
         places = {buffer: _address(self.memory) + 4 * start for buffer, start in starts.items()}
         places |= zip(plan.variables, map(_address, variables), strict=True)
@@ -98,9 +103,7 @@ class Workspace:
 
     def run(self, first: int, end: int, threads: int, addresses: list[int]) -> None:
         """Runs the steps from `first` to before `end`. `Call` says what the addresses are of."""
-        flags = (ctypes.c_int64 * ((threads + 1) * FLAG_GAP))()
-        entries = [first, end, ctypes.addressof(flags), give_way_address(), *addresses]
-        call = (ctypes.c_int64 * len(entries))(*entries)
+        call, flags = _call(first, end, threads, addresses)
 
         def work(thread: int, threads: int, _kept_alive: object = flags) -> None:
             self.compiled.code.run(self.table_address, call, thread, threads)
@@ -109,6 +112,16 @@ class Workspace:
             team.run(work, threads)
         finally:
             flags[0] = flags[0] or -1  # if this thread never started, the others must not
+
+    def bound(self, arrays: list[NDArray[Any]]) -> Callable[[], object]:
+        """One step on one thread, as a function whose arguments are all converted already."""
+        call, flags = _call(0, 1, 1, [*map(_address, arrays)])
+        table = ctypes.c_void_p(self.table_address)
+        run = partial(
+            self.compiled.code.run_briefly, table, call, ctypes.c_int64(0), ctypes.c_int64(1)
+        )
+        vars(run)["kept_alive"] = self, arrays, flags
+        return run
 
 
 class NativeRunner(Runner):
@@ -121,6 +134,7 @@ class NativeRunner(Runner):
             program, batch_size, usable_cores(), self.processor
         )
         self.idle: dict[Types, list[Workspace]] = {}  # several, if several threads call at once
+        self.code: dict[Types, Compiled] = {}
 
     def run(self, data: Sequence[Array], batches: Batches, settings: Settings) -> list[Array]:
         types = tuple(array.dtype for array in data)
@@ -142,10 +156,33 @@ class NativeRunner(Runner):
         idle.append(workspace)
         return results
 
+    def port(self, like: Sequence[Array]) -> Port | None:
+        compiled, rows = self._compiled(tuple(array.dtype for array in like)), len(like[0])
+        if not compiled.pace.is_brief(rows / self.batch_size):
+            return None
+        batch, names = Batches.cut(np.arange(rows, dtype=np.int64), rows), compiled.plan.settings
+        inputs = [np.zeros(array.shape, array.dtype) for array in like]
+        settings = np.zeros(len(names), np.float32)
+        results = [np.zeros(shape, np.float32) for shape in batch.result_shapes(self.program)]
+        arrays = [batch.order, batch.first, batch.rows, settings, *inputs, *results]
+        run = Workspace(compiled, self.variables).bound(arrays)
+        return Port(inputs, names, settings, results, run)
+
     def _compiled(self, types: Types) -> Compiled:
-        choices = self.batch_size, self.threads, self.processor
-        key = fingerprint(self.program), types, *choices
-        return remembered(key, lambda: Compiled(best_plan(self.program, *choices), types))
+        if types not in self.code:
+            choices = self.batch_size, self.threads, self.processor
+            key = fingerprint(self.program), types, *choices
+            self.code[types] = remembered(
+                key, lambda: Compiled(best_plan(self.program, *choices), types)
+            )
+        return self.code[types]
+
+
+def _call(first: int, end: int, threads: int, addresses: list[int]) -> tuple[Any, Any]:
+    """The array that describes a call, and the threads' flags, to which it points."""
+    flags = (ctypes.c_int64 * ((threads + 1) * FLAG_GAP))()
+    entries = [first, end, ctypes.addressof(flags), give_way_address(), *addresses]
+    return (ctypes.c_int64 * len(entries))(*entries), flags
 
 
 def _address(array: NDArray[Any]) -> int:

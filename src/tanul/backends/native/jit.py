@@ -45,6 +45,8 @@ class MachineCode:
         self.address: Callable[[str], int] = engine.get_function_address
         self.addresses: dict[str, int] = {}  # of functions that other modules may call, by body
         self.run = ctypes.CFUNCTYPE(None, *argument_types)(self.address("run"))
+        # Giving up Python's lock costs more than a short call, and milliseconds if it is wanted.
+        self.run_briefly = ctypes.PYFUNCTYPE(None)(self.address("run"))
         weakref.finalize(self, _close, engine, context).atexit = False
 
 

@@ -40,5 +40,9 @@ class Pace:
                 self.since_trial = 0 if cycles == _TRIAL else self.since_trial + 1
             first = end
 
+    def is_brief(self, filled: float) -> bool:
+        """Whether one step is over before other threads could help."""
+        return self.cycles * filled <= _WORTH_WAKING
+
     def _faster(self) -> int:
         return 1 if 0 < self.seconds[1] < self.seconds[self.threads] else self.threads

@@ -1,0 +1,124 @@
+"""Predicting: many rows, a few rows with next to no Python, or one reading of a sequence."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tanul.backends.base import Array, Batches, Port, Runner, settings_table
+from tanul.program.graph import Program
+from tanul.program.stepping import one_step
+from tanul.program.values import Value
+from tanul.training import programs
+from tanul.training.examples import Examples, Form, checked_inputs, checked_reading
+from tanul.training.machine import Machine
+
+_FEW_ROWS = (1, 4, 16)  # each has a program of its own, as a larger one would waste its lanes
+_MOST_SHAPES = 32  # of x, for which ports are kept
+
+
+class Recall:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        # By the shape and type of x. A thread takes a port out while it uses it.
+        self._idle: dict[tuple[Any, Any], list[Port]] = {}
+
+    def again(self, x: NDArray[Any]) -> NDArray[Any] | None:
+        """The last layer's output, if x is like an earlier one. None if it needs `predict`."""
+        try:
+            idle = self._idle[x.shape, x.dtype]
+            port = idle.pop()
+        except LookupError:
+            return None
+        port.inputs[0][...] = x
+        port.run()
+        output, faults = port.results
+        answer = None if any(faults.tobytes()) else output.copy()
+        idle.append(port)
+        return answer
+
+    def predict(self, x: ArrayLike, lengths: ArrayLike | None, output: Value) -> NDArray[Any]:
+        machine, network = self.machine, self.machine.network
+        # The program looks for numbers that are not finite, so that x is read only once.
+        inputs = checked_inputs(network, machine.backend, x, lengths, finite=False)
+        if not inputs.rows:
+            return np.zeros((0, *output.shape), np.float32)
+        runner, size = self._runner(inputs, output)
+        is_plain = lengths is None and output is network.output and network.item_count is None
+        if is_plain and inputs.rows <= size:
+            answer = self._through_a_port(runner, inputs.data[0])
+            if answer is not None:
+                return answer
+        batches = Batches.cut(machine.in_order(inputs), size)
+        answer, faults = runner.run(inputs.data, batches, machine.layer_settings(np.zeros(1)))
+        if faults.any():
+            checked_inputs(network, machine.backend, x, lengths)  # names the row; padding passes
+        return np.asarray(answer)
+
+    def _runner(self, inputs: Examples, output: Value) -> tuple[Runner, int]:
+        machine = self.machine
+        most = machine.rows_at_once(machine.backend.recall_rows)
+        sizes = _FEW_ROWS if machine.backend.has_ports else ()
+        size = next((size for size in sizes if inputs.rows <= size), most)
+
+        def write() -> Program:
+            recall = programs.recall_program(machine.network, output, inputs.form)
+            return programs.with_input_check(recall)
+
+        return machine.runner((output, inputs.form), size, write), size
+
+    def _through_a_port(self, runner: Runner, x: Array) -> NDArray[Any] | None:
+        key = x.shape, x.dtype
+        if not self._idle.get(key) and (port := _ready_port(self.machine, runner, [x])):
+            if len(self._idle) >= _MOST_SHAPES:
+                self._idle = {}
+            self._idle.setdefault(key, []).append(port)
+        return self.again(x)
+
+
+class Stream:
+    """A recurrent network's state within one sequence. It always uses the present weights.
+
+    A stream is for one thread at a time, but a network can have many.
+    """
+
+    def __init__(self, machine: Machine) -> None:
+        network = machine.network
+        recall = programs.recall_program(network, network.output, Form(padded=False))
+        program = one_step(recall.results[0], network.x)
+        self._machine = machine
+        self._runner = machine.runner("stream", 1, lambda: program)
+        self._data = [np.zeros((1, *value.shape)) for value in program.inputs]
+        self._port = _ready_port(machine, self._runner, self._data)
+        if self._port:
+            self._data = self._port.inputs
+
+    def step(self, reading: ArrayLike) -> NDArray[Any]:
+        """Takes one time step's values (channels,). Gives the output for the sequence so far.
+
+        A bad reading raises an error, and leaves the state as it was.
+        """
+        machine, data = self._machine, self._data
+        data[0][0] = checked_reading(machine.network, machine.backend, reading)
+        if self._port:
+            self._port.run()
+            results = self._port.results
+        else:
+            given = [machine.backend.accept(machine.backend.to_backend(array)) for array in data]
+            batches = Batches.cut(machine.backend.arrays.zeros(1, dtype=np.int64), 1)
+            results = self._runner.run(given, batches, machine.layer_settings(np.zeros(1)))
+        for state, following in zip(data[1:], results[1:], strict=True):
+            state[...] = following
+        return np.array(results[0][0])
+
+    def reset(self) -> None:
+        """Starts a new sequence."""
+        for state in self._data[1:]:
+            state[...] = 0
+
+
+def _ready_port(machine: Machine, runner: Runner, like: list[Array]) -> Port | None:
+    if port := runner.port(like):
+        batch = Batches.cut(np.arange(len(like[0])), len(like[0]))
+        port.settings[:] = settings_table(port.names, batch, machine.layer_settings(np.zeros(1)))[0]
+    return port
