@@ -77,9 +77,9 @@ def write_habits(habits: Habits, machine: Machine) -> tuple[dict[str, Any], Arra
         optimizer = replace(optimizer, schedule=None)
     if not all(_is_sound(key, array) for key, array in arrays.items()):
         steps, arrays = 0, {}  # overflowed moments are of no use, and must not spoil the file
-    name = next((name for name, known in LOSSES.items() if habits.loss is known), None)
+    loss = next((name for name, known in LOSSES.items() if habits.loss is known), None)
     record = {
-        "loss": _written(habits.loss) if type(habits.loss) is Huber else name,
+        "loss": _written(habits.loss) if type(habits.loss) is Huber else loss,
         "optimizer": _written(optimizer),
         "optimizer_is_lost": lost,
         "steps": steps,

@@ -86,7 +86,8 @@ class KernelWriter:
         sums = [self.code.constant(_NEUTRAL[self.function], tiling.width)] * len(cells)
         with ExitStack() as stack:
             point = dict(corner)
-            for axis in sorted(self.kernel.summed, key=self._distance, reverse=True):
+            nearest_last = sorted(self.kernel.summed, key=self._distance, reverse=True)
+            for axis in self.kernel.summed if self.frame.plan.in_order else nearest_last:
                 turn = stack.enter_context(self.code.loop(0, self._turns(axis), carried=sums))
                 point[axis] = turn * self._step(axis)
             reader = _Reader(self, point, tiling.width)

@@ -31,11 +31,13 @@ class Plan:
     ) -> None:
         self.strategy, self.processor = strategy, processor
         self.settings = program.settings
+        # In recall, every plan adds a sum's terms in the same order, and so gives the same bits.
+        self.in_order = not program.updates
         self.blocks = Blocks.of(batch_size, strategy.block_size)
         block = self.blocks.block
         partial_sums = strategy.by_block and block.size > 1
         program = self.blocks.split(program, partial_sums)
-        if not strategy.by_block and strategy.threads > 1:
+        if not strategy.by_block and strategy.threads > 1 and not self.in_order:
             program = with_split_sums(program, block, batch_size, strategy.threads)
         fused = fuse(program, block, one_by_one=True)
         self.variables, self.tasks = fused.variables, fused.tasks
@@ -80,7 +82,7 @@ class Plan:
     def _tile(self, kernel: Kernel, around: Axes) -> None:
         def best(threads: int) -> Tiling:
             return best_tiling(
-                kernel, around, self.blocks.block, threads, self.processor, is_turned
+                kernel, around, self.blocks.block, threads, self.processor, is_turned, self.in_order
             )
 
         def is_turned(buffer: Buffer, axis: Axis) -> bool:

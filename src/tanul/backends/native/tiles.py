@@ -39,11 +39,16 @@ def best_tiling(
     threads: int,
     processor: Processor,
     is_turned: Callable[[Buffer, Axis], bool],
+    in_order: bool,
 ) -> Tiling:
-    """`around` are the axes of loops outside the kernel. Its cost is that of one turn of theirs."""
+    """`around` are the axes of loops outside the kernel. Its cost is that of one turn of theirs.
+
+    A sum that must be added `in_order` cannot be spread over a vector's lanes.
+    """
     axes = without(kernel.axes, around)
     choices: list[Tiling] = []
-    for vector in [*(a for a in without(axes + kernel.summed, [block]) if a.size > 1), None]:
+    along = without(axes if in_order else axes + kernel.summed, [block])
+    for vector in [*(axis for axis in along if axis.size > 1), None]:
         transposed = _needed_transposes(kernel, vector)
         if transposed is None or (vector is None and any(not c.transposed for c in choices)):
             continue
