@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tanul.data.columns import DateColumn, NumberColumn, read_column, recognise
 from tanul.data.encoders import FEWEST_LEVELS, OneHot
-from tanul.data.inputs import Input, encode
+from tanul.data.encoding import encode
+from tanul.data.inputs import Input
 from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
 
@@ -118,13 +119,13 @@ def test_money_in_either_style_is_read_exactly(cents, european):
 
 def test_timestamps_that_differ_by_seconds_stay_apart_in_float32():
     values = pl.Series(1.7e9 + np.arange(50))
-    x = encode([Input.fit(NumberColumn("a"), values)], [values], 50, [])
+    x = encode([Input.fit(NumberColumn("a"), values)], [values], 50)
     assert (np.diff(x[:, 0]) > 0.01).all()
 
 
 def test_an_outlier_neither_squashes_the_rest_nor_stays_huge():
     values = pl.Series([*range(20), 1e90, None], dtype=pl.Float64)
-    x = encode([Input.fit(NumberColumn("a"), values)], [values], 22, [])
+    x = encode([Input.fit(NumberColumn("a"), values)], [values], 22)
     assert np.ptp(x[:20, 0]) > 1
     assert x[20:].tolist() == [[3, 0], [0, 1]]
 

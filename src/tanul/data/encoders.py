@@ -1,6 +1,6 @@
 """From a column's values to inputs of the network. Each encoder is fitted on training rows only.
 
-`encode` fills `out`, of shape (rows, width), and returns what the user should hear, if anything.
+`encoding` holds the arithmetic that applies them.
 """
 
 from dataclasses import dataclass
@@ -9,8 +9,6 @@ from typing import Literal
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-
-from tanul.data.cells import counted, quoted
 
 # Rarer categories count as unknown, which bounds the memory. A long table keeps the fewest.
 FEWEST_LEVELS, MOST_LEVELS, CELLS_IN_COLUMN = 64, 256, 20_000_000
@@ -53,30 +51,10 @@ class Scaled:
     def width(self) -> int:
         return 1 + self.flag + 2 * len(self.periods)
 
-    def rank(self, values: pl.Series) -> NDArray[np.float64]:
-        """Where each value lies among the training values, from 0 to 1."""
-        x = values.fill_null(self.centre).to_numpy()
-        return np.asarray(np.interp(x, self.knots, np.linspace(0, 1, len(self.knots))))
-
     def names(self, column: str) -> list[str]:
         """A name for each input."""
         waves = [f"{wave}({column}/{p:.0f})" for p in self.periods for wave in ("cos", "sin")]
         return [column, *waves] + [f"{column} = ∅"] * self.flag
-
-    def encode(self, values: pl.Series, out: NDArray[np.float32]) -> str | None:
-        empty = values.is_null().to_numpy()
-        x = np.where(empty, self.centre, values.to_numpy())
-        z = (x - self.centre) / self.spread  # in float64, so that large offsets cancel exactly
-        out[:, 0] = z / np.hypot(1, z / 3)
-        if self.flag:
-            out[:, -1] = empty
-        out[:, 1 : 1 + 2 * len(self.periods)] = waves(x, self.periods)
-        reach = 2 * (self.high - self.low)
-        if far := int(np.sum((x < self.low - reach) | (x > self.high + reach))):
-            return f"has {counted(far, 'value')} far outside the range seen in training"
-        if values.has_nulls() and not self.flag:
-            return f"has {counted(values.null_count(), 'empty cell')}, filled with the median"
-        return None
 
 
 def _knots(x: NDArray[np.float64]) -> list[float]:
@@ -116,17 +94,6 @@ class OneHot:
         """A name for each input."""
         return [f"{column} = {level}" for level in self.levels + ["∅"] * self.flag]
 
-    def encode(self, values: pl.Series, out: NDArray[np.float32]) -> str | None:
-        places = place_among(values, self.levels)
-        known = places.is_not_null()
-        out[known.arg_true().to_numpy(), places.drop_nulls().to_numpy()] = 1
-        if self.flag:
-            out[:, -1] = values.is_null().to_numpy()
-        unknown = values.filter(~known).drop_nulls().unique(maintain_order=True)
-        if unknown.is_empty():
-            return None
-        return f"has categories that the model did not learn, read as unknown: {quoted(unknown)}"
-
 
 def cycles_in(days: NDArray[np.float64]) -> list[float]:
     """The periods that these dates cover, and within which they vary."""
@@ -135,8 +102,9 @@ def cycles_in(days: NDArray[np.float64]) -> list[float]:
 
 def waves(days: NDArray[np.float64], periods: list[float]) -> NDArray[np.float64]:
     """Each date's place in each period, as a cosine and a sine."""
-    angles = 2 * np.pi * days[:, None] / np.array(periods)
-    return np.stack([np.cos(angles), np.sin(angles)], axis=2).reshape(len(days), 2 * len(periods))
+    # The real and imaginary parts of e^(iφ) lie side by side: cos φ, sin φ.
+    turns = np.array([2j * np.pi / period for period in periods], complex)
+    return np.exp(days[:, None] * turns).view(np.float64)
 
 
 def place_among(values: pl.Series, levels: list[str]) -> pl.Series:

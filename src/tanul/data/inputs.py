@@ -1,19 +1,16 @@
-"""Which columns the network sees, and the matrix that they become."""
+"""Which columns the network sees, and how each is read and encoded."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from tanul.data.columns import CategoryColumn, Column, DateColumn, read_column
 from tanul.data.encoders import OneHot, Scaled
 from tanul.data.table import Table
-from tanul.errors import TanulError
 
-MAX_INPUT_CELLS = 2**31  # 8 GiB of float32
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|uuid)$|^(unnamed: 0|row|no\.?|#)$)|[a-z]I[dD]$")
 
 
@@ -44,27 +41,6 @@ def read_values(inputs: Sequence[Input], table: Table) -> Iterator[pl.Series]:
     names = table.find([one.column.name for one in inputs])
     for one, name in zip(inputs, names, strict=True):
         yield read_column(one.column, table.cells[name], table)
-
-
-def encode(
-    inputs: Sequence[Input], values: Iterable[pl.Series], rows: int, notes: list[str]
-) -> NDArray[np.float32]:
-    """Lay the encoded columns side by side, after the ranks of those that have one."""
-    start, rank = sum(one.is_ranked for one in inputs), 0
-    width = start + sum(one.encoder.width for one in inputs)
-    if rows * width > MAX_INPUT_CELLS:
-        raise TanulError(
-            f"{rows:,} rows of {width:,} inputs are more than the limit of {MAX_INPUT_CELLS:,} "
-            "numbers. Use fewer rows, or leave columns out with --drop."
-        )
-    x = np.zeros((rows, width), np.float32)
-    for one, column in zip(inputs, values, strict=True):
-        if note := one.encoder.encode(column, x[:, start : start + one.encoder.width]):
-            notes.append(f"Column {one.column.name!r} {note}.")
-        start += one.encoder.width
-        if isinstance(one.encoder, Scaled) and one.is_ranked:
-            x[:, rank], rank = one.encoder.rank(column), rank + 1
-    return x
 
 
 def why_useless(values: pl.Series) -> str | None:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypedDict
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tanul.data import dates, numbers
 from tanul.data.cells import SAMPLE_CELLS, name_key, quoted, tidy
@@ -48,6 +50,7 @@ class Table:
     reading: Reading = field(default_factory=Reading)
     separator: str | None = None  # None unless it came from delimited text
     notes: list[str] = field(default_factory=list)  # what the user should hear about
+    odd_rows: list[NDArray[np.int64]] = field(default_factory=list)  # with a cell that is a mistake
 
     def find(self, wanted: Sequence[str]) -> list[str]:
         """Return this table's names for the wanted columns, whatever their letter case."""

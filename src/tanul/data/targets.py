@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -47,7 +48,7 @@ class Quantities:
         scaler = Scaler.fit(truth, "standard")
         return cls(columns, scaler.shift.tolist(), scaler.scale.tolist())
 
-    @property
+    @cached_property
     def scaler(self) -> Scaler:
         return Scaler(np.array(self.mean), np.array(self.deviation))
 

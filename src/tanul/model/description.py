@@ -1,11 +1,13 @@
 """All that a model knows besides its network. It is saved as JSON."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike, NDArray
 
+from tanul.data.few_rows import NeedsTable
 from tanul.data.samples import Samples
 from tanul.data.table import Reading, Table
 from tanul.data.targets import Classes, Target
@@ -57,6 +59,10 @@ class Schema(ABC):
         self, source: object, reading: Reading, lengths: ArrayLike | None = None
     ) -> tuple[Samples, Table]:
         """New samples, and a table with a row for each, which holds its target if that is known."""
+
+    def read_few(self, source: Any) -> tuple[Samples, list[str], Sequence[int]]:
+        """A short cut to what `read` finds: samples, notes and odd rows. Or else `NeedsTable`."""
+        raise NeedsTable
 
     @abstractmethod
     def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:

@@ -164,7 +164,7 @@ def _fit_and_test(
         interrupted=interrupted,
         scores=held_out.scores() if is_tested else {},
         misses=held_out.misses() if is_tested else [],
-        notes=list(dict.fromkeys(notes)),
+        notes=list(dict.fromkeys(map(str, notes))),
     )
     return Model(fitted.predictor, schema, run, held_out if is_tested else None, method)
 

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.data.encoders import OneHot
-from tanul.data.inputs import encode
+from tanul.data.encoding import encode
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
 from tanul.data.table import Reading
@@ -107,7 +107,7 @@ class Effect:
 def effect(schema: TableSchema, rows: HeldOut, k: int) -> Effect:
     one, values = schema.inputs[k], _values_to_try(column_values(schema, rows.samples, k))
     # `encode` puts a column's rank first, and `places_of` puts it last.
-    encoded = np.roll(encode([one], [values], len(values), []), -int(one.is_ranked), axis=1)
+    encoded = np.roll(encode([one], [values], len(values)), -int(one.is_ranked), axis=1)
     rows, places = at_most(rows, ROWS_FOR_EFFECT), schema.places_of(k)
     answers = [_answer_with(rows, places, inputs).mean(axis=0) for inputs in encoded]
     return Effect(values, np.array(answers), rows.predicted.mean(axis=0))

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
@@ -22,12 +23,14 @@ from tanul.model import importance, methods, outputs, reporting
 from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
 from tanul.model.kinds import AnySchema
-from tanul.model.rows import labelled
+from tanul.model.rows import labelled, samples_of
 from tanul.model.summary import describe
 from tanul.network import Network
 from tanul.storage import write_file
 from tanul.storage.records import restore
 from tanul.training import History
+
+_BOTH_WAYS = np.array([-1.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,14 +111,14 @@ class Model:
         self, rows: object, *, lengths: ArrayLike | None = None, **reading: Unpack[ReadingOptions]
     ) -> NDArray[Any]:
         """One label or float64 for each sample. Several targets give shape (samples, targets)."""
-        return self.decide(self.answer(rows, Reading(**reading), lengths)[0])
+        return self.decide(self._answers(rows, reading, lengths))
 
     def predict_proba(
         self, rows: object, *, lengths: ArrayLike | None = None, **reading: Unpack[ReadingOptions]
     ) -> Floats:
         """The probability of each class, of shape (samples, classes)."""
         self.check_classes()
-        return self.answer(rows, Reading(**reading), lengths)[0]
+        return self._answers(rows, reading, lengths)
 
     def paths(
         self, rows: object, *, lengths: ArrayLike | None = None, **reading: Unpack[ReadingOptions]
@@ -137,8 +140,8 @@ class Model:
     ) -> Floats:
         """Limits that hold this share of true values: (samples, 2), or (samples, targets, 2)."""
         margins = self.margins(coverage)
-        answers = self.answer(rows, Reading(**reading), lengths)[0]
-        limits = np.stack([answers - margins, answers + margins], axis=-1)
+        answers = self._answers(rows, reading, lengths)
+        limits = answers[:, :, None] + margins[:, None] * _BOTH_WAYS
         return limits[:, 0] if len(margins) == 1 else limits
 
     def margins(self, coverage: float) -> Floats:
@@ -212,6 +215,12 @@ class Model:
             raise TanulError(f"This model has no held-out rows ({why}). Give rows with the target.")
         return self.held_out
 
+    def _answers(self, rows: object, reading: ReadingOptions, lengths: ArrayLike | None) -> Floats:
+        samples, notes = samples_of(self.schema, rows, reading, lengths)
+        if notes:
+            warn(notes, stacklevel=4)
+        return outputs.answers(self.predictor, self.schema.target, samples)
+
     def answer(
         self, rows: object, reading: Reading, lengths: ArrayLike | None = None
     ) -> tuple[Floats, Table]:
@@ -224,9 +233,14 @@ class Model:
         """The predictions for what `answer` gave. An unclassified sample gets None."""
         if self.schema.has_classes:
             places = outputs.decide(self.predictor, answers)
-            unclassified = [None] if (places < 0).any() else []
-            return np.array([*self.classes_.tolist(), *unclassified])[places]
+            if isinstance(self.predictor, Network) or (places >= 0).all():
+                return self._labels[places]
+            return np.array([*self._labels.tolist(), None])[places]
         return answers[:, 0] if answers.shape[1] == 1 else answers
+
+    @cached_property
+    def _labels(self) -> NDArray[Any]:
+        return self.classes_
 
     def check_classes(self) -> None:
         if not self.schema.has_classes:
@@ -263,4 +277,4 @@ class DataWarning(UserWarning):
 
 def warn(notes: Iterable[str], stacklevel: int) -> None:
     for note in dict.fromkeys(notes):
-        warnings.warn(note, DataWarning, stacklevel=stacklevel)
+        warnings.warn(str(note), DataWarning, stacklevel=stacklevel)

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from tanul.data.array_files import is_array_file, read_arrays
 from tanul.data.cells import counted
 from tanul.data.columns import Column
+from tanul.data.few_rows import NeedsTable
 from tanul.data.frames import to_frame
 from tanul.data.samples import Samples
 from tanul.data.sources import read_table
-from tanul.data.table import Reading, Table
+from tanul.data.table import Reading, ReadingOptions, Table
 from tanul.data.targets import read_targets
 from tanul.errors import TanulError
 from tanul.model.description import Schema
@@ -76,6 +77,19 @@ def answered(
     if not known.all():
         table.notes.append(f"Left out {counted(int((~known).sum()), 'row')} {why}.")
     return values, known
+
+
+def samples_of(
+    schema: Schema, source: object, reading: ReadingOptions, lengths: ArrayLike | None = None
+) -> tuple[Samples, list[str]]:
+    """For a trained model: the samples, by the short cut if there is one, and the notes."""
+    if lengths is None and not reading:
+        try:
+            return schema.read_few(source)[:2]
+        except NeedsTable:
+            pass
+    samples, table = schema.read(source, Reading(**reading), lengths)
+    return samples, table.notes
 
 
 def labelled(

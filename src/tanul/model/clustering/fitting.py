@@ -7,7 +7,7 @@ import numpy as np
 
 from tanul.checks import one_of, whole
 from tanul.data.columns import CategoryColumn
-from tanul.data.inputs import encode
+from tanul.data.encoding import encode
 from tanul.data.scaling import Floats
 from tanul.data.sources import read_table
 from tanul.data.split import Indices
@@ -62,7 +62,7 @@ def cluster(
     choices = Choices(drop=listed(drop), keep=listed(keep), keep_case=keep_case)
     columns = Columns.read(table, choices)
     inputs = [without_cycles(one) for one in columns.fit(np.arange(count), table.notes)]
-    x = placed(inputs, encode(inputs, columns.values.values(), count, []))
+    x = placed(inputs, encode(inputs, columns.values.values(), count))
 
     shuffled, seed = random.permutation(count), int(random.integers(2**31))
     few, many = np.sort(shuffled[:ROWS_TO_CHOOSE]), x[np.sort(shuffled[:ROWS_TO_FIT])]

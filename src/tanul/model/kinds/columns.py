@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from tanul.data.cells import quoted
 from tanul.data.columns import Column, read_column, recognise
-from tanul.data.inputs import Input, encode, identifiers, read_values, why_useless
+from tanul.data.encoding import Encoding
+from tanul.data.inputs import Input, identifiers, read_values, why_useless
 from tanul.data.series import Clock
 from tanul.data.sources import has_names, read_table
 from tanul.data.split import Indices
@@ -75,8 +77,13 @@ class ColumnSchema(Schema):
             f"but this array has shape {table.cells.shape}."
         )
 
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding(self.inputs)
+
     def encode(self, table: Table) -> NDArray[np.float32]:
-        return encode(self.inputs, read_values(self.inputs, table), table.cells.height, table.notes)
+        values = read_values(self.inputs, table)
+        return self.encoding.of_columns(values, table.cells.height, table.notes, table.odd_rows)
 
     def facts(self) -> list[tuple[str, str]]:
         return [

@@ -1,6 +1,8 @@
 """A table in which each row is a sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -9,9 +11,12 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.data import series
-from tanul.data.inputs import encode
+from tanul.data.encoders import OneHot
+from tanul.data.encoding import UNKNOWN, encode
+from tanul.data.few_rows import FEW_ROWS, NeedsTable, RowReader, few_rows
 from tanul.data.leaks import gives_away
 from tanul.data.samples import Samples
+from tanul.data.scaling import Floats
 from tanul.data.split import Indices, Split, copy_groups, deal_slices, split_at_a_time
 from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
@@ -39,6 +44,59 @@ class TableSchema(ColumnSchema):
         table = self.rows(source, reading, lengths)
         return Samples(self.encode(table)), table
 
+    def read_few(self, source: Any) -> tuple[Samples, list[str], Sequence[int]]:
+        values, unknown = self._few_values(source)
+        x, usual = self.encoding(values)
+        if usual and not unknown:
+            return Samples(x), [], ()
+        notes = []
+        for k, (far, empty) in enumerate(self.encoding.oddities(values).T.tolist()):
+            if far or empty or k in unknown:
+                notes += self.encoding.note(k, far, empty, unknown.get(k, ()))
+        return Samples(x), notes, self.encoding.absurd(values).tolist()
+
+    def _few_values(self, source: Any) -> tuple[Floats, dict[int, list[str]]]:
+        """The matrix of values, and each column's unknown categories."""
+        unknown: dict[int, list[str]] = {}
+        if type(source) is np.ndarray and source.shape[1:] == self._plain_shape:
+            is_few = source.dtype.kind == "f" and 0 < len(source) <= FEW_ROWS
+            if is_few and np.count_nonzero(np.abs(source) < 1e18) == source.size:
+                return source.astype(np.float64, copy=False), unknown
+        names, rows = few_rows(source)
+        names = self._names_by_width.get(len(rows[0])) if names is None else names
+        if names is None:
+            raise NeedsTable
+        values = self._reader.read(rows, self._reader.find(names))
+        for row in values:
+            for k, places in self._places:
+                place = places.get(row[k], UNKNOWN)
+                if place == UNKNOWN:
+                    unknown.setdefault(k, []).append(row[k])
+                row[k] = place
+        return np.array(values, np.float64), unknown
+
+    @cached_property
+    def _reader(self) -> RowReader:
+        return RowReader([one.column for one in self.inputs])
+
+    @cached_property
+    def _places(self) -> list[tuple[int, dict[str | None, float]]]:
+        """For each column of categories, the place of each."""
+        return [
+            (k, {None: np.nan} | {level: place for place, level in enumerate(one.encoder.levels)})
+            for k, one in enumerate(self.inputs)
+            if isinstance(one.encoder, OneHot)
+        ]
+
+    @cached_property
+    def _names_by_width(self) -> dict[int, tuple[str, ...]]:
+        return {len(names): tuple(names) for names in (self.needed_names, self.columns)}
+
+    @cached_property
+    def _plain_shape(self) -> tuple[int] | None:
+        """Of a row of an array that already is the matrix of values, if one can be."""
+        return (len(self.inputs),) if {i.column.kind for i in self.inputs} == {"number"} else None
+
     def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:
         return table_recipe(len(x), self.target.width, self.has_classes)
 
@@ -48,7 +106,7 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
     schema, values, answers, split, left_out, slices = fit_schema(
         table, cells, choices, choices.test
     )
-    samples = Samples(encode(schema.inputs, values, len(answers.places), []))
+    samples = Samples(encode(schema.inputs, values, len(answers.places)))
     return Prepared(schema, samples, answers, split, left_out, table.notes, slices=slices)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from tanul.data.encoders import OneHot
+from tanul.data.encoding import encode
 from tanul.data.inputs import Input, read_values
 from tanul.data.scaling import Floats, Scaler, Scaling
 from tanul.data.table import Table
@@ -103,8 +104,7 @@ def _numbers(inputs: Sequence[Input], values: Iterable[pl.Series]) -> Floats:
     parts = []
     for one, column in zip(inputs, values, strict=True):
         if isinstance(one.encoder, OneHot):
-            parts.append(np.zeros((len(column), one.encoder.width), np.float32))
-            one.encoder.encode(column, parts[-1])
+            parts.append(encode([one], [column], len(column)))
         else:
             parts.append(column.fill_null(one.encoder.centre).to_numpy()[:, None])
     return np.hstack(parts, dtype=np.float64)

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from tanul.data.inputs import encode, read_values
+from tanul.data.encoding import encode
+from tanul.data.inputs import read_values
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices
@@ -77,7 +78,7 @@ def _samples(
         samples, table = schema.read(rows, reading)
         return samples, table, _place(row, len(samples))
     if isinstance(schema, TableSchema):
-        return Samples(encode(schema.inputs, typical_row(schema.inputs), 1, [])), None, 0
+        return Samples(encode(schema.inputs, typical_row(schema.inputs), 1)), None, 0
     x = np.random.default_rng(0).random((1, *schema.shape))
     return Samples(255 * x if schema.first_layers() else x), None, 0
 
