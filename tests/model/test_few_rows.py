@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 from tanul.data.columns import NumberColumn
 from tanul.data.encoding import encode
 from tanul.data.inputs import Input
-from tanul.data.table import Reading
 from tanul.errors import TanulError
 
 ROW = {"a": 1.5, "mass": "3,25 kg", "city": "Győr", "day": "2024-02-03", "new": True}
@@ -74,7 +73,7 @@ def outcome(call):
 
 def check(model, rows):
     quick, told = outcome(lambda: model.predict(rows))
-    slow, also_told = outcome(lambda: model.decide(model.answer(rows, Reading())[0]))
+    slow, also_told = outcome(lambda: model.predict(rows, sheet=None))  # any option asks for a table
     assert told == also_told
     np.testing.assert_allclose(quick, slow, atol=1e-6)
 

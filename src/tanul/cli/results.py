@@ -8,7 +8,6 @@ import polars as pl
 
 from tanul.cli import terminal
 from tanul.data.scaling import Floats
-from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
 from tanul.model import Model
 from tanul.model.clustering import Clusters
@@ -48,17 +47,12 @@ def show(result: Clusters | Comparison, saved: Path | None, json: bool) -> None:
 
 
 def predictions(
-    model: Model | Clusters,
-    rows: object,
-    reading: Reading,
-    probabilities: bool,
-    coverage: float | None,
-) -> tuple[pl.DataFrame, Table]:
-    """The columns to add, and the table that names the samples."""
-    answers, table = model.answer(rows, reading)
+    model: Model | Clusters, answers: Floats, probabilities: bool, coverage: float | None
+) -> pl.DataFrame:
+    """The columns to add."""
     if isinstance(model, Clusters):
-        return _groups(model, answers, probabilities, coverage), table
-    return _answers(model, answers, probabilities, coverage), table
+        return _groups(model, answers, probabilities, coverage)
+    return _answers(model, answers, probabilities, coverage)
 
 
 def _groups(

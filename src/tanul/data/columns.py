@@ -4,14 +4,17 @@
 not guessed afresh.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
 
 from tanul.data import dates, numbers
-from tanul.data.cells import counted, each_distinct, quoted, sample, tidy
-from tanul.data.table import Table
+from tanul.data.cells import each_distinct, quoted, sample, tidy
+from tanul.data.notes import Tally
+from tanul.data.other_blocks import Votes
+from tanul.data.table import ROWS_FOR_MARK, Table
 from tanul.errors import TanulError
 
 
@@ -25,9 +28,17 @@ class NumberColumn:
     def read(self, cells: pl.Series, table: Table) -> pl.Series:
         """Return float64 values, null where a cell is empty or no number."""
         values = _plain_numbers(cells, table)
-        if values is None:
+        if values is None or (table.other_blocks and not self._agrees_on_points(cells, table)):
             values = each_distinct(cells, lambda distinct: self._parse(tidy(distinct), table))
         return numbers.finite(values)
+
+    def _agrees_on_points(self, plain: pl.Series, table: Table) -> bool:
+        """Plain numbers, too, say something of the decimal mark, and other blocks must hear it."""
+        others = table.other_blocks
+        if plain.dtype != pl.String or not others or "." in others.votes.get(plain.name, ()):
+            return True
+        some = plain.filter(plain.str.contains(".", literal=True)).head(ROWS_FOR_MARK)
+        return some.is_empty() or _decimal_mark(some, table, self) == "."
 
     def _parse(self, text: pl.Series, table: Table) -> pl.Series:
         return numbers.parse(text, _decimal_mark(text, table, self) or ".", self.unit)
@@ -94,17 +105,23 @@ def unreadable(cells: pl.Series, values: pl.Series) -> pl.Series:
     return tidy(cells.filter(values.is_null())).drop_nulls()
 
 
-def read_column(column: Column, cells: pl.Series, table: Table) -> pl.Series:
-    """Read a column, and tell of any cell that could not be read."""
-    values = column.read(cells, table)
+def read_column(column: Column, cells: pl.Series, table: Table, strict: bool = True) -> pl.Series:
+    """Read a column, and tell of any cell that could not be read. If none could, `strict` fails."""
+    values, others = column.read(cells, table), table.other_blocks
+    if others and values.count():
+        others.filled.add(cells.name)
     if values.has_nulls() and len(strays := unreadable(cells, values)):
-        examples = quoted(strays.unique(maintain_order=True).head(3))
-        if not values.count() and (strays != "-").any():
-            raise TanulError(f"Column {column.name!r} should hold {column.kind}s, not {examples}.")
-        table.notes.append(
-            f"Column {column.name!r} has {counted(len(strays), 'cell')} with no {column.kind}, "
-            f"read as empty: {examples}."
-        )
+        examples = strays.unique(maintain_order=True).head(3)
+        if strict and not values.count() and (strays != "-").any():
+            refusal = f"Column {column.name!r} should hold {column.kind}s, not {quoted(examples)}."
+            if others is None:
+                raise TanulError(refusal)
+            others.refusals.setdefault(cells.name, refusal)
+        about = f" with no {column.kind}, read as empty: "
+        has = f"Column {column.name!r} has "
+        table.notes.append(Tally(has, len(strays), "cell", about, examples, shown=3))
+        empty = values.is_null().arg_true()
+        table.odd_rows.append(empty.filter(tidy(cells[empty]).ne("-")).cast(pl.Int64).to_numpy())
     return values
 
 
@@ -126,8 +143,24 @@ def _mostly_readable(text: pl.Series, values: pl.Series) -> bool:
 
 
 def _decimal_mark(text: pl.Series, table: Table, column: NumberColumn) -> numbers.Mark | None:
-    """Ask the option, the column, the table and the model, in that order."""
     marks, doubtful = numbers.evidence(text, column.unit)
+    if (others := table.other_blocks) is None or table.reading.decimal:
+        return _choose_mark(marks, doubtful, table, column)
+
+    def vote(cells: pl.Series) -> Votes:
+        return Counter(numbers.evidence(cells, column.unit)[0])
+
+    is_open = doubtful and not (table.sure_mark and table.sure_mark in doubtful[0])
+    votes = others.all_votes(text.name, Counter(marks), vote if is_open else None)
+    mark = _choose_mark({m for m in numbers.OTHER_MARK if m in votes}, doubtful, table, column)
+    others.keep_to(text.name, mark, bool(doubtful), "--decimal")
+    return mark
+
+
+def _choose_mark(
+    marks: set[numbers.Mark], doubtful: list[str], table: Table, column: NumberColumn
+) -> numbers.Mark | None:
+    """Ask the option, the column, the table and the model, in that order."""
     mark = table.reading.decimal or (marks.pop() if len(marks) == 1 else table.decimal_mark)
     if mark or not doubtful:
         return mark
@@ -146,12 +179,18 @@ def _date_order(text: pl.Series, table: Table, column: DateColumn) -> dates.Orde
     """Ask the option, the column and the model, in that order."""
     if table.reading.date_order or not dates.need_order(text):
         return table.reading.date_order or column.order
-    orders = dates.possible_orders(text)
-    if len(orders) == 1:
-        return orders[0]
-    doubtful = text.filter(dates.parse(text, "dmy") != dates.parse(text, "mdy"))
-    if column.order or doubtful.is_empty():
-        return column.order
+    votes, others = dates.votes(text), table.other_blocks
+    if others:
+        votes = others.all_votes(text.name, votes, dates.votes)
+    order = column.order
+    if votes["dmy"] != votes["mdy"]:
+        order = max(dates.ORDERS, key=votes.__getitem__)
+    by_day, by_month = dates.parse(text, "dmy"), dates.parse(text, "mdy")
+    if others:
+        others.keep_to(text.name, order, by_day.ne_missing(by_month).any(), "--date-order")
+    doubtful = text.filter(by_day != by_month)
+    if order or doubtful.is_empty():
+        return order
     raise TanulError(
         f"Column {column.name!r} holds {doubtful[0]!r}, where either the day or the month comes "
         "first. Say which: --date-order dmy or --date-order mdy"

@@ -1,5 +1,6 @@
 """Dates as people write them, with or without a time, read as days since 1970."""
 
+from collections import Counter
 from typing import Literal
 
 import polars as pl
@@ -51,12 +52,11 @@ def need_order(cells: pl.Series) -> bool:
     return bool(cells.str.contains(r"(^|[A-Za-z][., ]+)\d\d?[-/., ]+\d\d?[-/., ]").any())
 
 
-def possible_orders(cells: pl.Series) -> list[Order]:
-    """The orders of day and month that read the most cells: both if the cells do not say."""
-    readable = {order: parse(cells, order).count() for order in ORDERS}
-    orders = [order for order in ORDERS if readable[order] == max(readable.values())]
+def votes(cells: pl.Series) -> Counter[str]:
+    """The order of day and month that reads more cells, and how many more. None on a tie."""
+    lead = parse(cells, "dmy").count() - parse(cells, "mdy").count()
     dotted = cells.str.contains(r"^\d\d?\. ?\d").any()  # nobody puts the month first in 3.4.2024
-    return orders[:1] if dotted else orders
+    return +Counter({"dmy": lead or int(dotted), "mdy": -lead})
 
 
 def _words(cells: pl.Series) -> pl.Series:

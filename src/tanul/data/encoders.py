@@ -104,7 +104,8 @@ def waves(days: NDArray[np.float64], periods: list[float]) -> NDArray[np.float64
     """Each date's place in each period, as a cosine and a sine."""
     # The real and imaginary parts of e^(iφ) lie side by side: cos φ, sin φ.
     turns = np.array([2j * np.pi / period for period in periods], complex)
-    return np.exp(days[:, None] * turns).view(np.float64)
+    points: NDArray[np.complex128] = np.exp(days[:, None] * turns)
+    return points.view(np.float64)
 
 
 def place_among(values: pl.Series, levels: list[str]) -> pl.Series:

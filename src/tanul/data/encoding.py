@@ -83,7 +83,7 @@ class Encoding:
 
     def absurd(self, values: Floats) -> Indices:
         """The rows with a number so far out that it must be a mistake."""
-        return ((values < self.sane[0]) | (values > self.sane[1])).any(axis=1).nonzero()[0]
+        return np.nonzero((values < self.sane[0]) | (values > self.sane[1]))[0]
 
     def note(self, k: int, far: int, empty: int, unknown: Sequence[str]) -> list[str]:
         """What the user should hear about column k."""

@@ -70,6 +70,17 @@ def few_rows(source: Any) -> tuple[tuple[Any, ...] | None, list[Row]]:
     return names, list(rows)
 
 
+def few_targets(y: Any, width: int) -> list[Row]:
+    """The cells of a plain list or array `y`, as rows of `width`."""
+    cells = y.tolist() if type(y) is np.ndarray and y.size <= FEW_ROWS else y
+    if type(cells) is not list or (type(y) is np.ndarray and y.dtype.kind in "mM"):
+        raise NeedsTable
+    _, rows = few_rows([cell if type(cell) is list else [cell] for cell in cells])
+    if len(rows[0]) != width:
+        raise NeedsTable
+    return rows
+
+
 def _is_frame(source: Any) -> bool:
     return isinstance(source, pl.DataFrame) or (is_pandas(source) and source.ndim == 2)
 

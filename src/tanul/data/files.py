@@ -10,6 +10,8 @@ from tanul.data.table import Reading, Table
 from tanul.data.text import ending
 from tanul.errors import TanulError
 
+EXCEL, PARQUET = (".xlsx", ".xlsm", ".xls"), (".parquet", ".pq")
+JSON, ARRAYS = (".jsonl", ".ndjson", ".json"), (".npy", ".npz")
 NOT_READ = (".ods", ".xlsb", ".numbers", ".zip", ".feather", ".arrow", ".pkl", ".tanul")
 
 
@@ -20,18 +22,22 @@ def read_sheet(
 
     With `compact`, the other columns may forget how their numbers were spelled, to save memory.
     """
-    match ending(path):
-        case ".xlsx" | ".xlsm" | ".xls":
-            return excel.read_excel(path, expected, reading)
-        case ".parquet" | ".pq":
-            return records.read_parquet(path, reading)
-        case ".jsonl" | ".ndjson" | ".json":
-            return records.read_json(path, reading)
-        case ".npy" | ".npz":
-            return _read_array(path, reading)
-        case other if other in NOT_READ:
-            raise TanulError(f"Tables are not read from {other} files. Save {path} as CSV first.")
-    return delimited.read_delimited(path, expected, reading, compact)
+    if is_delimited(path):
+        return delimited.read_delimited(path, expected, reading, compact)
+    form = ending(path)
+    if form in EXCEL:
+        return excel.read_excel(path, expected, reading)
+    if form in PARQUET:
+        return records.read_parquet(path, reading)
+    if form in JSON:
+        return records.read_json(path, reading)
+    if form in ARRAYS:
+        return _read_array(path, reading)
+    raise TanulError(f"Tables are not read from {form} files. Save {path} as CSV first.")
+
+
+def is_delimited(path: Path) -> bool:
+    return ending(path) not in (*EXCEL, *PARQUET, *JSON, *ARRAYS, *NOT_READ)
 
 
 def _read_array(path: Path, reading: Reading) -> Sheet:

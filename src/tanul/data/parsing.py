@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from typing import Protocol
 
 import polars as pl
 
@@ -18,10 +19,16 @@ from tanul.data.table import distinct_names
 BLOCK_LETTERS = 2**22
 
 
+class Text(Protocol):
+    def read(self, size: int, /) -> str: ...
+
+    def readline(self) -> str: ...
+
+
 class Parser:
     """Reads the header at once, and the rows when `pieces` is asked for them."""
 
-    def __init__(self, head: list[str], rest: io.TextIOWrapper, layout: Layout) -> None:
+    def __init__(self, head: list[str], rest: Text, layout: Layout) -> None:
         self.rest, self.layout = rest, layout
         self.line = self.width = 0
         self.first_rows = list(self._rows(head, layout.top.above))
@@ -33,7 +40,8 @@ class Parser:
     def pieces(self) -> Iterator[pl.DataFrame]:
         """Yield all rows as text, with "" in the empty cells."""
         yield self._frame(self.first_rows)
-        while block := self.rest.read(BLOCK_LETTERS) + self.rest.readline():
+        while block := self.rest.read(BLOCK_LETTERS):
+            block += "" if block.endswith("\n") else self.rest.readline()
             piece = self._quickly(block)
             if piece is None:
                 piece = self._frame(list(self._rows(io.StringIO(block, newline="").readlines())))
@@ -56,7 +64,8 @@ class Parser:
     def _rows(self, lines: list[str], skip: int = 0) -> Iterator[list[str]]:
         """Yield the rows that start in `lines`, each as long as the table's first."""
         separator, before = self.layout.separator, self.line
-        source: Iterator[str] = chain(lines, self.rest)  # the last row may go on in a quoted cell
+        # The last row may go on in a quoted cell.
+        source: Iterator[str] = chain(lines, iter(self.rest.readline, ""))
         if separator == " ":
             source = (line.rstrip() + "\n" for line in source)
         reader = csv.reader(

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -10,20 +11,43 @@ import polars as pl
 from tanul.data.frames import from_records, nested_as_text, to_frame
 from tanul.data.sheet import Sheet
 from tanul.data.table import Reading, Table, check_cells
-from tanul.data.text import open_bytes, open_text
+from tanul.data.text import open_bytes, open_text, reading_errors
 from tanul.errors import TanulError
 
+BLOCK_CELLS = 2**20
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
 def read_parquet(path: Path, reading: Reading) -> Sheet:
+    with _as_parquet(path), open_bytes(path) as file:
+        stored = pl.scan_parquet(file)
+        check_cells(*_shape(stored))
+        return _parquet_sheet(path, stored, reading)
+
+
+def parquet_blocks(path: Path, reading: Reading) -> Iterator[Sheet]:
+    with _as_parquet(path), reading_errors(path):
+        stored = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        rows, columns = _shape(stored)
+        step = max(1, BLOCK_CELLS // max(1, columns))
+        for first in range(0, max(1, rows), step):
+            yield _parquet_sheet(path, stored.slice(first, step), reading)
+
+
+@contextmanager
+def _as_parquet(path: Path) -> Iterator[None]:
     try:
-        with open_bytes(path) as file:
-            stored = pl.scan_parquet(file)
-            check_cells(stored.select(pl.len()).collect().item(), len(stored.collect_schema()))
-            cells = pl.DataFrame([nested_as_text(column) for column in stored.collect()])
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise TanulError(f"{path} is not a Parquet file, or it is damaged.") from error
+
+
+def _shape(stored: pl.LazyFrame) -> tuple[int, int]:
+    return stored.select(pl.len()).collect().item(), len(stored.collect_schema())
+
+
+def _parquet_sheet(path: Path, stored: pl.LazyFrame, reading: Reading) -> Sheet:
+    cells = pl.DataFrame([nested_as_text(column) for column in stored.collect()])
     return _sheet(path, cells, reading, [])
 
 

@@ -20,6 +20,7 @@ class Samples:
     x: NDArray[Any]
     lengths: Indices | None = None  # of sequences that are padded at the end
     guess: Floats | None = None  # an easy answer for each, which the model should beat
+    order: Indices | None = None  # from the earliest on, where that is not as they stand
 
     def __len__(self) -> int:
         return len(self.x)

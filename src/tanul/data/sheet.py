@@ -28,6 +28,14 @@ class Sheet:
         return cls(None, cells, every, table, is_text)
 
     @classmethod
+    def joined(cls, blocks: list["Sheet"]) -> "Sheet":
+        """The cells of a file's blocks, to be written at once. The table stays the first one's."""
+        kinds = [block.is_text for block in blocks if block.is_text is not None]
+        cells, is_data = pl.concat(b.cells for b in blocks), pl.concat(b.is_data for b in blocks)
+        is_text = pl.concat(kinds) if kinds else None
+        return cls(blocks[0].headings, cells, is_data, blocks[0].table, is_text)
+
+    @classmethod
     def of_grid(cls, path: Path, headings: list[str] | None, whole: Table) -> "Sheet":
         """For rows that people typed, among which may be empty ones, units and totals."""
         is_data = data_rows(whole.cells, headings, whole.notes)

@@ -10,10 +10,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tanul.data import dates, numbers
-from tanul.data.cells import SAMPLE_CELLS, name_key, quoted, tidy
+from tanul.data.cells import name_key, quoted, tidy
+from tanul.data.other_blocks import OtherBlocks
 from tanul.errors import TanulError
 
 MAX_COLUMNS = 20_000
+ROWS_FOR_MARK = 200
 MAX_CELLS = 2**29
 
 
@@ -51,6 +53,7 @@ class Table:
     separator: str | None = None  # None unless it came from delimited text
     notes: list[str] = field(default_factory=list)  # what the user should hear about
     odd_rows: list[NDArray[np.int64]] = field(default_factory=list)  # with a cell that is a mistake
+    other_blocks: OtherBlocks | None = None  # if these rows are only a part of their file
 
     def find(self, wanted: Sequence[str]) -> list[str]:
         """Return this table's names for the wanted columns, whatever their letter case."""
@@ -82,7 +85,7 @@ class Table:
     @cached_property
     def decimal_mark(self) -> numbers.Mark | None:
         """The decimal mark of the table as a whole, if its first rows agree on one."""
-        columns = [one for one in self.cells.head(SAMPLE_CELLS // 10) if one.dtype == pl.String]
+        columns = [one for one in self.cells.head(ROWS_FOR_MARK) if one.dtype == pl.String]
         if self.reading.decimal or not columns:
             return self.reading.decimal
         text = pl.concat(columns)

@@ -12,6 +12,7 @@ import charset_normalizer
 
 from tanul.errors import TanulError
 
+STANDARD_INPUT = Path("/dev/stdin")
 MAX_BYTES = 2 * 2**30
 BYTES_TO_JUDGE = 2**24
 ENCODINGS = ["utf_8", "utf_16", "cp1250", "cp1252"]
@@ -27,19 +28,21 @@ def check_bytes(path: Path, size: int) -> None:
         raise TanulError(f"{path} is too large: the limit is {MAX_BYTES // 2**30} GiB, unpacked.")
 
 
+def is_pipe(path: Path) -> bool:
+    """Whether it can be read only once."""
+    return path == STANDARD_INPUT or path.is_fifo() or path.is_char_device()
+
+
+def open_unbuffered(path: Path) -> io.FileIO:
+    if path == STANDARD_INPUT:  # which has no name on Windows
+        return io.FileIO(0, closefd=False)
+    return io.FileIO(path)
+
+
 @contextmanager
-def open_bytes(path: Path) -> Iterator[BinaryIO]:
-    """Open a file, unpacking it if it is gzipped. It can be read more than once."""
+def reading_errors(path: Path) -> Iterator[None]:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as opened:
-            file = cast(BinaryIO, opened)
-            if not path.is_file():  # a pipe
-                file = io.BytesIO(file.read(MAX_BYTES + 1))
-            # Seeking unpacks without keeping anything, and stops at the end.
-            is_packed = isinstance(file, gzip.GzipFile)
-            check_bytes(path, file.seek(MAX_BYTES + 1) if is_packed else file.seek(0, io.SEEK_END))
-            file.seek(0)
-            yield file
+        yield
     except FileNotFoundError as error:
         raise TanulError(f"There is no file {path}.") from error
     except (OSError, EOFError, zlib.error) as error:
@@ -48,36 +51,58 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """Open a file, unpacking it if it is gzipped. It can be read more than once."""
+    with reading_errors(path), io.BufferedReader(open_unbuffered(path)) as opened:
+        file = cast(
+            BinaryIO, gzip.GzipFile(fileobj=opened) if path.suffix.lower() == ".gz" else opened
+        )
+        if is_pipe(path):
+            file = io.BytesIO(file.read(MAX_BYTES + 1))
+        # Seeking unpacks without keeping anything, and stops at the end.
+        is_packed = isinstance(file, gzip.GzipFile)
+        check_bytes(path, file.seek(MAX_BYTES + 1) if is_packed else file.seek(0, io.SEEK_END))
+        file.seek(0)
+        yield file
+
+
+@contextmanager
 def open_text(path: Path, encoding: str | None, notes: list[str]) -> Iterator[io.TextIOWrapper]:
     """Open a file as a stream of text, with its line ends as they are."""
     with open_bytes(path) as file:
-        name = encoding or _encoding(file)
-        if not (encoding or name.startswith("utf")):
-            notes.append(
-                f"The text was read as {name}. If accents look wrong, give --encoding, "
-                "such as cp1252 for Western Europe."
-            )
-        try:
-            text = io.TextIOWrapper(file, encoding=name, newline="")
-        except LookupError as error:
-            raise TanulError(f"There is no encoding {name!r}. Try utf-8 or cp1252.") from error
-        try:
-            with text:
-                yield text
-        except UnicodeError as error:
-            raise TanulError(
-                f"{path} is not {name} text. If it is a table, give its --encoding, such as cp1250."
-            ) from error
+        name = encoding or choose_encoding(file.read(BYTES_TO_JUDGE), notes)
+        file.seek(0)
+        with decoding(path, name), io.TextIOWrapper(file, encoding=name, newline="") as text:
+            yield text
 
 
-def _encoding(file: BinaryIO) -> str:
-    start = file.read(BYTES_TO_JUDGE)
-    if len(start) == BYTES_TO_JUDGE and start[-1] > 127:  # it may end in the middle of a letter
+@contextmanager
+def decoding(path: Path, name: str) -> Iterator[None]:
+    """Name the cause if the encoding does not exist, or does not fit."""
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name)
+    except LookupError as error:
+        raise TanulError(f"There is no encoding {name!r}. Try utf-8 or cp1252.") from error
+    try:
+        yield
+    except UnicodeError as error:
+        raise TanulError(
+            f"{path} is not {name} text. If it is a table, give its --encoding, such as cp1250."
+        ) from error
+
+
+def choose_encoding(start: bytes, notes: list[str]) -> str:
+    if len(start) >= BYTES_TO_JUDGE and start[-1] > 127:  # it may end in the middle of a letter
         start = start[: start.rfind(b"\n") // 2 * 2 + 2].rstrip(bytes(range(128, 256)))
-    file.seek(0)
     # Cells are not prose, so judging them by language misleads. With next to no sample, the
     # library goes by the byte-order mark and by which encodings can decode all that it is given.
     match = charset_normalizer.from_bytes(
         start, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10
     ).best()
-    return match.encoding if match else "utf_8"
+    name = match.encoding if match else "utf_8"
+    if not name.startswith("utf"):
+        notes.append(
+            f"The text was read as {name}. If accents look wrong, give --encoding, "
+            "such as cp1252 for Western Europe."
+        )
+    return name

@@ -16,16 +16,25 @@ _FORMULA = r"^[\s\x00]*[=+\-@＝＋－＠]\s*\S|^[\t\r]"
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_LETTERS = 1_048_576, 16_384, 32_767
 
 
-def sheet_text(sheet: Sheet, added: pl.DataFrame, separator: str) -> str:
-    """`added` has a row for each row of data; other rows get empty cells."""
+def sheet_text(
+    sheet: Sheet, added: pl.DataFrame, separator: str, first: Sheet | None = None
+) -> str:
+    """`added` has a row for each row of data; other rows get empty cells.
+
+    A block that follows the `first` gets no header, and the same decimal mark.
+    """
     headings, old, new = _side_by_side(sheet, added)
-    mark = sheet.table.decimal_mark if sheet.table.separator else None
+    mark = (first or sheet).table.decimal_mark if sheet.table.separator else None
     texts = [*(_as_text(cells, None) for cells in old), *(_as_text(cells, mark) for cells in new)]
-    columns = (
-        _keep_as_text(pl.concat([pl.Series([heading]), cells])).alias(str(place))
-        for place, (heading, cells) in enumerate(zip(headings, texts, strict=True))
-    )
-    return pl.DataFrame(list(columns)).write_csv(include_header=False, separator=separator)
+    if first is None:
+        texts = [pl.concat([pl.Series([h]), one]) for h, one in zip(headings, texts, strict=True)]
+    columns = [_keep_as_text(cells).alias(str(place)) for place, cells in enumerate(texts)]
+    return pl.DataFrame(columns).write_csv(include_header=False, separator=separator)
+
+
+def check_fits_excel(rows: int, columns: int) -> None:
+    if rows >= EXCEL_ROWS or columns > EXCEL_COLUMNS:
+        raise TanulError("The table has more rows or columns than Excel can hold. Write a .csv.")
 
 
 def sheet_workbook(sheet: Sheet, added: pl.DataFrame) -> bytes:
@@ -33,8 +42,7 @@ def sheet_workbook(sheet: Sheet, added: pl.DataFrame) -> bytes:
     import xlsxwriter
 
     headings, old, new = _side_by_side(sheet, added)
-    if len(old[0]) >= EXCEL_ROWS or len(headings) > EXCEL_COLUMNS:
-        raise TanulError("The table has more rows or columns than Excel can hold. Write a .csv.")
+    check_fits_excel(len(old[0]), len(headings))
     columns = [*(_typed(cells, sheet) for cells in old), *(cells.to_list() for cells in new)]
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
@@ -65,7 +73,8 @@ def _side_by_side(
 ) -> tuple[list[str], list[pl.Series], list[pl.Series]]:
     """The headings, the old columns and the new ones, down to the last row that holds anything."""
     filled = sheet.cells.select(pl.any_horizontal(pl.all().cast(pl.String) != "")).to_series()
-    height = (filled | sheet.is_data).arg_true()[-1] + 1
+    kept = (filled | sheet.is_data).arg_true()
+    height = kept[-1] + 1 if len(kept) else 0
     places = (sheet.is_data.cast(pl.Int64).cum_sum() - 1).set(~sheet.is_data, None)[:height]
     headings = sheet.headings or sheet.cells.columns
     headings = [*headings, *(_unused(name, headings) for name in added.columns)]

@@ -95,6 +95,7 @@ class Run:
     scores: dict[str, Scores]  # for each target, on the test rows
     misses: list[list[float]]  # for each quantity, the sizes of its errors there, in rising order
     notes: list[str]
+    class_weights: list[float]  # that training gave to the classes, or none if all were alike
 
     def __post_init__(self) -> None:
         complete = [{"rows", *names, *(f"baseline_{n}" for n in names)} for names in MEASURES]

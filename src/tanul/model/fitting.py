@@ -165,6 +165,7 @@ def _fit_and_test(
         scores=held_out.scores() if is_tested else {},
         misses=held_out.misses() if is_tested else [],
         notes=list(dict.fromkeys(map(str, notes))),
+        class_weights=trainer.weights_of_classes(),
     )
     return Model(fitted.predictor, schema, run, held_out if is_tested else None, method)
 

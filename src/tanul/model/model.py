@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any, Unpack
 
@@ -14,12 +14,14 @@ from numpy.typing import ArrayLike, NDArray
 from tanul.checks import number
 from tanul.classic.markov import Chains
 from tanul.data.cells import quoted
+from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices
-from tanul.data.table import Reading, ReadingOptions, Table
+from tanul.data.table import Reading, ReadingOptions
 from tanul.data.targets import Classes
 from tanul.errors import TanulError
 from tanul.model import importance, methods, outputs, reporting
+from tanul.model.adapting import Adapted, Learner
 from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
 from tanul.model.kinds import AnySchema
@@ -42,6 +44,7 @@ class Model:
     run: Run
     held_out: HeldOut | None = None  # some of the user's data, so neither saved nor pickled
     method: str = "network"
+    adapted: Adapted = field(default_factory=Adapted)  # how many samples `partial_fit` was given
 
     @classmethod
     def restore(
@@ -59,12 +62,15 @@ class Model:
                 method, rule = methods.restore_rule(description["method"], arrays, schema)
                 return cls(rule, schema, run, method=method)
             state = restore(dict, description.get("network"))
+            adapted = restore(Adapted, description.get("adapted"))
+            if len(run.class_weights) not in (0, schema.target.width):
+                raise ValueError("the classes and their weights differ in number")
         except ValueError as error:
             why = str(error).rstrip(".")
             raise TanulError(f"The file does not describe a valid model: {why}.") from error
         network = Network.from_state(state, arrays, backend=backend, threads=threads)
         outputs.check_fits(network, schema)
-        return cls(network, schema, run)
+        return cls(network, schema, run, adapted=adapted)
 
     @property
     def network(self) -> Network:
@@ -80,7 +86,7 @@ class Model:
         return self.schema.has_classes and outputs.has_probabilities(self.predictor)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "held_out": None}
+        return {one.name: getattr(self, one.name) for one in fields(self)} | {"held_out": None}
 
     @property
     def test_rows(self) -> Indices:
@@ -141,7 +147,7 @@ class Model:
         """Limits that hold this share of true values: (samples, 2), or (samples, targets, 2)."""
         margins = self.margins(coverage)
         answers = self._answers(rows, reading, lengths)
-        limits = answers[:, :, None] + margins[:, None] * _BOTH_WAYS
+        limits: Floats = answers[:, :, None] + margins[:, None] * _BOTH_WAYS
         return limits[:, 0] if len(margins) == 1 else limits
 
     def margins(self, coverage: float) -> Floats:
@@ -174,6 +180,37 @@ class Model:
         warn(notes, stacklevel=3)
         return outputs.unwrapped(scores)
 
+    def partial_fit(
+        self,
+        rows: object,
+        y: object = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        learning_rate: float | None = None,
+        lengths: ArrayLike | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> "Model":
+        """Learn from new samples, one step for each, in order. They are given as for `evaluate`.
+
+        The scaling and the categories stay those of training. A sample with no usable target, or
+        with an unreadable or absurd number, changes nothing and is counted in a warning. A
+        `learning_rate` holds for later calls too.
+        """
+        lesson = self.learner.read(rows, y, reading, lengths)
+        self.learner.learn(lesson, sample_weight, learning_rate)
+        if lesson.notes:
+            warn(lesson.notes, stacklevel=3)
+        return self
+
+    @cached_property
+    def learner(self) -> Learner:
+        if not isinstance(self.predictor, Network):
+            raise TanulError(
+                f"The method {self.method!r} cannot learn row by row; only a network can. "
+                "Train it again on all rows."
+            )
+        return Learner(self.predictor, self.schema, self.run, self.adapted)
+
     def importance(
         self, rows: object = None, y: object = None, **reading: Unpack[ReadingOptions]
     ) -> dict[str, float]:
@@ -196,7 +233,8 @@ class Model:
         from tanul.report.page import save_page  # Matplotlib takes long to import
 
         judged = self._rows_to_judge(rows, y, Reading(**reading), lengths)
-        page = reporting.report(self.predictor, self.schema, self.run, judged, rows is not None)
+        own = self.predictor, self.schema, self.run, self.summary()
+        page = reporting.report(*own, judged, rows is not None)
         save_page(page, path)
 
     def _rows_to_judge(
@@ -210,6 +248,8 @@ class Model:
             return given
         if y is not None or lengths is not None:
             raise TanulError("y and lengths belong to rows, but no rows were given.")
+        if self.adapted.learned:
+            raise TanulError("This model has adapted since its test. Give rows with the target.")
         if self.held_out is None:
             why = "a saved model keeps none" if self.run.test_rows else "there were too few"
             raise TanulError(f"This model has no held-out rows ({why}). Give rows with the target.")
@@ -219,18 +259,14 @@ class Model:
         samples, notes = samples_of(self.schema, rows, reading, lengths)
         if notes:
             warn(notes, stacklevel=4)
+        return self.answer_samples(samples)
+
+    def answer_samples(self, samples: Samples) -> Floats:
+        """Each sample's quantities or probabilities."""
         return outputs.answers(self.predictor, self.schema.target, samples)
 
-    def answer(
-        self, rows: object, reading: Reading, lengths: ArrayLike | None = None
-    ) -> tuple[Floats, Table]:
-        """Each sample's quantities or probabilities, and the table that names the samples."""
-        samples, table = self.schema.read(rows, reading, lengths)
-        warn(table.notes, stacklevel=4)
-        return outputs.answers(self.predictor, self.schema.target, samples), table
-
     def decide(self, answers: Floats) -> NDArray[Any]:
-        """The predictions for what `answer` gave. An unclassified sample gets None."""
+        """The predictions for what `answer_samples` gave. An unclassified sample gets None."""
         if self.schema.has_classes:
             places = outputs.decide(self.predictor, answers)
             if isinstance(self.predictor, Network) or (places >= 0).all():
@@ -250,7 +286,7 @@ class Model:
 
     def summary(self) -> str:
         """What was used and left out, and the error on rows that took no part in training."""
-        return describe(self.schema, self.run, self.predictor)
+        return describe(self.schema, self.run, self.predictor, self.adapted)
 
     def export(self, path: str | os.PathLike[str], *, main: bool = False) -> None:
         """Write the model, with its preprocessing, as ONNX (.onnx) or as C (.c, and its .h).
@@ -266,6 +302,7 @@ class Model:
         description = {"schema": asdict(self.schema), "run": asdict(self.run)}
         if isinstance(self.predictor, Network):
             description["network"], arrays = self.predictor.state()
+            description["adapted"] = asdict(self.adapted)
         else:
             description["method"], arrays = methods.rule_state(self.method, self.predictor)
         write_file(path, "model", description, arrays)

@@ -15,7 +15,7 @@ from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
 from tanul.model.importance import Effect, at_most, column_values, effect, importance
 from tanul.model.kinds.table import TableSchema
-from tanul.model.summary import describe, describe_scores
+from tanul.model.summary import describe_scores
 from tanul.network import Network
 from tanul.report.blocks import Block, Chart, Document, Item, Line, Section, Table, Text
 from tanul.report.figures import figure, printable, rounded
@@ -27,14 +27,18 @@ WORST_ROWS, COLUMNS_OF_WORST, LINES_OF_EFFECT = 10, 4, 3
 
 
 def report(
-    predictor: outputs.Predictor, schema: Schema, run: Run, all_rows: HeldOut, given: bool
+    predictor: outputs.Predictor,
+    schema: Schema,
+    run: Run,
+    summary: str,
+    all_rows: HeldOut,
+    given: bool,
 ) -> Document:
     """`given` tells whether the rows are the user's, and not those held out in training."""
     rows = at_most(all_rows, MOST_ANSWERS // schema.target.width)
     count = counted(len(rows.truth), schema.sample)
     count += "" if rows is all_rows else f", drawn at random from {len(all_rows.truth):,}"
     source = "the data given" if given else "data held out in training"
-    summary = describe(schema, run, predictor)
     if given:
         scores = outputs.score(
             rows.target, rows.predicted, rows.truth, rows.samples.guess, predictor

@@ -6,13 +6,14 @@ from tanul.classic.rule import Rule
 from tanul.data.bands import BandColumn
 from tanul.data.cells import counted, quoted
 from tanul.data.targets import Classes
+from tanul.model.adapting import Adapted
 from tanul.model.description import Run, Schema, Scores
 from tanul.network import Network
 
 FEW_ROWS = 30
 
 
-def describe(schema: Schema, run: Run, predictor: Network | Rule) -> str:
+def describe(schema: Schema, run: Run, predictor: Network | Rule, adapted: Adapted) -> str:
     """What was used and left out, and the error on the test rows."""
     target = schema.target
     task = f"classes {quoted(target.labels)}" if isinstance(target, Classes) else "regression"
@@ -25,6 +26,9 @@ def describe(schema: Schema, run: Run, predictor: Network | Rule) -> str:
         names = [name for name, why in run.left_out.items() if why == reason]
         lines.append(("Left out", f"{quoted(names, most=12)}: {reason}"))
     lines += _training_facts(schema, run, predictor)
+    if adapted.learned or adapted.refused:
+        since = f"learned from {counted(adapted.learned, schema.sample)} since training"
+        lines.append(("Adapted", f"{since}, and passed over {adapted.refused:,}"))
     facts = "\n".join(f"{title:<11} {text}" for title, text in lines)
     which = "that took no part in training"
     if run.refit_rows:
@@ -32,6 +36,9 @@ def describe(schema: Schema, run: Run, predictor: Network | Rule) -> str:
     if run.cross_validated:
         which = "by members that had not seen them"
     tested = describe_scores(schema, run.scores, f" {which}")
+    if tested and adapted.learned:
+        stale = "These errors" if schema.has_classes else "These errors, and the intervals,"
+        tested += f"\n{stale} are from before it adapted. Evaluate it on new {schema.sample}s."
     untested = "There were too few rows to set any aside and test, or no test was asked for."
     return f"{facts}\n\n{tested or untested}"
 

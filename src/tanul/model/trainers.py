@@ -86,6 +86,14 @@ class Trainer(ABC):
         self.ready.notes.extend(f"In the validation rows: {note}" for note in notes)
         return self._weighted(samples, self.schema.target.truth(values), np.ones(len(samples)))
 
+    def weights_of_classes(self) -> list[float]:
+        """Scaled so that the mean row has weight 1."""
+        target = self.schema.target
+        if self.class_weight is None or not isinstance(target, Classes):
+            return []
+        weights = class_weights(self.class_weight, target, np.arange(target.width))
+        return list((weights / (weights @ target.shares or 1.0)).tolist())
+
     def _weighted(self, samples: Samples, truth: NDArray[Any], own: NDArray[np.float64]) -> Rows:
         weights = own * class_weights(self.class_weight, self.schema.target, truth)
         # Only the ratios of weights matter, and float32 holds them best near 1.

@@ -16,7 +16,7 @@ ClassWeight = Mapping[Any, float] | str | None
 
 
 def checked_weights(
-    given: ArrayLike | None, count: int, name: str = "sample_weight"
+    given: ArrayLike | None, count: int, name: str = "sample_weight", allow_zeros: bool = False
 ) -> NDArray[np.float64]:
     """Return `count` weights: all 1 if none are given."""
     try:
@@ -25,7 +25,7 @@ def checked_weights(
         raise TanulError(f"{name} must hold numbers.") from error
     if weights.shape != (count,):
         raise TanulError(f"{name} needs shape ({count},), but has shape {weights.shape}.")
-    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and (allow_zeros or weights.any())):
         raise TanulError(f"{name} must be finite, not negative, and not all 0.")
     return weights
 

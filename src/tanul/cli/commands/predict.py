@@ -1,5 +1,6 @@
 """`tanul predict`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from tanul.cli.options import (
     ModelFile,
     SheetName,
 )
+from tanul.errors import TanulError
 
 
 def predict(
@@ -31,6 +33,12 @@ def predict(
     interval: Annotated[
         float | None, Option(metavar="0.9", help="Add limits that hold this share of true values.")
     ] = None,
+    adapt: Annotated[
+        bool, Option("--adapt", help="Predict each row, then learn from it if it holds the target.")
+    ] = False,
+    save_adapted: Annotated[
+        Path | None, Option(metavar="MODEL", help="Where to keep what --adapt has learned.")
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
@@ -38,17 +46,31 @@ def predict(
     backend: Backend = "native",
     json: Json = False,
 ) -> None:
-    """Write a table's rows, or the samples' names, with a column of predictions."""
-    from tanul.cli import files, results
-    from tanul.data.table import Reading
+    """Write a table's rows, or the samples' names, with a column of predictions.
 
+    FILE may be a pipe, or - for standard input. Rows are answered as they arrive.
+    """
+    from tanul.cli import files, predicting, results
+    from tanul.data.table import Reading
+    from tanul.data.text import STANDARD_INPUT
+
+    file = STANDARD_INPUT if str(file) == "-" else file
     if output:
         files.check_table_output(output, inputs=[model, file])
-    trained = files.load_model(model, backend)
+    if save_adapted:
+        if not adapt:
+            raise TanulError("--save-adapted keeps what --adapt learns, so give --adapt too.")
+        files.check_model_output(save_adapted, inputs=[file, *([output] if output else [])])
+    learner = files.load_model_to_adapt(model, backend) if adapt else None
+    trained = learner or files.load_model(model, backend)
     reading = Reading(**files.reading(encoding, decimal, date_order, sheet))
-    rows, given = files.rows_to_predict(trained, file, reading)
-    added, table = results.predictions(trained, rows, reading, probabilities, interval)
-    if output or not json:
-        files.write_predictions(given or files.sample_names(table), added, output)
-    if json:
-        terminal.show(added.to_dict(as_series=False))
+
+    blocks: Iterable[predicting.Block] = (
+        (rows, results.predictions(trained, answers, probabilities, interval))
+        for rows, answers in predicting.answered(trained, file, reading, adapt)
+    )
+    with predicting.keeping(learner, save_adapted):
+        if json:
+            terminal.show(predicting.as_lists(blocks, output))
+        else:
+            predicting.write(blocks, output)

@@ -7,9 +7,10 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices
-from tanul.data.table import Reading, ReadingOptions, Table
+from tanul.data.table import ReadingOptions
 from tanul.errors import TanulError
 from tanul.model.clustering import page
 from tanul.model.clustering.centres import Centres
@@ -17,6 +18,7 @@ from tanul.model.clustering.findings import Findings
 from tanul.model.clustering.space import placed
 from tanul.model.kinds.table import TableSchema
 from tanul.model.model import warn
+from tanul.model.rows import samples_of
 from tanul.report.text import write_items
 from tanul.storage import write_file
 from tanul.storage.records import restore
@@ -38,17 +40,20 @@ class Clusters:
 
     def predict(self, rows: object, **reading: Unpack[ReadingOptions]) -> Indices:
         """The group of each row."""
-        return self.decide(self.answer(rows, Reading(**reading))[0])
+        return self.decide(self._costs(rows, reading))
 
     def predict_proba(self, rows: object, **reading: Unpack[ReadingOptions]) -> Floats:
         """For a Gaussian mixture, the probability of each group: (rows, groups)."""
-        return self.probabilities(self.answer(rows, Reading(**reading))[0])
+        return self.probabilities(self._costs(rows, reading))
 
-    def answer(self, rows: object, reading: Reading) -> tuple[Floats, Table]:
-        """What each centre costs each row, and the table that was read."""
-        samples, table = self.schema.read(rows, reading)
-        warn(table.notes, stacklevel=4)
-        return self.centres.costs(placed(self.schema.inputs, samples.x)), table
+    def _costs(self, rows: object, reading: ReadingOptions) -> Floats:
+        samples, notes = samples_of(self.schema, rows, reading)
+        warn(notes, stacklevel=4)
+        return self.answer_samples(samples)
+
+    def answer_samples(self, samples: Samples) -> Floats:
+        """What each centre costs each row."""
+        return self.centres.costs(placed(self.schema.inputs, samples.x))
 
     def decide(self, costs: Floats) -> Indices:
         return np.asarray(self.centres.groups[costs.argmin(axis=1)] + 1)

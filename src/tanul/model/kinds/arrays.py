@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.data import arrays
+from tanul.data.encoding import ABSURD
 from tanul.data.pictures import are_pictures
 from tanul.data.samples import Samples, padded
 from tanul.data.scaling import Scaler
@@ -68,7 +69,12 @@ class ArraySchema(Schema):
             table.notes.append("The model learned from pixels of 0 to 255, but none here passes 1.")
         if table.cells.width == 1 + len(self.target_names):  # y, whatever its name was in training
             table.cells.columns = [table.cells.columns[0], *self.target_names]
-        return self.encode(raw), table
+        samples = self.encode(raw)
+        if raw.x.dtype != np.uint8:  # which holds nothing absurd
+            each = samples.x.reshape(len(samples), prod(samples.x.shape[1:]))
+            reach = ABSURD * (max(self.deviation) if self.scaled_inside else 1)
+            table.odd_rows.append(np.flatnonzero((each.max(1) > reach) | (each.min(1) < -reach)))
+        return samples, table
 
     def encode(self, raw: Samples) -> Samples:
         if self.scaled_inside:

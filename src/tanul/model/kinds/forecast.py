@@ -12,6 +12,7 @@ from tanul.data import series
 from tanul.data.cells import counted
 from tanul.data.columns import Column, DateColumn, NumberColumn, read_column, recognise
 from tanul.data.encoders import cycles_in, waves
+from tanul.data.encoding import ABSURD
 from tanul.data.samples import Samples, check_size
 from tanul.data.scaling import Floats
 from tanul.data.sources import read_table
@@ -70,7 +71,13 @@ class ForecastSchema(ColumnSchema):
         order, times, values = _in_order(table, self.clock, self.target.columns[0])
         places = order.argsort()  # so that the answers come in the table's order
         later = _later(values, self.window, self.ahead)[places]
-        return self.cut(table, order, times, values, places), replace(table, cells=later.to_frame())
+        samples = replace(self.cut(table, order, times, values, places), order=order)
+        is_odd = np.zeros(len(order))
+        is_odd[np.concatenate([np.zeros(0, np.int64), *table.odd_rows])] = 1
+        # A mistake spoils every window that holds it.
+        spoiled = np.convolve(is_odd[order], np.ones(self.window))[: len(order)] > 0
+        spoiled |= (np.abs(samples.x[order, :, 0]) > ABSURD).any(axis=1)
+        return samples, replace(table, cells=later.to_frame(), odd_rows=[order[spoiled]])
 
     def cut(
         self, table: Table, order: Indices, times: Floats, values: pl.Series, ends: Indices

@@ -49,7 +49,9 @@ class SequenceSchema(ColumnSchema):
         with suppress(TanulError):  # sequences to predict need no target
             targets = table.find(self.target_names)
         cells = [series.one_for_each(table.cells[t], numbers, names, table) for t in targets]
-        return self.cut(table, numbers), replace(table, cells=pl.DataFrame([names, *cells]))
+        samples = self.cut(table, numbers)
+        odd = [numbers[rows] for rows in table.odd_rows]
+        return samples, replace(table, cells=pl.DataFrame([names, *cells]), odd_rows=odd)
 
     def cut(self, table: Table, numbers: Indices) -> Samples:
         order = np.lexsort((series.read_times(self.clock, table), numbers))

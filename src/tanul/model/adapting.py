@@ -1,0 +1,183 @@
+"""A trained model goes on learning. Only its weights change: rows are read and scaled as before."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from tanul.data.columns import read_column
+from tanul.data.encoding import ABSURD
+from tanul.data.few_rows import NeedsTable, RowReader, few_rows, few_targets
+from tanul.data.notes import Tally
+from tanul.data.samples import Samples
+from tanul.data.scaling import Floats
+from tanul.data.table import Reading, ReadingOptions, Table
+from tanul.data.targets import Classes
+from tanul.errors import TanulError
+from tanul.model import outputs
+from tanul.model.description import Run, Schema
+from tanul.model.kinds.forecast import ForecastSchema
+from tanul.model.rows import target_cells
+from tanul.model.weights import checked_weights
+from tanul.network import Network
+from tanul.recipes.adapting import adapting_optimizer
+from tanul.recipes.table import table_loss
+
+
+@dataclass
+class Adapted:
+    """Counts of the samples that came after training."""
+
+    learned: int = 0
+    refused: int = 0
+
+
+@dataclass
+class Lesson:
+    """Samples with their targets as the network takes them."""
+
+    samples: Samples
+    y: NDArray[Any]
+    usable: NDArray[np.bool_] | None  # None if all are
+    notes: list[str]
+
+
+class Learner:
+    def __init__(self, network: Network, schema: Schema, run: Run, adapted: Adapted) -> None:
+        self.network, self.schema, self.adapted = network, schema, adapted
+        self.is_ensemble = bool(run.members)
+        self._class_weights = np.array(run.class_weights) if run.class_weights else None
+        self._targets = RowReader(schema.target.columns)
+        keys = schema.target.keys if isinstance(schema.target, Classes) else []
+        self._places = {key: place for place, key in enumerate(keys)}
+
+    def read(
+        self, rows: object, y: object, reading: ReadingOptions, lengths: ArrayLike | None
+    ) -> Lesson:
+        if lengths is None and not reading:
+            try:
+                return self._read_few(rows, y)
+            except NeedsTable:
+                pass
+        return self.lesson(*self.schema.read(rows, Reading(**reading), lengths), y)
+
+    def _read_few(self, rows: object, y: object) -> Lesson:
+        samples, notes, odd = self.schema.read_few(rows)
+        reader, target = self._targets, self.schema.target
+        if y is None:
+            names, cells = few_rows(rows)
+            values = reader.read(cells, None if names is None else reader.find(names))
+        else:
+            values = reader.read(few_targets(y, len(reader.columns)), range(len(reader.columns)))
+        if len(values) != len(samples):
+            raise NeedsTable
+        if isinstance(target, Classes):
+            places = [self._places.get(key) for (key,) in values]
+            if None in places:
+                raise NeedsTable
+            return self.lesson_of(samples, np.array(places), odd, notes)
+        return self.lesson_of(samples, np.array(values, np.float64), odd, notes)
+
+    def lesson(self, samples: Samples, table: Table, y: object = None) -> Lesson:
+        """For what `Schema.read` gave."""
+        target, notes = self.schema.target, table.notes
+        odd = [row for rows in table.odd_rows for row in rows.tolist()]
+        pairs = zip(target.columns, target_cells(self.schema, table, y), strict=True)
+        values = pl.DataFrame([read_column(*pair, table, strict=False) for pair in pairs])
+        truth = target.truth(values)
+        if isinstance(target, Classes):
+            unknown = values.to_series().filter(truth < 0).drop_nulls().unique(maintain_order=True)
+            if len(unknown):
+                notes.append(Tally("The model cannot learn new classes: ", examples=unknown))
+        return self.lesson_of(samples, truth, odd, notes)
+
+    def lesson_of(
+        self, samples: Samples, truth: NDArray[Any], odd: Sequence[int], notes: list[str]
+    ) -> Lesson:
+        """For places of classes, −1 where there is none, or for quantities, NaN where empty."""
+        target = self.schema.target
+        if isinstance(target, Classes):
+            y, fine = truth, truth >= 0
+        else:
+            y = target.scaler.apply(truth)
+            fine = np.abs(y) <= ABSURD
+        if not odd and np.count_nonzero(fine) == fine.size:
+            return Lesson(samples, y, None, notes)
+        known = fine if fine.ndim == 1 else ~np.isnan(y).any(axis=1)
+        usable = np.array(fine if fine.ndim == 1 else fine.all(axis=1))
+        usable[list(odd)] = False
+        for bad, why in (
+            (~known, self.schema.unanswered),
+            (known & ~usable, "with an unreadable or absurd number"),
+        ):
+            if count := int(bad.sum()):
+                notes.append(Tally("Did not learn from ", count, self.schema.sample, f" {why}"))
+        return Lesson(samples, y, usable, notes)
+
+    def learn(
+        self, lesson: Lesson, sample_weight: ArrayLike | None = None, rate: float | None = None
+    ) -> None:
+        """One step for each usable sample."""
+        samples, y, usable = lesson.samples, lesson.y, lesson.usable
+        weights = None
+        if sample_weight is not None:
+            weights = checked_weights(sample_weight, len(y), allow_zeros=True)
+        if self._class_weights is not None:
+            weights = self._class_weights[y] * (1 if weights is None else weights)
+        if weights is not None:  # momentum would move the network even for a weight of 0
+            usable = weights > 0 if usable is None else usable & (weights > 0)
+        places = samples.order
+        if usable is not None:
+            places = np.flatnonzero(usable) if places is None else places[usable[places]]
+        if places is not None:
+            lengths = None if samples.lengths is None else samples.lengths[places]
+            samples, y = Samples(samples.x[places], lengths), y[places]
+            weights = None if weights is None else weights[places]
+        if len(y):
+            self._steps(samples, y, weights, rate)
+        self.adapted.learned += len(y)
+        self.adapted.refused += len(lesson.y) - len(y)
+
+    def _steps(
+        self, samples: Samples, y: NDArray[Any], weights: Floats | None, rate: float | None
+    ) -> None:
+        loss = optimizer = None
+        if rate is not None or not self.adapted.learned:
+            optimizer = adapting_optimizer(self.is_ensemble, rate)
+            loss = table_loss(self.schema.has_classes)
+        if not self.adapted.learned:  # what training's optimiser remembers was for batches
+            self.network.set_weights(self.network.get_weights())
+        network, samples = outputs.fitted_to(self.network, samples)
+        if network is not self.network:
+            raise TanulError(
+                f"This model can learn from sequences of up to {self.network.input_shape[0]:,} "
+                "steps, like those of its training. It can only predict longer ones."
+            )
+        network.partial_fit(
+            samples.x, y, loss, optimizer,
+            batch_size=1, sample_weight=weights, lengths=samples.lengths,
+        )  # fmt: skip
+
+    def predict_and_learn(self, lesson: Lesson) -> Floats:
+        """Each sample's answer, from a model that knows only the targets that came before it."""
+        samples, y = lesson.samples, lesson.y
+        usable = np.ones(len(y), np.bool_) if lesson.usable is None else lesson.usable
+        order = np.arange(len(y)) if samples.order is None else samples.order
+        answers, done = np.empty((len(y), self.schema.target.width)), 0
+
+        def answer_up_to(end: int) -> int:
+            rows = np.sort(order[done:end])
+            answers[rows] = outputs.answers(self.network, self.schema.target, samples[rows])
+            return end
+
+        # A forecast's target is known only when the row that holds it has come.
+        delay = self.schema.ahead if isinstance(self.schema, ForecastSchema) else 1
+        for step in np.flatnonzero(usable[order]).tolist():
+            done, row = answer_up_to(step + delay), order[step : step + 1]
+            self.learn(Lesson(samples[row], y[row], None, []))
+        answer_up_to(len(y))
+        self.adapted.refused += int((~usable).sum())
+        return answers
