@@ -17,7 +17,7 @@ from cases import CASES, data_for, make_case
 from helpers import assert_close, check_against_numpy, check_finite_differences, jolted
 from tanul import math
 from tanul.backends import base
-from tanul.backends.native import backend, jit, pace, plan, sharing
+from tanul.backends.native import backend, jit, pace, plan, sharing, threads
 from tanul.backends.native.processor import NEON, Processor, host
 from tanul.backends.native.steps import ModuleWriter
 from tanul.backends.native.strategy import Strategy
@@ -36,7 +36,9 @@ def force(monkeypatch):
         monkeypatch.setattr(
             sharing, "is_large", lambda w, _: len(w.axes) == 2 and w.name[0] in "WU"
         )
-        monkeypatch.setattr(pace, "_WORTH_WAKING", 0)
+        monkeypatch.setattr(pace.Pace, "threads_for", lambda self, cycles: self.threads)
+        monkeypatch.setattr(threads, "_WORTH_WAKING", 0)
+        monkeypatch.setattr(threads, "_CYCLES_PER_LOOK", 1e-3)  # so that every helper is waited for
         monkeypatch.setattr(base, "_compiled", {})
 
     return use

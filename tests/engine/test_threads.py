@@ -75,22 +75,25 @@ def test_ctrl_c_ends_a_long_fit_and_keeps_what_was_learned():
     assert net.loss(X, Y, "cross_entropy") < before
 
 
-def test_helpers_are_called_off_if_the_caller_never_starts(monkeypatch):
-    expected, run = bits(trained()), threads.Team.run
-
-    def interrupted(team, work, count):
-        def unless_first(thread, count):
-            if thread == 0 and count > 1:
-                raise KeyboardInterrupt
-            work(thread, count)
-
-        run(team, unless_first, count)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(threads.Team, "run", interrupted)
-        patch.setattr(pace.Pace, "_faster", lambda self: self.threads)
-        trained()
+def test_work_goes_on_without_helpers_that_never_come(monkeypatch):
+    expected = bits(trained())
+    monkeypatch.setattr(threads.Team, "_wake", lambda team, count: None)
+    monkeypatch.setattr(pace.Pace, "_faster", lambda self: self.threads)
+    time.sleep(0.05)  # the helpers fall asleep
     assert bits(trained()) == expected
+
+
+def test_short_calls_share_helpers_and_keep_their_bits():
+    net = tanul.Network([tanul.Dense(256, "relu"), tanul.Dense(3)], (40,), threads=4)
+    expected = net.predict(X)
+
+    def predict_often(rows):
+        for first in range(300):
+            chosen = slice(first, first + rows)
+            np.testing.assert_array_equal(net.predict(X[chosen]), expected[chosen])
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(predict_often, [200, 256, 600]))
 
 
 def test_omp_num_threads_is_heeded(monkeypatch):

@@ -21,18 +21,19 @@ def table():
 
 def test_a_row_gets_the_same_answer_in_any_company():
     net = table()
-    expected = net.copy("numpy").predict(X)
+    expected = net.predict(X)
+    np.testing.assert_allclose(expected, net.copy("numpy").predict(X), atol=1e-6)
     for rows in (1, 2, 4, 5, 17, 256, 300):
-        for first in (0, 300 - rows):  # the second call is like the first, and takes the quick way
+        for first in (0, 300 - rows, 0):  # a shape that comes again takes the quick way
             chosen = slice(first, first + rows)
-            np.testing.assert_allclose(net.predict(X[chosen]), expected[chosen], atol=1e-6)
+            np.testing.assert_array_equal(net.predict(X[chosen]), expected[chosen])
     for row in (X[:1].tolist(), np.asfortranarray(X)[:1], X[:1].astype(">f8")):
         np.testing.assert_allclose(net.predict(row), expected[:1], atol=1e-6)
 
 
 def test_an_answer_is_the_callers_own_and_follows_the_weights():
     net = table()
-    first, second = net.predict(X[:1]), net.predict(X[1:2])
+    _, first, second = (net.predict(X[k : k + 1]) for k in range(3))
     assert (first != second).all()
     net.set_weights([0 * weights for weights in net.get_weights()])
     np.testing.assert_allclose(net.predict(X[:1]), 1 / 3, rtol=1e-6)
@@ -44,6 +45,7 @@ def test_an_answer_is_the_callers_own_and_follows_the_weights():
 def test_a_bad_number_is_named_on_every_way(rows, wrong):
     net, x = table(), X[:rows].copy()
     expected = net.predict(x)
+    np.testing.assert_array_equal(net.predict(x), expected)
     x[-1, -1] = wrong
     with pytest.raises(TanulError, match=f"x holds .* in row {rows - 1} "):
         net.predict(x)
@@ -71,6 +73,7 @@ def test_eight_threads_get_their_own_answers():
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_predicts_one_row():
     net, context = table(), multiprocessing.get_context("fork")
+    net.predict(X[1:2])
     expected, answers = net.predict(X[:1]), context.Queue()
     child = context.Process(target=lambda: answers.put(net.predict(X[:1])))
     child.start()

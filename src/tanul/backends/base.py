@@ -53,11 +53,12 @@ def settings_table(names: Sequence[str], batches: Batches, settings: Settings) -
 
 @dataclass(slots=True)
 class Port:
-    """One step on arrays that stay in place, for one thread at a time: fill, run, read."""
+    """A run on arrays that stay in place, for one thread at a time: fill, run, read."""
 
     inputs: list[NDArray[Any]]
+    batches: Batches
     names: list[str]  # of the settings
-    settings: NDArray[np.float32]
+    settings: NDArray[np.float32]  # (steps, names)
     results: list[NDArray[np.float32]]
     run: Callable[[], object]
 
@@ -70,7 +71,7 @@ class Runner(ABC):
         """Runs one step for each batch, and gives a NumPy array for each of the results."""
 
     def port(self, like: Sequence[Array]) -> Port | None:
-        """A quicker way to run one batch like this one again and again, if there is one."""
+        """A quicker way to go through data like these again and again, if there is one."""
         return None
 
 

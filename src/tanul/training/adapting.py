@@ -47,10 +47,11 @@ class Adapter:
         """The program itself changes nothing on a fault, so no copy of the weights is needed."""
         machine, last = self.machine, self._last
         arrays = [(array.shape, array.dtype) for array in examples.data]
-        key = machine.loss_key(loss, examples.form), arrays, batch_size, optimizer
+        numbers = type(optimizer), dict(vars(optimizer))  # a user may change them between calls
+        key = machine.loss_key(loss, examples.form), arrays, batch_size, numbers
         if last is None or last.key != key:
             port = self._runner(examples, loss, optimizer, batch_size).port(examples.data)
-            last = self._last = _OneStep((*key[:-1], copy(optimizer)), port)
+            last = self._last = _OneStep(key, port)
         if (port := last.port) is None:
             return self._steps(examples, loss, optimizer, batch_size)
         if not 0 <= machine.steps - last.first < len(last.table):
@@ -128,7 +129,7 @@ def _behind_the_averages(machine: Machine, optimizer: Optimizer) -> Iterator[Non
     ]
     for weight, mean, lead in triples:
         mean[...] = weight
-        weight += lead
+        weight[...] += lead
     yield
     for weight, mean, lead in triples:
         lead[...] = weight - mean

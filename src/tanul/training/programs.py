@@ -19,7 +19,7 @@ def recall_program(network: Architecture, output: Value, form: Form) -> Program:
 
 
 def with_input_check(program: Program) -> Program:
-    """The program with one more result: how many numbers in each row of x are not finite."""
+    """The program with one more result: 1 for each row of x that is not finite."""
     return replace(program, results=[*program.results, _faults(program.inputs[0])])
 
 
@@ -109,6 +109,6 @@ def _specialised(
 
 
 def _faults(value: Value) -> Value:
-    """How many of the value's numbers are not finite, or nearly so: for each row, if it has any."""
+    """1 if a number is not finite, or nearly so, else 0. For each row, if the value has rows."""
     is_bad, axes = math.where(abs(value) < LARGEST, 0, 1), without(value.axes, [SAMPLES])
-    return math.sum(is_bad, *axes) if axes else is_bad
+    return math.max(is_bad, *axes) if axes else is_bad

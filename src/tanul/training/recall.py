@@ -13,8 +13,15 @@ from tanul.training import programs
 from tanul.training.examples import Examples, Form, checked_inputs, checked_reading
 from tanul.training.machine import Machine
 
-_FEW_ROWS = (1, 4, 16)  # each has a program of its own, as a larger one would waste its lanes
-_MOST_SHAPES = 32  # of x, for which ports are kept
+_FEW_ROWS = (
+    1,
+    4,
+    8,
+    12,
+    16,
+    32,
+)  # each has a program of its own, as a larger one would waste its lanes
+_MOST_SHAPES = 16  # of x, for which ports are kept
 
 
 class Recall:
@@ -33,7 +40,8 @@ class Recall:
         port.inputs[0][...] = x
         port.run()
         output, faults = port.results
-        answer = None if any(faults.tobytes()) else output.copy()
+        # Comparing with zero bytes takes a tenth of the time of `faults.any()`.
+        answer = output.copy() if faults.tobytes() == bytes(faults.nbytes) else None
         idle.append(port)
         return answer
 
@@ -45,10 +53,8 @@ class Recall:
             return np.zeros((0, *output.shape), np.float32)
         runner, size = self._runner(inputs, output)
         is_plain = lengths is None and output is network.output and network.item_count is None
-        if is_plain and inputs.rows <= size:
-            answer = self._through_a_port(runner, inputs.data[0])
-            if answer is not None:
-                return answer
+        if is_plain and (answer := self._through_a_port(runner, inputs.data[0])) is not None:
+            return answer
         batches = Batches.cut(machine.in_order(inputs), size)
         answer, faults = runner.run(inputs.data, batches, machine.layer_settings(np.zeros(1)))
         if faults.any():
@@ -68,11 +74,13 @@ class Recall:
         return machine.runner((output, inputs.form), size, write), size
 
     def _through_a_port(self, runner: Runner, x: Array) -> NDArray[Any] | None:
-        key = x.shape, x.dtype
-        if not self._idle.get(key) and (port := _ready_port(self.machine, runner, [x])):
-            if len(self._idle) >= _MOST_SHAPES:
-                self._idle = {}
-            self._idle.setdefault(key, []).append(port)
+        """A port is made only when a shape comes for the second time."""
+        idle = self._idle.get((x.shape, x.dtype))
+        if idle is None:
+            kept = self._idle if len(self._idle) < _MOST_SHAPES else {}
+            self._idle = {**kept, (x.shape, x.dtype): []}
+        elif not idle and (port := _ready_port(self.machine, runner, [x])):
+            idle.append(port)
         return self.again(x)
 
 
@@ -119,6 +127,6 @@ class Stream:
 
 def _ready_port(machine: Machine, runner: Runner, like: list[Array]) -> Port | None:
     if port := runner.port(like):
-        batch = Batches.cut(np.arange(len(like[0])), len(like[0]))
-        port.settings[:] = settings_table(port.names, batch, machine.layer_settings(np.zeros(1)))[0]
+        settings = machine.layer_settings(np.zeros(1))
+        port.settings[:] = settings_table(port.names, port.batches, settings)
     return port

@@ -20,14 +20,16 @@ from tanul.backends.base import (
     remembered,
     settings_table,
 )
+from tanul.backends.native.frame import Call
+from tanul.backends.native.handover import GAP
 from tanul.backends.native.jit import MachineCode
 from tanul.backends.native.layout import LINE, inner_axis, lay_out
 from tanul.backends.native.pace import Pace
 from tanul.backends.native.plan import Plan, best_plan
 from tanul.backends.native.processor import Processor, host
-from tanul.backends.native.steps import FLAG_GAP, ModuleWriter
+from tanul.backends.native.steps import ModuleWriter
 from tanul.backends.native.strategy import useful_threads
-from tanul.backends.native.threads import give_way_address, team, usable_cores
+from tanul.backends.native.threads import MOST_THREADS, give_way_address, team, usable_cores
 from tanul.backends.schedule.kernels import Buffer
 from tanul.checks import whole
 from tanul.program.axes import Axis
@@ -35,7 +37,9 @@ from tanul.program.graph import Program
 from tanul.program.records import fingerprint
 from tanul.program.values import Value
 
-_MOST_THREADS = 64
+_BRIEF = 300_000  # cycles for which other Python threads may be kept waiting
+_LONGEST_AT_A_PORT = 2_000_000  # cycles; a longer run gains nothing there
+_MOST_AT_A_PORT = 1 << 18  # bytes; to copy more would take longer than to pass their address
 # Where each task's code is, so that predicting can use what validating has compiled already.
 _holders: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDictionary()
 
@@ -44,7 +48,7 @@ class NativeBackend(Backend):
     has_ports = True
 
     def __init__(self, threads: int | None) -> None:
-        self.threads = None if threads is None else min(whole("threads", threads), _MOST_THREADS)
+        self.threads = None if threads is None else min(whole("threads", threads), MOST_THREADS)
         self.processor = host()
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
@@ -78,7 +82,10 @@ class Compiled:
         pointer, number = ctypes.c_void_p, ctypes.c_int64
         self.code = MachineCode(writer.write(), plan.processor, pointer, pointer, number, number)
         self.plan, self.slots = plan, writer.slots
-        self.pace = Pace(plan.strategy.threads, plan.cycles)
+        has_parts = plan.shared or plan.blocks.block.size > 1
+        self.pace = Pace(
+            plan.strategy.threads if has_parts else 1, plan.cycles, learns=not plan.in_order
+        )
         for body, name in writer.functions.items():
             self.code.addresses[body] = self.code.address(name[1:])
             _holders[plan.processor, body] = self.code
@@ -100,27 +107,34 @@ class Workspace:
         places |= zip(plan.variables, map(_address, variables), strict=True)
         self.table = np.array([places[buffer] for buffer in compiled.slots], np.uint64)
         self.table_address = _address(self.table)
+        self._flags = np.zeros(plan.strategy.threads * GAP, np.int64)
+        run, flags = compiled.code.address("run"), _address(self._flags)
+        self._header = [run, self.table_address, 0, 0, 0, flags, give_way_address()]
 
-    def run(self, first: int, end: int, threads: int, addresses: list[int]) -> None:
-        """Runs the steps from `first` to before `end`. `Call` says what the addresses are of."""
-        call, flags = _call(first, end, threads, addresses)
+    def call(self, addresses: list[int]) -> Any:
+        """The array that describes a call. `Call` says what the addresses are of."""
+        entries = [*self._header, *addresses]
+        return (ctypes.c_int64 * len(entries))(*entries)
 
-        def work(thread: int, threads: int, _kept_alive: object = flags) -> None:
-            self.compiled.code.run(self.table_address, call, thread, threads)
+    def run(self, call: Any, threads: int, cycles: float) -> None:
+        if threads > 1:
+            team.run(call, threads, cycles)
+        else:
+            self.compiled.code.run(self.table_address, call, 0, 1)
 
-        try:
-            team.run(work, threads)
-        finally:
-            flags[0] = flags[0] or -1  # if this thread never started, the others must not
+    def bound(self, arrays: list[NDArray[Any]], steps: int, cycles: float) -> Callable[[], object]:
+        """The steps on these arrays, as a function that has nothing left to prepare."""
+        call, pace = self.call([*map(_address, arrays)]), self.compiled.pace
+        call[Call.END_STEP] = steps
 
-    def bound(self, arrays: list[NDArray[Any]]) -> Callable[[], object]:
-        """One step on one thread, as a function whose arguments are all converted already."""
-        call, flags = _call(0, 1, 1, [*map(_address, arrays)])
-        table = ctypes.c_void_p(self.table_address)
-        run = partial(
-            self.compiled.code.run_briefly, table, call, ctypes.c_int64(0), ctypes.c_int64(1)
-        )
-        vars(run)["kept_alive"] = self, arrays, flags
+        def shared() -> None:
+            self.run(call, pace.threads_for(cycles), cycles)
+
+        run: Callable[[], object] = shared
+        if cycles < pace.worth_sharing or (pace.threads == 1 and cycles < _BRIEF):
+            table, number = ctypes.c_void_p(self.table_address), ctypes.c_int64
+            run = partial(self.compiled.code.run_briefly, table, call, number(0), number(1))
+        vars(run)["kept_alive"] = self, arrays
         return run
 
 
@@ -149,24 +163,27 @@ class NativeRunner(Runner):
         table = settings_table(plan.settings, batches, settings)
         results = [np.empty(shape, np.float32) for shape in batches.result_shapes(self.program)]
         given = [batches.order, batches.first, batches.rows, table, *data, *results]
-        addresses = [*map(_address, given)]
+        call = workspace.call([*map(_address, given)])
         filled = batches.rows[0] / self.batch_size
         for first, end, threads in workspace.compiled.pace.stretches(steps, filled):
-            workspace.run(first, end, threads, addresses)
+            call[Call.FIRST_STEP], call[Call.END_STEP] = first, end
+            workspace.run(call, threads, (end - first) * filled * plan.cycles)
         idle.append(workspace)
         return results
 
     def port(self, like: Sequence[Array]) -> Port | None:
         compiled, rows = self._compiled(tuple(array.dtype for array in like)), len(like[0])
-        if not compiled.pace.is_brief(rows / self.batch_size):
+        cycles = compiled.plan.cycles * rows / self.batch_size
+        if cycles > _LONGEST_AT_A_PORT or sum(array.nbytes for array in like) > _MOST_AT_A_PORT:
             return None
-        batch, names = Batches.cut(np.arange(rows, dtype=np.int64), rows), compiled.plan.settings
+        batches = Batches.cut(np.arange(rows, dtype=np.int64), self.batch_size)
+        steps, names = len(batches.rows), compiled.plan.settings
         inputs = [np.zeros(array.shape, array.dtype) for array in like]
-        settings = np.zeros(len(names), np.float32)
-        results = [np.zeros(shape, np.float32) for shape in batch.result_shapes(self.program)]
-        arrays = [batch.order, batch.first, batch.rows, settings, *inputs, *results]
-        run = Workspace(compiled, self.variables).bound(arrays)
-        return Port(inputs, names, settings, results, run)
+        settings = np.zeros((steps, len(names)), np.float32)
+        results = [np.zeros(shape, np.float32) for shape in batches.result_shapes(self.program)]
+        arrays = [batches.order, batches.first, batches.rows, settings, *inputs, *results]
+        run = Workspace(compiled, self.variables).bound(arrays, steps, cycles)
+        return Port(inputs, batches, names, settings, results, run)
 
     def _compiled(self, types: Types) -> Compiled:
         if types not in self.code:
@@ -176,13 +193,6 @@ class NativeRunner(Runner):
                 key, lambda: Compiled(best_plan(self.program, *choices), types)
             )
         return self.code[types]
-
-
-def _call(first: int, end: int, threads: int, addresses: list[int]) -> tuple[Any, Any]:
-    """The array that describes a call, and the threads' flags, to which it points."""
-    flags = (ctypes.c_int64 * ((threads + 1) * FLAG_GAP))()
-    entries = [first, end, ctypes.addressof(flags), give_way_address(), *addresses]
-    return (ctypes.c_int64 * len(entries))(*entries), flags
 
 
 def _address(array: NDArray[Any]) -> int:

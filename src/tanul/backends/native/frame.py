@@ -19,15 +19,18 @@ Point = Mapping[Axis, Index]
 class Call(IntEnum):
     """The entries of the array that describes one call. The data and the results follow."""
 
-    FIRST_STEP = 0
-    END_STEP = 1
-    FLAGS = 2
-    YIELD = 3
-    ORDER = 4
-    FIRST = 5
-    ROWS = 6
-    SETTINGS = 7
-    ARRAYS = 8
+    RUN = 0
+    BUFFERS = 1
+    THREADS = 2  # that take part, once that is settled
+    FIRST_STEP = 3
+    END_STEP = 4
+    FLAGS = 5
+    YIELD = 6
+    ORDER = 7
+    FIRST = 8
+    ROWS = 9
+    SETTINGS = 10
+    ARRAYS = 11
 
 
 class Frame:

@@ -3,6 +3,7 @@
 import ctypes
 import weakref
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -42,7 +43,7 @@ class MachineCode:
             module = _parsed(text, processor, context)
             engine = llvm.create_mcjit_compiler(module, _target(processor))
             engine.finalize_object()
-        self.address: Callable[[str], int] = engine.get_function_address
+        self.address: Callable[[str], int] = cache(engine.get_function_address)
         self.addresses: dict[str, int] = {}  # of functions that other modules may call, by body
         self.run = ctypes.CFUNCTYPE(None, *argument_types)(self.address("run"))
         # Giving up Python's lock costs more than a short call, and milliseconds if it is wanted.

@@ -7,13 +7,15 @@ weights over takes longer than the work. A plan gives the same bits on one threa
 from collections.abc import Iterator
 from time import perf_counter
 
-_WORTH_WAKING = 300_000  # cycles; a shorter call is over before another thread is awake
+# Cycles of the shortest call to share. In learning, new weights must pass between the cores.
+_WORTH_SHARING_RECALL, _WORTH_SHARING_LEARNING = 12_000, 300_000
 _STRETCH, _TRIAL = 60_000_000, 8_000_000  # cycles on the faster way, and to try the other
 _STRETCHES_PER_TRIAL = 6
 
 
 class Pace:
-    def __init__(self, threads: int, cycles_in_step: float) -> None:
+    def __init__(self, threads: int, cycles_in_step: float, learns: bool = True) -> None:
+        self.worth_sharing = _WORTH_SHARING_LEARNING if learns else _WORTH_SHARING_RECALL
         self.threads, self.cycles = threads, cycles_in_step
         self.seconds = {threads: 0.0, 1: 0.0}  # for a step, as last seen; 0 if never
         self.since_trial = _STRETCHES_PER_TRIAL - 1
@@ -25,7 +27,7 @@ class Pace:
         """
         cycles = self.cycles * steps * filled
         if self.threads == 1 or cycles < _TRIAL:  # too short to time
-            yield 0, steps, self._faster() if cycles > _WORTH_WAKING else 1
+            yield 0, steps, self.threads_for(cycles)
             return
         first = 0
         while first < steps:
@@ -40,9 +42,9 @@ class Pace:
                 self.since_trial = 0 if cycles == _TRIAL else self.since_trial + 1
             first = end
 
-    def is_brief(self, filled: float) -> bool:
-        """Whether one step is over before other threads could help."""
-        return self.cycles * filled <= _WORTH_WAKING
+    def threads_for(self, cycles: float) -> int:
+        """For a call that is too short to time."""
+        return self._faster() if cycles > self.worth_sharing else 1
 
     def _faster(self) -> int:
         return 1 if 0 < self.seconds[1] < self.seconds[self.threads] else self.threads

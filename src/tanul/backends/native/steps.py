@@ -9,6 +9,7 @@ import numpy as np
 from tanul.backends.native.arithmetic import KernelWriter
 from tanul.backends.native.code import Code, Index, Int
 from tanul.backends.native.frame import PARAMETERS, Call, Frame, thread_share
+from tanul.backends.native.handover import GAP, publish, spin_until
 from tanul.backends.native.moves import write_move
 from tanul.backends.native.plan import Plan
 from tanul.backends.schedule.kernels import Buffer, Kernel, Move, Task, Wait
@@ -16,8 +17,6 @@ from tanul.backends.schedule.loops import Loop
 from tanul.program.axes import Axis
 
 Ready = Callable[[str], int | None]
-FLAG_GAP = 16  # integers between two threads' flags, so that they share no cache line
-_SPINS = 300  # before a waiting thread offers its core to others
 _ATTRIBUTES = 'nounwind noinline "min-legal-vector-width"="512" "prefer-vector-width"="512"'
 
 
@@ -41,11 +40,7 @@ class ModuleWriter:
         rows = code.load_pointer("%call", Call.ROWS)
         self.flags = code.load_pointer("%call", Call.FLAGS)
         self.give_way = code.load_pointer("%call", Call.YIELD)
-        with (
-            self._after_the_first_thread_starts(),
-            self._without_denormals(),
-            code.loop(steps[0], steps[1]) as self.step,
-        ):
+        with self._without_denormals(), code.loop(steps[0], steps[1]) as self.step:
             self.blocks = (code.load_int(rows, self.step) + lane.size - 1) // lane.size
             self._write_items(self.plan.step, {})
         parameters = "ptr %buffers, ptr %call, i64 %thread, i64 %threads"
@@ -98,46 +93,17 @@ class ModuleWriter:
         arguments = ", ".join(f"i64 {number}" for number in numbers)
         self.code.do(f"call fastcc void {name}(ptr {buffers}, ptr %call, {arguments})")
 
-    @contextmanager
-    def _after_the_first_thread_starts(self) -> Iterator[None]:
-        """If Python is interrupted before its own thread gets here, it calls the others off."""
-        code = self.code
-        with code.when(code.compare(self.thread, "eq", 0)):
-            code.do(f"store atomic i64 1, ptr {self.flags} release, align 8")
-        state = self._spin_until(code, self.flags, "ne", 0, self.give_way)
-        with code.when(code.compare(state, "eq", 1)):
-            yield
-
     def _wait_function(self) -> str:
         """Each thread counts its waits in its own flag, and goes on when all have caught up."""
         code = Code()
-        own = code.at("%flags", (Int(code, "%thread") + 1) * FLAG_GAP, "i64")
+        own = code.at("%flags", Int(code, "%thread") * GAP, "i64")
         waits = code.load_int(own) + 1
-        code.do(f"store atomic i64 {waits}, ptr {own} release, align 8")
+        publish(code, own, waits)
         with code.loop(0, Int(code, "%threads")) as other:
-            flag = code.at("%flags", (other + 1) * FLAG_GAP, "i64")
-            self._spin_until(code, flag, "sge", waits, "%give_way")
+            flag = code.at("%flags", other * GAP, "i64")
+            spin_until(code, self.plan.processor, flag, "sge", waits)
         parameters = "ptr %flags, ptr %give_way, i64 %thread, i64 %threads"
         return f"define internal void @wait({parameters}) nounwind {self._body(code)}"
-
-    def _spin_until(self, code: Code, flag: str, how: str, wanted: Index, give_way: str) -> Int:
-        again, done = code.name(), code.name()
-        spins = code.stack(2)
-        code.do(f"store i64 0, ptr {spins}\nbr label {again}")
-        code.label(again)
-        state = Int(code, code.make(f"load atomic i64, ptr {flag} acquire, align 8"))
-        rest = code.name()
-        code.do(f"br i1 {code.compare(state, how, wanted)}, label {done}, label {rest}")
-        code.label(rest)
-        so_far = code.load_int(spins) + 1
-        code.do(f"store i64 {so_far}, ptr {spins}")
-        if self.plan.processor.family == "x86_64":
-            code.call("void", "x86.sse2.pause")
-        with code.when(code.compare(so_far, "sgt", _SPINS)):
-            code.make(f"call i32 {give_way}()")
-        code.do(f"br label {again}")
-        code.label(done)
-        return state
 
     @contextmanager
     def _without_denormals(self) -> Iterator[None]:

@@ -6,9 +6,19 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
+from time import perf_counter
+from typing import Any
+
+from tanul.backends.native.handover import AWAKE, GAP, SPINS, handover_module
+from tanul.backends.native.jit import MachineCode
+from tanul.backends.native.processor import host
+
+MOST_THREADS = 64
+_WORTH_WAKING = 300_000  # cycles; a shorter call is over before a sleeping thread is awake
+_SOON = 1e-4  # seconds, about as long as a helper stays awake
+_CYCLES_PER_LOOK = 2000  # of the work, for each look at whether a helper has joined
 
 
 def usable_cores() -> int:
@@ -37,34 +47,58 @@ def give_way_address() -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
+@functools.cache
+def _handover() -> MachineCode:
+    pointer, number, processor = ctypes.c_void_p, ctypes.c_int64, host()
+    return MachineCode(handover_module(processor), processor, pointer, pointer, number, number)
+
+
 class Team:
-    """Helper threads for one caller at a time. Other callers work alone, and get the same bits."""
+    """Helper threads, each for one caller at a time. With fewer, a caller gets the same bits."""
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        self._busy = threading.Lock()
-        self._queues: list[SimpleQueue[Callable[[], None]]] = []
+        self._hiring = threading.Lock()
+        self._alarms: list[SimpleQueue[None]] = []  # one for each helper
+        self._boxes = (ctypes.c_int64 * (MOST_THREADS * GAP))()
+        self._last_end = -math.inf
 
-    def run(self, work: Callable[[int, int], None], threads: int) -> None:
-        """Calls `work(thread, threads)` on each thread. It must end with all threads meeting."""
-        if threads == 1 or self._busy.locked():
-            work(0, 1)
-            return
-        with self._busy:
-            while len(self._queues) < threads - 1:
-                queue: SimpleQueue[Callable[[], None]] = SimpleQueue()
-                threading.Thread(target=_serve, args=(queue,), name="tanul", daemon=True).start()
-                self._queues.append(queue)
-            for thread in range(1, threads):
-                self._queues[thread - 1].put(functools.partial(work, thread, threads))
-            work(0, threads)
+    def run(self, call: Any, threads: int, cycles: float) -> None:
+        """Runs a `Call` of about so many cycles, on as many of `threads` as join in."""
+        if len(self._alarms) < threads - 1:
+            self._hire(threads)
+        if cycles > _WORTH_WAKING:
+            self._wake(threads)
+        elif not self._boxes[(threads - 1) * GAP + AWAKE]:
+            # Short calls are worth helping only if they come one after another.
+            if perf_counter() - self._last_end < _SOON:
+                self._wake(threads)
+            threads = 1
+        _handover().run(self._boxes, call, threads, SPINS + 4 + int(cycles / _CYCLES_PER_LOOK))
+        self._last_end = perf_counter()
+
+    def _wake(self, threads: int) -> None:
+        for alarm in self._alarms[: threads - 1]:
+            if alarm.empty():
+                alarm.put(None)
+
+    def _hire(self, threads: int) -> None:
+        with self._hiring:
+            for thread in range(len(self._alarms) + 1, threads):
+                alarm: SimpleQueue[None] = SimpleQueue()
+                arguments = _handover(), self._boxes, thread, alarm
+                threading.Thread(target=_serve, args=arguments, name="tanul", daemon=True).start()
+                self._alarms.append(alarm)
 
 
-def _serve(queue: SimpleQueue[Callable[[], None]]) -> None:
+def _serve(code: MachineCode, boxes: Any, thread: int, alarm: SimpleQueue[None]) -> None:
+    kind = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
+    serve = kind(code.address("serve"))
     while True:
-        queue.get()()
+        alarm.get()
+        serve(ctypes.addressof(boxes) + 8 * thread * GAP, thread, give_way_address())
 
 
 team = Team()

@@ -47,7 +47,8 @@ def best_tiling(
     """
     axes = without(kernel.axes, around)
     choices: list[Tiling] = []
-    along = without(axes if in_order else axes + kernel.summed, [block])
+    order_matters = in_order and getattr(kernel.total, "function", "add") == "add"
+    along = without(axes if order_matters else axes + kernel.summed, [block])
     for vector in [*(axis for axis in along if axis.size > 1), None]:
         transposed = _needed_transposes(kernel, vector)
         if transposed is None or (vector is None and any(not c.transposed for c in choices)):
