@@ -1,6 +1,7 @@
 """Prints formulas as C99, which is also what CUDA reads."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 from tanul.backends.schedule.kernels import Kernel
@@ -62,12 +63,17 @@ class _Unsigned(str):
 FUNCTIONS["scramble"] = scramble(_Unsigned("(unsigned){0}"), _Unsigned("(unsigned){1}"))
 
 
-def literal(number: float) -> str:
+_IN_DOUBLE = {name: re.sub(r"f\b", "", text) for name, text in FUNCTIONS.items()}
+
+
+def literal(number: float, double: bool = False) -> str:
     if math.isnan(number):
         return "NAN"
-    if abs(number) > 3.4028234e38:
+    if math.isinf(number) or (abs(number) > 3.4028234e38 and not double):
         return "INFINITY" if number > 0 else "-INFINITY"
-    return f"{number!r}f"
+    if double:
+        return repr(number)
+    return f"{number!r}f" if abs(number) > 1e-45 else "0.0f"  # compilers warn of an underflow
 
 
 def position(place: Position, indices: Mapping[Axis, str]) -> str:
@@ -78,16 +84,17 @@ def position(place: Position, indices: Mapping[Axis, str]) -> str:
 
 
 def formulas(
-    kernel: Kernel, values: Sequence[Value], leaf: Callable[[Value], str]
+    kernel: Kernel, values: Sequence[Value], leaf: Callable[[Value], str], double: bool = False
 ) -> tuple[list[str], dict[Value, str]]:
     """A statement for each value, and the name that it gives. `leaf` prints what is no formula."""
     lines, names = [], {value: f"v{k}" for k, value in enumerate(values)}
+    kind, functions = ("double", _IN_DOUBLE) if double else ("float", FUNCTIONS)
     for value in values:
         if isinstance(value, Map) and value not in kernel.loads:
-            text = FUNCTIONS[value.function].format(*(names[v] for v in value.inputs))
+            text = functions[value.function].format(*(names[v] for v in value.inputs))
         elif isinstance(value, Constant) and value not in kernel.loads:
-            text = literal(value.number)
+            text = literal(value.number, double)
         else:
             text = leaf(value)
-        lines.append(f"const float {names[value]} = {text};")
+        lines.append(f"const {kind} {names[value]} = {text};")
     return lines, names

@@ -1,5 +1,29 @@
 """`tanul export`."""
 
+from pathlib import Path
+from typing import Annotated
 
-def export() -> None:
-    pass
+from typer import Option
+
+from tanul.cli.options import ModelFile
+from tanul.errors import TanulError
+
+
+def export(
+    model: ModelFile,
+    output: Annotated[
+        Path, Option("--output", "-o", help="A .onnx file, or a .c file, which gets a .h too.")
+    ],
+    main: Annotated[bool, Option("--main", help="Add to the C a program that reads CSV.")] = False,
+) -> None:
+    """Write a model, with its scaling and encoding, as C or as ONNX."""
+    from tanul.cli import files
+    from tanul.model import load
+    from tanul.model.clustering import Clusters
+
+    files._check_output(output, inputs=[model])
+    trained = load(model)
+    if isinstance(trained, Clusters):
+        raise TanulError(f"{model} holds groups from tanul cluster. Only networks can be exported.")
+    with files.announced(output):
+        trained.export(output, main=main)

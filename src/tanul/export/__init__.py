@@ -1,0 +1,44 @@
+"""A network, with what comes before and after it, as C or as ONNX.
+
+Both are printed from the program's few operations, so neither knows anything of layers.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from tanul.errors import TanulError
+from tanul.export.bundle import Array, Bundle
+from tanul.layers.architecture import Architecture
+from tanul.storage import replacing
+
+
+def export_network(
+    architecture: Architecture,
+    weights: Sequence[Array],
+    path: str | os.PathLike[str],
+    main: bool = False,
+) -> None:
+    """Write a bare network."""
+    write(Bundle(architecture, weights), path, main)
+
+
+def write(bundle: Bundle, path: str | os.PathLike[str], main: bool) -> None:
+    """The end of the path chooses the format."""
+    path = Path(path).expanduser()
+    if path.suffix == ".c":
+        from tanul.export.c_files import write_c
+
+        write_c(bundle, path, main)
+    elif path.suffix.lower() != ".onnx":
+        raise TanulError(f"An export is C or ONNX, so end {path} in .c or .onnx.")
+    elif main:
+        raise TanulError(f"A main program is for C, so end {path} in .c, or leave --main out.")
+    else:
+        try:
+            from tanul.export.onnx_file import onnx_bytes
+        except ImportError:
+            raise TanulError("Export to ONNX needs onnx: pip install 'tanul[onnx]'") from None
+        data = onnx_bytes(bundle)
+        with replacing(path) as file:
+            file.write(data)

@@ -1,0 +1,125 @@
+"""What both formats are printed from: up to three programs, and what their ends mean."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tanul.errors import TanulError
+from tanul.layers.architecture import Architecture
+from tanul.program.axes import SAMPLES, Axis
+from tanul.program.graph import Program, walk
+from tanul.program.operations import Delay, Scatter
+from tanul.program.values import Count, Input, Map, Setting, Value, Variable
+
+Array = NDArray[Any]
+UNKNOWN = -1  # the code of a category that the model did not learn
+
+
+class Tables(dict[Value, Array]):
+    """The numbers that a program's variables stand for."""
+
+    def add(self, axis: Axis, numbers: ArrayLike) -> Variable:
+        variable = Variable((axis,))
+        self[variable] = np.asarray(numbers, np.float64)
+        return variable
+
+
+Formula = Callable[[Value, Tables], Value]
+
+
+@dataclass
+class Part:
+    program: Program
+    tables: Tables
+    double: bool = False  # if not, float32
+
+    @classmethod
+    def of(cls, formula: Formula, shape: Sequence[int]) -> "Part":
+        """Scaling runs in double, where a large offset cancels exactly."""
+        given, tables = Input((SAMPLES, *(Axis("places", size) for size in shape))), Tables()
+        return cls(Program([given], [], [formula(given, tables)]), tables, double=True)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of a table. A date is days since 1970, and a category its place in `levels`."""
+
+    name: str
+    kind: str  # "number", "date" or "category"
+    levels: Sequence[str] = ()
+    keep_case: bool = False
+    custom: str = ""  # how the training file wrote it: the decimal mark, or "dmy" or "mdy"
+
+
+@dataclass(eq=False)
+class Bundle:
+    architecture: Architecture
+    weights: Sequence[Array]
+    # A sample is an array, a table's row, the rows of a sequence, or a forecast's window of rows.
+    sample: Literal["array", "row", "sequence", "window"] = "array"
+    fields: Sequence[Field] = ()
+    encode: Formula | None = None  # from raw numbers to the network's input
+    decode: Formula | None = None  # from its output to quantities or probabilities
+    targets: Sequence[str] = ()
+    labels: Sequence[Any] = ()
+    sequence: Field | None = None  # the column that names each row's sequence
+    clock: Field | None = None  # the column that orders the rows
+    remarks: list[str] = field(default_factory=list)  # for whoever calls it
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        *steps, channels = self.architecture.x.shape
+        return *steps, len(self.fields) or channels
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return (len(self.labels),) if self.labels else self.architecture.output.shape
+
+    @cached_property
+    def has_lengths(self) -> bool:
+        """Whether a sample is a sequence, which may be shorter than the input."""
+        x, values = self.architecture.x, self.architecture.values
+        if self.sample != "array":
+            return self.sample == "sequence"
+        reads_in_turn = any(isinstance(v, Delay) and v.time is x.axes[1] for v in values)
+        return len(x.shape) == 2 or reads_in_turn or self.architecture.item_count is not None
+
+    @cached_property
+    def encoder(self) -> Part | None:
+        return Part.of(self.encode, self.input_shape) if self.encode else None
+
+    @cached_property
+    def decoder(self) -> Part | None:
+        return Part.of(self.decode, self.architecture.output.shape) if self.decode else None
+
+    def network(self, padded: bool) -> Part:
+        """Recall, from x, and from the lengths if the sequences may be padded."""
+        net = self.architecture
+        outputs = [stage.output for stage in net.stages]
+        program = Program([net.x, net.lengths][: 1 + padded], net.weights, outputs)
+        program = (program if padded else net.without_padding(program)).in_phase(learning=False)
+        if any(map(_needs_more_than_its_row, walk(program.results[-1:]))):
+            culprit = next(
+                stage.name
+                for stage, output in zip(net.stages, program.results, strict=True)
+                if any(map(_needs_more_than_its_row, walk([output])))
+            )
+            raise TanulError(
+                f"The layer {culprit!r} cannot be exported: even in recall, it uses noise or the "
+                "other rows of its batch."
+            )
+        program.results = program.results[-1:]
+        return Part(program, Tables(zip(net.weights, self.weights, strict=True)))
+
+
+def _needs_more_than_its_row(value: Value) -> bool:
+    return (
+        isinstance(value, Setting | Scatter)
+        or (isinstance(value, Count) and SAMPLES in value.axes)
+        or (isinstance(value, Map) and value.function == "scramble")
+        or (SAMPLES in value.input_axes and SAMPLES not in value.axes)
+    )

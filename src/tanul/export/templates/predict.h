@@ -1,0 +1,1 @@
+{{ "int" if labels else "void" }} {{ name }}_predict(const {{ in_kind }} *input, {{ "long length, " if bundle.has_lengths else "" }}{{ out_kind }} *output, {{ name }}_memory *memory)

@@ -1,0 +1,1 @@
+{{ "int" if labels else "void" }} {{ name }}_step({{ name }}_state *state, const {{ in_kind }} *input, {{ out_kind }} *output, {{ name }}_memory *memory)
