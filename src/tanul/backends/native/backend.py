@@ -39,7 +39,7 @@ from tanul.program.values import Value
 
 _BRIEF = 300_000  # cycles for which other Python threads may be kept waiting
 _LONGEST_AT_A_PORT = 2_000_000  # cycles; a longer run gains nothing there
-_MOST_AT_A_PORT = 1 << 18  # bytes; to copy more would take longer than to pass their address
+_MOST_AT_A_PORT = 1 << 19  # bytes; to copy more would take longer than to pass their address
 # Where each task's code is, so that predicting can use what validating has compiled already.
 _holders: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDictionary()
 

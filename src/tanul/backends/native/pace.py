@@ -18,7 +18,7 @@ class Pace:
         self.worth_sharing = _WORTH_SHARING_LEARNING if learns else _WORTH_SHARING_RECALL
         self.threads, self.cycles = threads, cycles_in_step
         self.seconds = {threads: 0.0, 1: 0.0}  # for a step, as last seen; 0 if never
-        self.since_trial = _STRETCHES_PER_TRIAL - 1
+        self.since_trial = _STRETCHES_PER_TRIAL - 1.0
 
     def stretches(self, steps: int, filled: float) -> Iterator[tuple[int, int, int]]:
         """The first step, the end and the threads of each stretch, to be run before the next.
@@ -39,7 +39,8 @@ class Pace:
             yield first, end, threads
             if (end - first) * self.cycles >= _TRIAL:
                 self.seconds[threads] = (perf_counter() - started) / (end - first)
-                self.since_trial = 0 if cycles == _TRIAL else self.since_trial + 1
+                share = min(1, (end - first) * self.cycles / _STRETCH)  # a call may end one early
+                self.since_trial = 0 if cycles == _TRIAL else self.since_trial + share
             first = end
 
     def threads_for(self, cycles: float) -> int:
