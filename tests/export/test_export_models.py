@@ -100,6 +100,7 @@ def test_csv_as_people_save_it(program, new_rows, tools):
         ("1" * 500 + ",m2,1,", "Expected a plain number"),
         ("1,m2,1,2023-02-29", "Expected a date"),
         ("1,m2,1,03/04/2023", "Expected a date"),
+        ("1,m2,1,40544", "Expected a date"),
         ("1,m2,1,,5", "more cells than in the header"),
         ('1,"m2,1,', "quote is never closed"),
         ("1," + "x" * 2**20, "too long"),
@@ -253,3 +254,24 @@ def test_the_command(arguments, message, prices, tmp_path, monkeypatch, capsys):
     assert (message or "Saved out.") in "".join(capsys.readouterr())
     assert all(path.read_bytes() == data for path, data in before.items())
     assert bool(list(tmp_path.glob("out.*"))) == (message is None)
+
+
+@pytest.mark.parametrize("keep_case", [False, True])
+def test_random_spellings_fall_into_pythons_categories(keep_case, tools, tmp_path):
+    random = np.random.default_rng(0)
+    letters = [*"aAnN2²0.,-?#!/ éÉµμ™\u00a0\t*\\|Ａ", "e\u0301", "TM"]
+    words = ["".join(random.choice(letters, random.integers(1, 4))) for _ in range(1500)]
+    known = pl.DataFrame({"word": words[:100] * 5, "y": random.normal(size=500)})
+    model = tanul.train(known, target="y", keep_case=keep_case, network=[tanul.Dense(1)])
+    rows = pl.DataFrame({"word": words, "other": 1})
+    wanted, session = model.predict(rows), tools.session(model, tmp_path)
+    tools.agree(tools.numbers(tools.program(model, tmp_path), rows.write_csv()), wanted)
+    tools.agree(session.run(None, feed(session, rows))[0], wanted)
+
+
+@pytest.mark.parametrize("form", ["%d.%m.%Y", "%m/%d/%Y %H:%M:%S", "%Y-%m-%dT%H:%M:%S%.3f+02:00"])
+def test_dates_as_training_wrote_them(form, tools, tmp_path):
+    rows = make_table(80, 4).select(pl.col("day").dt.to_string(form), "price")
+    model = tanul.train(rows, target="price", network=[tanul.Dense(1)])
+    got = tools.numbers(tools.program(model, tmp_path), rows.write_csv())
+    tools.agree(got, model.predict(rows))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterable
 from math import prod
 from pathlib import Path
@@ -65,7 +66,7 @@ def _facts(bundle: Bundle, path: Path) -> dict[str, Any]:
         "y": prod(bundle.architecture.output.shape) if bundle.decoder else 0,
     }
     ram, alignment = 4 * (sum(room.values()) + room["exact"]), 8 if room["exact"] else 4
-    prefix = _identifiers([path.stem], "model")[0]
+    prefix = _identifiers([path.stem], f"model_{zlib.crc32(path.stem.encode()):x}")[0]
     prefix = prefix if prefix[0].isalpha() else f"model_{prefix}"
     return {
         "mark": MARK,
@@ -112,9 +113,14 @@ def _one_step(bundle: Bundle) -> Part | None:
 def _texts(bundle: Bundle) -> dict[str, Any]:
     levels = [[spellings.plain(v, f.keep_case) for v in f.levels] for f in bundle.fields]
     folds = []
-    for keep_case in (False, True):
-        own = [v for field in bundle.fields if field.keep_case == keep_case for v in field.levels]
-        pairs = spellings.folds(own, keep_case).items() if own else ()
+    for keep_case in (False, True) if any(levels) else ():
+        own = [
+            v
+            for f in (*bundle.fields, spellings.BLANKS)
+            if f.keep_case == keep_case
+            for v in f.levels
+        ]
+        pairs = spellings.folds(own, keep_case).items()
         folds += [(one, folded, int(keep_case)) for one, folded in pairs]
     columns = [*bundle.fields, *(f for f in (bundle.clock, bundle.sequence) if f)]
     headings = [f"prediction_{name}" for name in bundle.targets if len(bundle.targets) > 1]

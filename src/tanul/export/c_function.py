@@ -56,6 +56,9 @@ class Function:
         self.name, self.double, self.kinds = name, part.double, kinds
         self.kind = "double" if part.double else "float"
         fused = fuse(part.program, SAMPLES, one_by_one=True)
+        for access in (one for kernel in fused.kernels for one in kernel.accesses()):
+            if access.lookup and access.lookup[0].size == 1:  # its index would lie unused
+                access.lookup = None
         self.items = nest(fused.kernels, SAMPLES, by_block=False)
         self.used = reuse_memory(self.items)
         self.ends = {

@@ -10,6 +10,7 @@ from tanul.data.cells import EMPTY
 from tanul.export.bundle import Field
 
 _SPACE = r"[\pZ\t-\r\x{85}]"
+BLANKS = Field("", "category", ["NA", "N/A", "?"], keep_case=True)  # also typed in wide letters
 
 
 def plain(text: str, keep_case: bool) -> str:
@@ -35,7 +36,7 @@ def folds(levels: Iterable[str], keep_case: bool) -> dict[str, str]:
 
 
 def empty_pattern() -> str:
-    return f"{_SPACE}*{EMPTY.strip('^$')}{_SPACE}*"
+    return any_of([EMPTY.strip("^$"), *patterns(BLANKS).values()])
 
 
 def patterns(field: Field) -> dict[int, str]:

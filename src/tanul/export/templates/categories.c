@@ -55,10 +55,9 @@ double {{ name }}_category(int column, const char *text) {
   const unsigned count = sizeof levels / sizeof *levels;
   char plain[{{ longest + 32 }}];
   unsigned first = 0;
-  if (!text || is_blank(text)) return NAN;
+  if (!text || is_blank(fold(text, 1, plain, sizeof plain) ? plain : text)) return NAN;
   while (first < count && levels[first].column != column) first++;
   if (first == count || !fold(text, levels[first].keep_case, plain, sizeof plain)) return {{ unknown }};
-  if (!*plain) return NAN;
   drop_zeros(plain);
   for (unsigned k = first; k < count && levels[k].column == column; k++) {
     const char *const rest = after(plain, levels[k].text);

@@ -1,8 +1,8 @@
-/* Up to four digits. Gives how many there were. */
+/* A number of up to four digits. Gives how many there were, or 0 if there were more. */
 static int digits_at(const char **at, long *number) {
   int count = 0;
   for (*number = 0; count < 4 && **at >= '0' && **at <= '9'; count++) *number = *number * 10 + *(*at)++ - '0';
-  return count;
+  return **at >= '0' && **at <= '9' ? 0 : count;
 }
 
 /* The seconds in 14:30, 14:30:05.5 or the like. A time zone is passed over, as in training. */
