@@ -148,7 +148,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=usable_cores())
     options = parser.parse_args()
     torch.set_flush_denormal(True)
-    peak = fma_peak(options.threads)
+    peak = options.threads * fma_peak(1)  # a busy core would lower a joint measure, and so the bar
     print(f"FMA peak: {peak / 1e9:.0f} GFLOP/s", compare_learning(), time_stepping(), sep="\n")
     print("\n| network | rows | tanul µs | ONNX Runtime | PyTorch | ratio | of peak | |")
     print("|---|--:|--:|--:|--:|--:|--:|---|")

@@ -87,7 +87,7 @@ class KernelWriter:
         with ExitStack() as stack:
             point = dict(corner)
             nearest_last = sorted(self.kernel.summed, key=self._distance, reverse=True)
-            for axis in self.kernel.summed if self.frame.plan.in_order else nearest_last:
+            for axis in self.kernel.summed if self.frame.plan.is_recall else nearest_last:
                 turn = stack.enter_context(self.code.loop(0, self._turns(axis), carried=sums))
                 point[axis] = turn * self._step(axis)
             reader = _Reader(self, point, tiling.width)

@@ -84,7 +84,7 @@ class Compiled:
         self.plan, self.slots = plan, writer.slots
         has_parts = plan.shared or plan.blocks.block.size > 1
         self.pace = Pace(
-            plan.strategy.threads if has_parts else 1, plan.cycles, learns=not plan.in_order
+            plan.strategy.threads if has_parts else 1, plan.cycles, learns=not plan.is_recall
         )
         for body, name in writer.functions.items():
             self.code.addresses[body] = self.code.address(name[1:])

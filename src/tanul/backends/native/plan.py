@@ -32,12 +32,12 @@ class Plan:
         self.strategy, self.processor = strategy, processor
         self.settings = program.settings
         # In recall, every plan adds a sum's terms in the same order, and so gives the same bits.
-        self.in_order = not program.updates
+        self.is_recall = not program.updates
         self.blocks = Blocks.of(batch_size, strategy.block_size)
         block = self.blocks.block
         partial_sums = strategy.by_block and block.size > 1
         program = self.blocks.split(program, partial_sums)
-        if not strategy.by_block and strategy.threads > 1 and not self.in_order:
+        if not strategy.by_block and strategy.threads > 1 and not self.is_recall:
             program = with_split_sums(program, block, batch_size, strategy.threads)
         fused = fuse(program, block, one_by_one=True)
         self.variables, self.tasks = fused.variables, fused.tasks
@@ -82,7 +82,13 @@ class Plan:
     def _tile(self, kernel: Kernel, around: Axes) -> None:
         def best(threads: int) -> Tiling:
             return best_tiling(
-                kernel, around, self.blocks.block, threads, self.processor, is_turned, self.in_order
+                kernel,
+                around,
+                self.blocks.block,
+                threads,
+                self.processor,
+                is_turned,
+                self.is_recall,
             )
 
         def is_turned(buffer: Buffer, axis: Axis) -> bool:
@@ -118,7 +124,7 @@ class Plan:
         if self.blocks.block in around:
             turns = count(without(around, [self.blocks.block]))
             cycles *= turns * -(-self.blocks.block.size // self.strategy.threads)
-            if self.strategy.threads > 1:  # every thread needs the weights that others updated
+            if self.strategy.threads > 1 and not self.is_recall:  # each needs the others' updates
                 weights = {b for b in task.reads() if self.blocks.block not in b.axes}
                 cycles += _BETWEEN_CORES * sum(buffer.size for buffer in weights)
         else:
