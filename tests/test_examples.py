@@ -33,3 +33,11 @@ def test_the_network_wins_on_spirals_and_xor(capsys):
         assert wrong["network"] < 3
         assert min(wrong[name] for name in ("minimum-distance", "box", "linear")) > 30
         assert "The winner is network, and" in table
+
+
+def test_the_adaptive_model_recovers_and_the_frozen_one_does_not(capsys):
+    runpy.run_path(str(EXAMPLES / "drift.py"))
+    rows = re.findall(r"(?m) ([\d.]+) +([\d.]+)$", capsys.readouterr().out)
+    frozen, adaptive = ([float(row[k]) for row in rows] for k in (0, 1))
+    assert max(frozen[:4] + adaptive[:4]) < 0.13  # the noise alone gives 0.08
+    assert min(frozen[4:]) > 1.5 > 5 * adaptive[-1]

@@ -168,10 +168,8 @@ class _NetEstimator(BaseEstimator):  # type: ignore[misc]
         early = EarlyRows.of(cells, y, weights)
         if not is_first and self._early is not None:
             early = self._early.plus(early)
-        if model:
-            usable = self._adapt(model, X, y, sample_weight)
-            if early.learned >= FEWEST_TO_JUDGE:  # then later models need not see what it refuses
-                early.weights[-len(y) :] *= usable
+        if model and early.learned >= FEWEST_TO_JUDGE:  # later models do not see what it refuses
+            early.weights[-len(y) :] *= self._adapt(model, X, y, sample_weight)
         if early.weights.any() and (early.is_due or not model):
             self._fit(early.cells, early.y, early.weights)
             early.learned = early.count

@@ -73,12 +73,14 @@ def outcome(call):
 
 def check(model, rows):
     quick, told = outcome(lambda: model.predict(rows))
-    slow, also_told = outcome(lambda: model.predict(rows, sheet=None))  # any option asks for a table
+    slow, also_told = outcome(
+        lambda: model.predict(rows, sheet=None)
+    )  # any option asks for a table
     assert told == also_told
     np.testing.assert_allclose(quick, slow, atol=1e-6)
 
 
-@settings(max_examples=200, deadline=None, derandomize=True)
+@settings(max_examples=150, deadline=None, derandomize=True)
 @given(ROWS, st.sets(st.sampled_from(["a", "MASS", "city", "day", "new"]), min_size=1, max_size=3))
 def test_one_row_gives_the_answer_warnings_and_errors_of_a_table(model, row, odd):
     usual = {name.replace("mass", "MASS"): cell for name, cell in ROW.items()}

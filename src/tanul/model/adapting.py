@@ -23,8 +23,7 @@ from tanul.model.kinds.forecast import ForecastSchema
 from tanul.model.rows import target_cells
 from tanul.model.weights import checked_weights
 from tanul.network import Network
-from tanul.recipes.adapting import adapting_optimizer
-from tanul.recipes.table import table_loss
+from tanul.recipes.adapting import adapting_loss, adapting_optimizer
 
 
 @dataclass
@@ -48,7 +47,7 @@ class Lesson:
 class Learner:
     def __init__(self, network: Network, schema: Schema, run: Run, adapted: Adapted) -> None:
         self.network, self.schema, self.adapted = network, schema, adapted
-        self.is_ensemble = bool(run.members)
+        self._members = run.members
         self._class_weights = np.array(run.class_weights) if run.class_weights else None
         self._targets = RowReader(schema.target.columns)
         keys = schema.target.keys if isinstance(schema.target, Classes) else []
@@ -146,8 +145,8 @@ class Learner:
     ) -> None:
         loss = optimizer = None
         if rate is not None or not self.adapted.learned:
-            optimizer = adapting_optimizer(self.is_ensemble, rate)
-            loss = table_loss(self.schema.has_classes)
+            optimizer = adapting_optimizer(self._members, self.schema.has_classes, rate)
+            loss = adapting_loss(self.schema.has_classes)
         if not self.adapted.learned:  # what training's optimiser remembers was for batches
             self.network.set_weights(self.network.get_weights())
         network, samples = outputs.fitted_to(self.network, samples)
