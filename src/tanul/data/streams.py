@@ -33,7 +33,7 @@ def pipe_chunks(path: Path, when_slow: Callable[[], None]) -> Iterator[bytes]:
     parts: Parts = Queue(64)
     # Only a thread can wait for a pipe with a time limit on every system.
     threading.Thread(target=_pour, args=(path, parts), daemon=True).start()
-    part, waited = parts.get(), 0.0
+    part, waited = _next_part(parts), 0.0
     while True:
         chunk, has_ended = _gather(part, parts)
         yield chunk
@@ -44,8 +44,14 @@ def pipe_chunks(path: Path, when_slow: Callable[[], None]) -> Iterator[bytes]:
             part = parts.get(timeout=max(0, PATIENCE - waited))
         except Empty:
             when_slow()
-            part = parts.get()
+            part = _next_part(parts)
         waited += time.monotonic() - started
+
+
+def _next_part(parts: Parts) -> bytes | Exception:
+    while True:
+        with suppress(Empty):  # short waits, since Ctrl-C may not end a long one
+            return parts.get(timeout=0.1)
 
 
 def _pour(path: Path, parts: Parts) -> None:
