@@ -51,7 +51,7 @@ def model_output(output: Path | None, table: Path, ending: str = "") -> Path:
 
 
 def check_model_output(output: Path, inputs: Sequence[Path]) -> None:
-    _check_output(output, inputs)
+    check_output(output, inputs)
     if output.is_file() and output.stat().st_size and output.suffix != ".tanul":
         try:
             read_file(output)
@@ -60,18 +60,18 @@ def check_model_output(output: Path, inputs: Sequence[Path]) -> None:
 
 
 def check_table_output(output: Path, inputs: Sequence[Path]) -> None:
-    _check_output(output, inputs)
+    check_output(output, inputs)
     if output.suffix.lower() not in ("", ".csv", ".tsv", ".txt", ".xlsx"):
         raise TanulError(f"Predictions are a table, so end {output} in .csv, .tsv or .xlsx.")
 
 
 def check_page_output(output: Path, inputs: Sequence[Path]) -> None:
-    _check_output(output, inputs)
+    check_output(output, inputs)
     if output.suffix.lower() not in (".html", ".htm"):
         raise TanulError(f"This is written as a web page, so end {output} in .html.")
 
 
-def _check_output(output: Path, inputs: Sequence[Path]) -> None:
+def check_output(output: Path, inputs: Sequence[Path]) -> None:
     if output.is_dir():
         raise TanulError(f"{output} is a folder. Give the name of a file.")
     if not output.parent.is_dir():

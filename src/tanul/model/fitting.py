@@ -1,6 +1,7 @@
 """`train`: read the data, prepare them, fit a method, and test it."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any, Unpack
 
 import numpy as np
@@ -57,6 +58,8 @@ def train(
     validation: object = None,
     sample_weight: ArrayLike | None = None,
     class_weight: ClassWeight = None,
+    search: int = 0,
+    checkpoint: str | PathLike[str] | None = None,
     seed: int = 0,
     backend: str | None = None,
     threads: int | None = None,
@@ -87,6 +90,8 @@ def train(
         network: Your own network (a copy is trained), or its layers, the last one included.
         validation: Rows that choose the epoch, as a table or (x, y). By default some are set aside.
         class_weight: A weight for each label, or "balanced".
+        search: Try so many settings for a table's ensemble, and join the best.
+        checkpoint: A file that holds the state of the run. The same call resumes from it.
         progress: Called after each epoch with the history and the number of epochs planned.
         reading: `sheet`, `encoding`, `decimal` and `date_order`, where a file leaves them open.
 
@@ -108,11 +113,13 @@ def train(
     )  # fmt: skip
     options = Reading(**reading)
     ready = kinds.prepare(data, y, choices, options)
-    common = ready, class_weight, seed, backend, threads, progress
+    common = ready, class_weight, seed, backend, threads, progress, checkpoint
+    if search and (chosen.fit or ready.slices is None):
+        raise TanulError("--search is for a table's default ensemble.")
     if chosen.fit:
         trainer: Trainer = RuleTrainer(*common, chosen, settings)
     elif ready.slices is not None:
-        trainer = EnsembleTrainer(*common, effort)
+        trainer = EnsembleTrainer(*common, effort, search)
     elif effort.lower() == "normal":
         trainer = NetworkTrainer(*common, network)
     else:

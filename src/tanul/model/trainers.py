@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,7 @@ class Trainer(ABC):
     backend: str | None
     threads: int | None
     progress: Progress | None
+    checkpoint: str | PathLike[str] | None
 
     @property
     def schema(self) -> Schema:
@@ -141,6 +143,7 @@ class NetworkTrainer(Trainer):
 @dataclass(frozen=True)
 class EnsembleTrainer(Trainer):
     effort: str
+    search: int
 
     def fit(self, chosen: Indices, checking: Rows | None, epochs: int | None = None) -> Fitted:
         schema, slices = self.schema, self.ready.slices

@@ -21,7 +21,7 @@ def export(
     from tanul.model import load
     from tanul.model.clustering import Clusters
 
-    files._check_output(output, inputs=[model])
+    files.check_output(output, inputs=[model])
     trained = load(model)
     if isinstance(trained, Clusters):
         raise TanulError(f"{model} holds groups from tanul cluster. Only networks can be exported.")

@@ -52,6 +52,12 @@ def train(
     effort: Annotated[
         str, Option(metavar="quick|normal|thorough", help="Trades time for error on a table.")
     ] = "normal",
+    search: Annotated[
+        int, Option(metavar="N", help="Try N settings on a table, and join the best.")
+    ] = 0,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the run there, and resume from there.")
+    ] = None,
     group: Group = None,
     class_weight: Annotated[
         str | None, Option(metavar="balanced", help="Let rare classes count as much as others.")
@@ -96,6 +102,8 @@ def train(
             keep=keep or (),
             keep_case=keep_case,
             effort=effort,
+            search=search,
+            checkpoint=checkpoint,
             group=group,
             class_weight=class_weight,
             kind=kind,
