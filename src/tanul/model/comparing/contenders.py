@@ -71,11 +71,11 @@ def learn(method: methods.Method, ready: Prepared, seed: int) -> tuple[Predictor
     ):
         raise TanulError(f"It would be too slow to search {len(ready.samples):,} rows for each.")
     ready = replace(ready, notes=[])
-    common = ready, None, seed, None, None, None
+    common = ready, None, seed, None, None, None, None
     if method.fit:
         trainer: Trainer = RuleTrainer(*common, method, {})
     elif ready.slices is not None:
-        trainer = EnsembleTrainer(*common, "normal")
+        trainer = EnsembleTrainer(*common, "normal", search=0)
     else:
         trainer = NetworkTrainer(*common, None)
     fitted = trainer.fit(np.arange(len(ready.samples)), None)
