@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line. A user's mistake is a plain message and exit status 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        with terminal.plain_output():
+        with terminal.plain_output(), terminal.ending_gently():
             status = app(arguments or ["--help"], prog_name="tanul", standalone_mode=False)
     except (TanulError, OSError) as error:
         status = terminal.mistake(str(error))

@@ -59,6 +59,18 @@ def check_model_output(output: Path, inputs: Sequence[Path]) -> None:
             raise TanulError(f"{output} exists and is no model. Choose another name.") from error
 
 
+def check_training_outputs(
+    model: Path, report: Path | None, checkpoint: Path | None, inputs: Sequence[Path]
+) -> None:
+    check_output(model, inputs)
+    if report:
+        check_page_output(report, [*inputs, model])
+    if checkpoint:
+        check_output(checkpoint, inputs)
+        if any(_same_file(checkpoint, path) for path in (model, report or model)):
+            raise TanulError(f"{checkpoint} is an output too. Give the checkpoint its own name.")
+
+
 def check_table_output(output: Path, inputs: Sequence[Path]) -> None:
     check_output(output, inputs)
     if output.suffix.lower() not in ("", ".csv", ".tsv", ".txt", ".xlsx"):

@@ -4,11 +4,13 @@ import io
 import json
 import re
 import shutil
+import signal
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -46,6 +48,30 @@ def mistake(message: str) -> int:
     """Tell of the user's mistake, and return the exit status for it."""
     tell(f"Error: {message}")
     return MISTAKE
+
+
+def tell_how_to_resume(checkpoint: Path | None) -> None:
+    if checkpoint and checkpoint.exists():
+        tell(f"To go on from the checkpoint {checkpoint}, run the same command again.")
+
+
+@contextmanager
+def resumable(checkpoint: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        tell_how_to_resume(checkpoint)
+        raise
+
+
+@contextmanager
+def ending_gently() -> Iterator[None]:
+    """SIGTERM, which batch systems and containers send, ends a command as Ctrl-C does."""
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _harmless(text: str) -> str:

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import prod
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any
@@ -50,6 +51,18 @@ def read_arrays(path: Path, part: str) -> tuple[dict[str, NDArray[Any]], str]:
                     with archive.open(name) as member:
                         arrays[key] = _read(member, f"{key + ending} in {path}")
             return arrays, ending[1:]
+
+
+def map_array(path: Path) -> NDArray[Any] | None:
+    """The numbers of a .npy file, unread. Anything else is left to `read_arrays`."""
+    with _clear_errors(path):
+        with path.open("rb") as file:
+            shape, _, kind = _header(file)
+            is_whole = prod(shape) * kind.itemsize <= path.stat().st_size - file.tell()
+        if kind.kind not in "biuf" or not (is_whole and shape and prod(shape) > 0):
+            return None
+        array: NDArray[Any] = npy.open_memmap(path, "r")
+        return array
 
 
 def has_test_arrays(path: Path) -> bool:

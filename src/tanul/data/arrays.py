@@ -49,7 +49,7 @@ def read_samples(
     """The samples as given, and a table whose first column names them and whose rest is y."""
     if pictures.are_pictures(source):
         pixels, table = pictures.read_pictures(Path(source).expanduser(), part, shape)
-        return _with_lengths(Samples(pixels), lengths), table
+        return with_lengths(Samples(pixels), lengths), table
     y, notes = None, []
     if array_files.is_array_file(source):
         arrays, found = array_files.read_arrays(Path(source).expanduser(), part)
@@ -58,7 +58,7 @@ def read_samples(
         notes += ["The file has no x_test, so x_train is used."] * (found == "train" != part)
     elif has_names(source):
         raise TanulError("Expected arrays, a .npy or .npz file or pictures, but this is a table.")
-    samples = _with_lengths(_ragged(source) or Samples(_numbers(source)), lengths)
+    samples = with_lengths(_ragged(source) or Samples(_numbers(source)), lengths)
     cells = pl.DataFrame({"sample": np.arange(1, len(samples) + 1)})
     if y is not None:
         array_files.check_answers(samples.x, y)
@@ -85,8 +85,11 @@ def guess_kind(samples: Samples, notes: list[str]) -> Kind:
     return "images" if grey else "signals"
 
 
-def as_kind(samples: Samples, kind: Kind) -> Samples:
-    """With an axis for the channels, and with no empty or infinite number but in padding."""
+def as_kind(samples: Samples, kind: Kind, places: Indices | None = None) -> Samples:
+    """With an axis for the channels, and with no empty or infinite number but in padding.
+
+    `places` number the samples, if they are a part of the data.
+    """
     x, lengths, axes = samples.x, samples.lengths, AXES[kind]
     x = x[..., None] if x.ndim == len(axes) else x
     if x.ndim != 1 + len(axes):
@@ -102,8 +105,10 @@ def as_kind(samples: Samples, kind: Kind) -> Samples:
         lengths = x.shape[1] - np.isnan(x).all(axis=2)[:, ::-1].argmin(axis=1)
     broken = ~np.isfinite(x).reshape(*x.shape[:2], -1).all(axis=2) & Samples(x, lengths).present
     if broken.any():
+        first = broken.any(axis=1).argmax()
         raise TanulError(
-            f"Sample {broken.any(axis=1).argmax() + 1} (counted from 1) holds NaN or infinity. "
+            f"Sample {(first if places is None else places[first]) + 1} (counted from 1) holds "
+            "NaN or infinity. "
             "NaN may only pad the end of a signal, in all its channels."
         )
     return Samples(x, lengths)
@@ -144,7 +149,7 @@ def _numbers(source: Any) -> NDArray[Any]:
     return x.view(np.uint8) if x.dtype == np.bool_ else x
 
 
-def _with_lengths(samples: Samples, given: Any) -> Samples:
+def with_lengths(samples: Samples, given: Any) -> Samples:
     if given is None:
         return samples
     lengths, (count, longest) = np.asarray(given), samples.x.shape[:2]

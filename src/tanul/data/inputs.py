@@ -53,13 +53,19 @@ def why_useless(values: pl.Series) -> str | None:
 
 
 def identifiers(
-    read: Mapping[Column, pl.Series], keep: Collection[str], needed: bool = True
+    read: Mapping[Column, pl.Series],
+    keep: Collection[str],
+    needed: bool = True,
+    drawn_from: int = 0,
 ) -> dict[str, str]:
-    """Name the columns that only tell rows apart, each with the reason."""
+    """Name the columns that only tell rows apart, each with the reason.
+
+    `drawn_from` is the number of the table's rows, if these are only a sample of them.
+    """
     reasons = {
         column.name: reason
         for column, cells in read.items()
-        if column.name not in keep and (reason := _why_identifier(column, cells.drop_nulls()))
+        if column.name not in keep and (reason := _why_identifier(column, cells, drawn_from))
     }
     # With nothing else to go by, 0, 1, 2… is the x of a curve.
     if needed and len(reasons) == len(read):
@@ -67,7 +73,8 @@ def identifiers(
     return reasons
 
 
-def _why_identifier(column: Column, values: pl.Series) -> str | None:
+def _why_identifier(column: Column, cells: pl.Series, drawn_from: int) -> str | None:
+    values = cells.drop_nulls()
     distinct = values.n_unique()
     if isinstance(column, DateColumn) or distinct <= len(values) / 2:
         return None
@@ -78,6 +85,9 @@ def _why_identifier(column: Column, values: pl.Series) -> str | None:
         return None
     if _ID_NAME.search(column.name):
         return "an ID"
+    if drawn_from > len(cells) and distinct == len(x) >= 20:
+        fills_the_range = 0 <= x.min() < drawn_from / 10 and 0.9 < x.max() / drawn_from < 1.25
+        return "a row number" if fills_the_range else None
     steps = np.diff(np.unique(x))  # mostly 1, even if some rows were deleted
     counts_up = (
         distinct >= max(20, 0.95 * len(x)) and x.min() in (0, 1) and np.mean(steps == 1) > 0.8

@@ -27,11 +27,20 @@ def read_parquet(path: Path, reading: Reading) -> Sheet:
 
 def parquet_blocks(path: Path, reading: Reading) -> Iterator[Sheet]:
     with _as_parquet(path), reading_errors(path):
-        stored = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        stored = _scan(path)
         rows, columns = _shape(stored)
         step = max(1, BLOCK_CELLS // max(1, columns))
         for first in range(0, max(1, rows), step):
             yield _parquet_sheet(path, stored.slice(first, step), reading)
+
+
+def parquet_rows(path: Path) -> int:
+    with _as_parquet(path), reading_errors(path):
+        return _shape(_scan(path))[0]
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
 
 
 @contextmanager

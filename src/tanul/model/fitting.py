@@ -1,6 +1,7 @@
 """`train`: read the data, prepare them, fit a method, and test it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from os import PathLike
 from typing import Any, Unpack
 
@@ -13,13 +14,15 @@ from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions
 from tanul.errors import TanulError
 from tanul.layers import Layer
-from tanul.model import kinds, outputs
+from tanul.model import outputs, sharing
 from tanul.model.description import Run
 from tanul.model.held_out import HeldOut
+from tanul.model.kinds.table import TableSchema
 from tanul.model.methods import METHODS
 from tanul.model.model import Model, warn
 from tanul.model.preparing import Choices, Prepared
 from tanul.model.rows import Names, labelled, listed
+from tanul.model.share_trainer import ShareTrainer
 from tanul.model.trainers import (
     EnsembleTrainer,
     Fitted,
@@ -31,6 +34,7 @@ from tanul.model.trainers import (
 from tanul.model.weights import ClassWeight
 from tanul.network import Network
 from tanul.recipes.ensemble import EFFORTS
+from tanul.training.ranks import Ranks, world
 
 
 def train(
@@ -60,6 +64,7 @@ def train(
     class_weight: ClassWeight = None,
     search: int = 0,
     checkpoint: str | PathLike[str] | None = None,
+    distributed: bool = False,
     seed: int = 0,
     backend: str | None = None,
     threads: int | None = None,
@@ -92,9 +97,12 @@ def train(
         class_weight: A weight for each label, or "balanced".
         search: Try so many settings for a table's ensemble, and join the best.
         checkpoint: A file that holds the state of the run. The same call resumes from it.
+        distributed: Train together with the other processes of an MPI job. All make the same
+            call, keep a share of the rows, and get the same model.
         progress: Called after each epoch with the history and the number of epochs planned.
         reading: `sheet`, `encoding`, `decimal` and `date_order`, where a file leaves them open.
 
+    A CSV, Parquet or .npy file, or a memory map, may be larger than memory.
     Ctrl-C ends the fitting early, and the best weights so far are kept.
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -111,33 +119,49 @@ def train(
         validate=validation is None and not chosen.fit, whole_network=isinstance(network, Network),
         group=group, ensemble=network is None and not chosen.fit, test=test,
     )  # fmt: skip
-    options = Reading(**reading)
-    ready = kinds.prepare(data, y, choices, options)
-    common = ready, class_weight, seed, backend, threads, progress, checkpoint
-    if search and (chosen.fit or ready.slices is None):
-        raise TanulError("--search is for a table's default ensemble.")
-    if chosen.fit:
-        trainer: Trainer = RuleTrainer(*common, chosen, settings)
-    elif ready.slices is not None:
-        trainer = EnsembleTrainer(*common, effort, search)
-    elif effort.lower() == "normal":
-        trainer = NetworkTrainer(*common, network)
-    else:
-        raise TanulError("--effort is for a table's default ensemble, not for other networks.")
-    model = _fit_and_test(trainer, chosen.name, data, validation, options)
-    warn(model.run.notes, stacklevel=3)
+    options, ranks = Reading(**reading), world() if distributed else None
+    needs_all_rows = f"--method {method}" if chosen.fit else "--search" if search else None
+    with ranks.ending_together() if ranks else nullcontext():
+        ready = sharing.prepare(data, y, choices, options, ranks, needs_all_rows)
+        common = ready, class_weight, seed, backend, threads, progress, checkpoint
+        is_ensemble = isinstance(ready.schema, TableSchema) and choices.ensemble
+        with sharing.checking(ranks):
+            if search and not is_ensemble:
+                raise TanulError("--search is for a table's default ensemble.")
+            if effort.lower() != "normal" and not is_ensemble:
+                raise TanulError(
+                    "--effort is for a table's default ensemble, not for other networks."
+                )
+        if chosen.fit:
+            trainer: Trainer = RuleTrainer(*common, chosen, settings)
+        elif ready.share:
+            trainer = ShareTrainer(*common, network, effort, distributed)
+        elif is_ensemble:
+            trainer = EnsembleTrainer(*common, effort, search)
+        else:
+            trainer = NetworkTrainer(*common, network)
+        model = _fit_and_test(trainer, chosen.name, data, validation, options, ranks)
+    if not (ranks and ranks.rank):
+        warn(model.run.notes, stacklevel=3)
     return model
 
 
 def _fit_and_test(
-    trainer: Trainer, method: str, data: object, validation: object, reading: Reading
+    trainer: Trainer,
+    method: str,
+    data: object,
+    validation: object,
+    reading: Reading,
+    ranks: Ranks | None,
 ) -> Model:
     ready = trainer.ready
     schema, split, notes = ready.schema, ready.split, ready.notes
     # A file's own test samples are read now, so that no long run is lost to a fault in them.
-    own_test = labelled(schema, data, None, reading) if ready.own_test else None
-    given = None if validation is None else trainer.given_rows(validation, reading)
-    checking = trainer.rows(split.validation) if len(split.validation) else given
+    with sharing.checking(ranks):
+        own_test = labelled(schema, data, None, reading) if ready.own_test else None
+        given = None if validation is None else trainer.given_rows(validation, reading)
+        checking = trainer.rows(split.validation) if len(split.validation) else given
+        class_weights = trainer.weights_of_classes()
     fitted = trainer.fit(split.training, checking)
 
     if own_test:
@@ -149,8 +173,9 @@ def _fit_and_test(
         held_out = _held_out(ready, fitted)
     is_tested = bool(len(held_out.truth))
 
-    count, refit_rows, interrupted = len(ready.samples), 0, fitted.interrupted
-    if len(split.training) < count <= schema.most_to_refit and not interrupted:
+    count, refit_rows, interrupted = ready.count, 0, fitted.interrupted
+    is_small = count <= schema.most_to_refit and not (ready.share and ready.share.is_on_disk)
+    if ready.training_count < count and is_small and not interrupted:
         if second := trainer.refit(given, None if given else fitted.history.best_epoch):
             fitted, refit_rows = second, count
         interrupted = not second
@@ -158,7 +183,7 @@ def _fit_and_test(
         notes.append("Training was interrupted; the best weights so far were kept.")
     history = fitted.history
     run = Run(
-        training_rows=len(split.training),
+        training_rows=ready.training_count,
         validation_rows=len(checking[0]) if checking else 0,
         test_rows=len(held_out.truth),
         refit_rows=refit_rows,
@@ -172,7 +197,7 @@ def _fit_and_test(
         scores=held_out.scores() if is_tested else {},
         misses=held_out.misses() if is_tested else [],
         notes=list(dict.fromkeys(map(str, notes))),
-        class_weights=trainer.weights_of_classes(),
+        class_weights=class_weights,
     )
     return Model(fitted.predictor, schema, run, held_out if is_tested else None, method)
 

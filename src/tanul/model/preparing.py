@@ -20,6 +20,7 @@ from tanul.errors import TanulError
 from tanul.model.description import Schema
 from tanul.model.rows import answered
 from tanul.model.weights import checked_weights
+from tanul.recipes.table import Recipe
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class Choices:
     seed: int = 0
     test: bool = True  # whether samples are set aside to measure the error
     ensemble: bool = False  # whether a table gets its default, and not the user's own network
+    ranked: bool = False  # whether a table's numbers get ranks, though it is for no ensemble
     validate: bool = False  # whether samples that choose the epoch are still to be found
     whole_network: bool = False  # whether a Network was given, to which no layer can be added
 
@@ -76,6 +78,10 @@ class Answers:
         _check_varies(values[places], banded=choices.bands is not None)
         return cls(columns, cells[places], values[places], weights[places], places)
 
+    def __getitem__(self, rows: Indices) -> "Answers":
+        cells, values = self.cells[rows], self.values[rows]
+        return Answers(self.columns, cells, values, self.weights[rows], self.places[rows])
+
     def split(self, copies: Indices, seed: int, validate: bool, test: bool = True) -> Split:
         """At random, with each class in proportion. With no `test`, all samples train."""
         if not test:
@@ -95,6 +101,31 @@ class Answers:
 
 
 @dataclass(frozen=True)
+class Share:
+    """The training samples of this process, in memory or on disk. They are encoded."""
+
+    x: NDArray[Any]
+    y: NDArray[Any]
+    weights: NDArray[Any] | None
+    lengths: NDArray[Any] | None
+    count: int  # in the shares of all ranks
+    recipe: Recipe  # for all of those
+    rank: int
+    ranks: int
+
+    @property
+    def is_on_disk(self) -> bool:
+        return isinstance(self.x, np.memmap)
+
+
+def check_enough(count: int, ranks: int) -> None:
+    if count < ranks:
+        raise TanulError(
+            f"There are {counted(count, 'row')} to train on: too few for {ranks} ranks."
+        )
+
+
+@dataclass(frozen=True)
 class Prepared:
     """Data made ready for a network."""
 
@@ -106,6 +137,15 @@ class Prepared:
     notes: list[str]
     own_test: bool = False  # whether the file or folder holds test samples besides these
     slices: Indices | None = None  # for an ensemble: the slice that each sample is held out with
+    share: Share | None = None  # if there is one, `samples` are only those that are held out
+
+    @property
+    def training_count(self) -> int:
+        return self.share.count if self.share else len(self.split.training)
+
+    @property
+    def count(self) -> int:
+        return len(self.samples) + (self.share.count if self.share else 0)
 
     @cached_property
     def truth(self) -> NDArray[Any]:

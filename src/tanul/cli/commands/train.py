@@ -58,6 +58,9 @@ def train(
     checkpoint: Annotated[
         Path | None, Option(metavar="FILE", help="Save the run there, and resume from there.")
     ] = None,
+    distributed: Annotated[
+        bool, Option("--distributed", help="Train together with the other ranks of mpiexec.")
+    ] = False,
     group: Group = None,
     class_weight: Annotated[
         str | None, Option(metavar="balanced", help="Let rare classes count as much as others.")
@@ -84,12 +87,18 @@ def train(
 ) -> None:
     """Train a network or another method, test it, and save it."""
     from tanul import model
-    from tanul.cli import files, results
+    from tanul.cli import files, job, results
+    from tanul.model.sharing import checking
 
-    output = files.model_output(output, file)
-    if report:
-        files.check_page_output(report, inputs=[file, output])
-    with terminal.progress_bar() as progress:
+    inputs = [file, labels or file]
+    ranks = job.join(distributed)
+    is_first = not (ranks and ranks.rank)
+    with job.told_once(ranks), checking(ranks):
+        if is_first:
+            output = files.model_output(output, file)
+            files.check_training_outputs(output, report, checkpoint, inputs)
+    resumable = terminal.resumable(checkpoint if is_first else None)
+    with job.told_once(ranks), resumable, terminal.progress_bar() as progress:
         trained = model.train(
             file,
             labels,
@@ -104,6 +113,7 @@ def train(
             effort=effort,
             search=search,
             checkpoint=checkpoint,
+            distributed=distributed,
             group=group,
             class_weight=class_weight,
             kind=kind,
@@ -116,10 +126,13 @@ def train(
             progress=progress,
             **files.reading(encoding, decimal, date_order, sheet),
         )
+    if not is_first or output is None:
+        return
     saved = files.saved(output)
     trained.save(output)
     terminal.show(results.training(trained, output) if json else f"{trained.summary()}\n\n{saved}")
     if trained.run.interrupted:
+        terminal.tell_how_to_resume(checkpoint)
         raise typer.Exit(terminal.INTERRUPTED)
     if report:
         with files.announced(report):

@@ -15,6 +15,7 @@ from tanul.data.samples import Samples, padded
 from tanul.data.scaling import Scaler
 from tanul.data.split import Indices, copy_groups
 from tanul.data.table import Reading, Table
+from tanul.data.targets import Target
 from tanul.errors import TanulError
 from tanul.layers import Layer
 from tanul.model.description import Schema
@@ -104,7 +105,7 @@ class ArraySchema(Schema):
 
 def prepare(data: object, y: object, choices: Choices) -> Prepared:
     given, table = arrays.read_samples(data, choices.lengths, "train")
-    kind = _kind(choices.kind) or arrays.guess_kind(given, table.notes)
+    kind = named_kind(choices.kind) or arrays.guess_kind(given, table.notes)
     raw = arrays.as_kind(given, kind)
     if raw.x.shape[1] <= 3 and raw.x.shape[-1] > 4:
         table.notes.append(f"Channels come last, so these {kind} have {raw.x.shape[-1]:,} of them.")
@@ -119,10 +120,19 @@ def prepare(data: object, y: object, choices: Choices) -> Prepared:
     own_test = choices.test and arrays.has_test_part(data)
     copies = copy_groups([pl.Series([hash(sample.tobytes()) for sample in raw.x])])
     split = answers.split(copies, choices.seed, validate=False, test=choices.test and not own_test)
-    scaler = _measure(raw, split.training)
+    schema = fit_schema(
+        raw, split.training, kind, answers.fit(split.training, table.notes), choices
+    )
+    return Prepared(schema, schema.encode(raw), answers, split, {}, table.notes, own_test)
+
+
+def fit_schema(
+    raw: Samples, training: Indices, kind: arrays.Kind, target: Target, choices: Choices
+) -> ArraySchema:
+    scaler = _measure(raw, training)
     pixels = raw.x.dtype == np.uint8 and kind != "signals"
-    schema = ArraySchema(
-        answers.fit(split.training, table.notes),
+    return ArraySchema(
+        target,
         kind,
         list(raw.x.shape[1:]),
         scaler.shift.tolist(),
@@ -130,10 +140,9 @@ def prepare(data: object, y: object, choices: Choices) -> Prepared:
         pixels,
         scaled_inside=pixels and not choices.whole_network,
     )
-    return Prepared(schema, schema.encode(raw), answers, split, {}, table.notes, own_test)
 
 
-def _kind(given: str | None) -> arrays.Kind | None:
+def named_kind(given: str | None) -> arrays.Kind | None:
     if given is not None and given not in arrays.AXES:
         raise TanulError(f"The kind is signals, images or volumes, not {given!r}.")
     return next((kind for kind in arrays.AXES if kind == given), None)

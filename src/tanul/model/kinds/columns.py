@@ -110,7 +110,12 @@ class Columns:
 
     @classmethod
     def read(
-        cls, table: Table, choices: Choices, apart: Sequence[str] = (), needed: bool = True
+        cls,
+        table: Table,
+        choices: Choices,
+        apart: Sequence[str] = (),
+        needed: bool = True,
+        drawn_from: int = 0,
     ) -> "Columns":
         """All but the columns `apart`, which have another job."""
         columns = cls({}, dict.fromkeys(table.find(choices.drop), _DROPPED), needed)
@@ -119,7 +124,9 @@ class Columns:
                 column = recognise(cells, table, choices.keep_case)
                 columns.values[column] = read_column(column, cells, table)
         columns._leave_out(columns._useless(slice(None), ""))
-        columns._leave_out(identifiers(columns.values, table.find(choices.keep), needed))
+        columns._leave_out(
+            identifiers(columns.values, table.find(choices.keep), needed, drawn_from)
+        )
         return columns
 
     def fit(self, training: Indices, notes: list[str], ranked: bool = False) -> list[Input]:

@@ -131,8 +131,8 @@ def fit_schema(
         split = split_at_a_time(times, answers.strata(), validate)
     # From here on, nothing is learned from any but the training rows.
     target = answers.fit(split.training, table.notes)
-    inputs = columns.fit(split.training, table.notes, ranked=choices.ensemble)
-    _point_out_leaks(columns, answers.values, table.notes)
+    inputs = columns.fit(split.training, table.notes, choices.ensemble or choices.ranked)
+    point_out_leaks(columns, answers.values, table.notes)
     schema = TableSchema(target, table.cells.columns, inputs)
     return schema, list(columns.values.values()), answers, split, columns.left_out, slices
 
@@ -147,7 +147,7 @@ def _groups(table: Table, grouping: list[str], columns: Columns) -> Indices:
     return np.unique(numbers, return_index=True)[1][numbers]
 
 
-def _point_out_leaks(columns: Columns, answers: pl.DataFrame, notes: list[str]) -> None:
+def point_out_leaks(columns: Columns, answers: pl.DataFrame, notes: list[str]) -> None:
     if len(columns.values) == 1:  # then a perfect fit is the point, and nothing could be dropped
         return
     for target in answers:
