@@ -81,7 +81,7 @@ def forward(network: Network, x: Floats, lengths: Indices | None = None) -> list
     """From X to ŷ, which is the last step."""
     architecture = network.architecture
     rows = checked_inputs(architecture, NumpyBackend(), x, lengths)
-    recall = programs.recall_program(architecture, architecture.output, rows.form)
+    recall = programs.recall_program(architecture, architecture.output, rows.form, as_written=True)
     (output,) = recall.results
     values = walk([output])
     names = {value: ("name", value.name) for value in _named(values)}
@@ -100,7 +100,7 @@ def backward(
     """y and J, then each δ from the last layer to the first, and the gradients of the weights."""
     architecture, formula = network.architecture, find_loss(loss)
     rows = checked_examples(architecture, NumpyBackend(), formula, x, y, lengths=lengths)
-    cost = programs.cost_program(architecture, formula, rows.form, False)
+    cost = programs.cost_program(architecture, formula, rows.form, False, as_written=True)
     (total,), learned = cost.results, [weight for weight in cost.variables if weight.rate]
     values, gradients = walk([total]), backpropagate(total, learned)
     names: dict[Value, Term] = {value: ("name", value.name) for value in _named(values)}

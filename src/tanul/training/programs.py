@@ -10,12 +10,17 @@ from tanul.program.axes import SAMPLES, without
 from tanul.program.batching import varying_by_sample
 from tanul.program.gradient import backpropagate
 from tanul.program.graph import Program
+from tanul.program.shortcuts import with_shortcuts
 from tanul.program.values import Input, Map, Setting, Value, Variable, element_number, expand
 from tanul.training.examples import LARGEST, Form
 
 
-def recall_program(network: Architecture, output: Value, form: Form) -> Program:
-    return _specialised(network, [], [output], form, learning=False)
+def recall_program(
+    network: Architecture, output: Value, form: Form, as_written: bool = False
+) -> Program:
+    """`as_written` keeps every step of the layers, where a shortcut would give the same."""
+    program = _specialised(network, [], [output], form, learning=False)
+    return program if as_written else with_shortcuts(program)
 
 
 def with_input_check(program: Program) -> Program:
@@ -24,7 +29,12 @@ def with_input_check(program: Program) -> Program:
 
 
 def cost_program(
-    network: Architecture, loss: Loss, form: Form, learning: bool, frozen: bool = False
+    network: Architecture,
+    loss: Loss,
+    form: Form,
+    learning: bool,
+    frozen: bool = False,
+    as_written: bool = False,
 ) -> Program:
     """Gives the sum of the losses of a batch's rows. `frozen` statistics are those of recall."""
     y_hat, present = network.output, network.present_at_output
@@ -40,7 +50,8 @@ def cost_program(
     if len(errors.axes) > 1:
         errors = (math.sum if loss is sse else math.mean)(errors, *errors.axes[1:])
     total = math.sum(errors * given[1] if form.weighted else errors, SAMPLES)
-    return _specialised(network, given, [total.named("J")], form, learning, frozen)
+    program = _specialised(network, given, [total.named("J")], form, learning, frozen)
+    return program if as_written else with_shortcuts(program)
 
 
 def gradients_of(cost: Program) -> dict[Variable, Value]:
