@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from numpy.typing import NDArray
 
 from tanul.backends import choose_backend
 from tanul.data.split import SLICES
-from tanul.layers import Activation
+from tanul.layers import Activation, Layer
 from tanul.network import Network
-from tanul.recipes.ensemble import EnsembleRecipe
+from tanul.recipes.ensemble import EnsembleRecipe, Setting
+from tanul.recipes.table_network import TableNetworks, stacked
 from tanul.training import History
+from tanul.training.epochs import Callback
 
 Floats = NDArray[np.float64]
 Labelled = tuple[NDArray[Any], NDArray[Any], Floats]  # x, y and weights
@@ -24,9 +27,47 @@ _FEWEST_TO_CHOOSE = 10  # held-out rows; with fewer, the best epoch is mostly lu
 @dataclass
 class Member:
     network: Network
-    rate: float
+    setting: Setting
     held_out: NDArray[np.int64]
     outputs: Floats  # for the held-out rows: numbers, or the logits of classes
+
+
+@dataclass(frozen=True)
+class Task:
+    """One member's training. It can be sent to another machine."""
+
+    setting: Setting
+    held_out: NDArray[np.bool_]  # for each row
+    seed: int
+    backend: str
+    threads: int | None
+
+    def network(self, inputs: Sequence[int]) -> Network:
+        return Network(self.setting.recipe.layers(1), inputs, self.seed, self.backend, self.threads)
+
+    def run(self, rows: Labelled, validation: Labelled | None, callback: Callback) -> Network:
+        recipe, (x, y, weights), out = self.setting.recipe, rows, self.held_out
+        if validation is None and weights[out].any() and out.sum() >= _FEWEST_TO_CHOOSE:
+            validation = x[out], y[out], weights[out]
+        network = self.network(x.shape[1:])
+        network.fit(
+            x,
+            y,
+            "cross_entropy" if recipe.classes else "mse",
+            recipe.optimizer(self.setting.rate),
+            recipe.epochs,
+            recipe.batch_size,
+            sample_weight=weights,
+            rows=np.flatnonzero(~out),
+            validation=validation,
+            callback=callback,
+            watch_every=recipe.watch_every,
+        )
+        return network
+
+    def member(self, network: Network, x: NDArray[Any]) -> Member:
+        outputs = network.predict(x[self.held_out]).astype(np.float64)
+        return Member(network, self.setting, np.flatnonzero(self.held_out), outputs)
 
 
 @dataclass
@@ -65,7 +106,9 @@ class Members:
             # The loser stays if the two together beat the winner alone.
             kept = rivals if self.loss(rivals) <= self.loss(rivals[:1]) else rivals[:1]
             places = range(1, 1 + followers)
-            rest = self._results([pool.submit(self._fit, 1 + k, k, kept[0].rate) for k in places])
+            rest = self._results(
+                [pool.submit(self._fit, 1 + k, k, kept[0].setting.rate) for k in places]
+            )
         return kept + [member for member in rest if member.network.history.stopped == "epochs"]
 
     def _results(self, futures: Sequence[Future[Member | None]]) -> list[Member]:
@@ -81,27 +124,11 @@ class Members:
     def _fit(self, number: int, place: int, rate: float) -> Member | None:
         if self.interrupted:
             return None
-        recipe, (x, y, weights) = self.recipe, self.rows
         out = np.isin(self.slices, [place % SLICES, (place + 1) % SLICES])
-        own = (x[out], y[out], weights[out]) if weights[out].any() else None
         seed = 100 * self.seed + number
-        network = Network(recipe.layers(1), x.shape[1:], seed, self.backend, self._threads_each)
-        network.fit(
-            x,
-            y,
-            "cross_entropy" if recipe.classes else "mse",
-            recipe.optimizer(rate),
-            recipe.epochs,
-            recipe.batch_size,
-            sample_weight=weights,
-            rows=np.flatnonzero(~out),
-            validation=self.validation or (own if out.sum() >= _FEWEST_TO_CHOOSE else None),
-            callback=lambda history: self._watch(number, history),
-            watch_every=recipe.watch_every,
-        )
-        return Member(
-            network, rate, np.flatnonzero(out), network.predict(x[out]).astype(np.float64)
-        )
+        task = Task(Setting(self.recipe, rate), out, seed, self.backend, self._threads_each)
+        network = task.run(self.rows, self.validation, partial(self._watch, number))
+        return task.member(network, self.rows[0])
 
     def _watch(self, number: int, history: History) -> bool:
         with self._reporting:
@@ -130,6 +157,10 @@ class Members:
             losses = ((z - y.reshape(z.shape)) ** 2).mean(axis=1)
         return float(losses @ weights)
 
+    def witnesses(self, member: Member) -> NDArray[np.int64]:
+        """The rows on which this member's error is reported."""
+        return member.held_out
+
     def calibrate(self, members: Sequence[Member]) -> float:
         """The factor on the logits that makes the held-out probabilities truest."""
         if not self.recipe.classes:
@@ -144,10 +175,13 @@ class Members:
         for member in members:
             *hidden, bias, last = member.network.get_weights()
             member.network.set_weights([*hidden, sharpness * bias, sharpness * last])
-        layers = self.recipe.layers(len(members))
+        recipe, each = self.recipe, [member.setting.recipe for member in members]
+        width, activations = max(r.width for r in each), tuple(r.activation for r in each)
+        layers: list[Layer] = [
+            TableNetworks(len(members), width, activations, recipe.outputs, recipe.ranks)
+        ]
         layers += [Activation("softmax")] if self.recipe.classes else []
         network = Network(layers, self.rows[0].shape[1:], self.seed, self.backend, self.threads)
-        each = zip(*(member.network.get_weights() for member in members), strict=True)
-        network.set_weights([np.concatenate(arrays) for arrays in each])
+        network.set_weights(stacked([member.network.get_weights() for member in members]))
         network.history = members[0].network.history
         return network

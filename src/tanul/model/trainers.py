@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tanul.checks import whole
 from tanul.classic.rule import Examples
 from tanul.data.samples import Samples
 from tanul.data.split import Indices
@@ -22,9 +23,10 @@ from tanul.model.members import Members
 from tanul.model.methods import Method
 from tanul.model.preparing import Prepared
 from tanul.model.rows import labelled
+from tanul.model.search import MOST_SETTINGS, Candidates, Search
 from tanul.model.weights import ClassWeight, class_weights
 from tanul.network import Network
-from tanul.recipes.ensemble import EnsembleRecipe
+from tanul.recipes.ensemble import EnsembleRecipe, Setting
 from tanul.training import History
 
 Progress = Callable[[History, int], None]
@@ -144,6 +146,11 @@ class NetworkTrainer(Trainer):
 class EnsembleTrainer(Trainer):
     effort: str
     search: int
+    _winners: list[Setting] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        if whole("search", self.search, least=0) > MOST_SETTINGS:
+            raise TanulError(f"--search tries up to {MOST_SETTINGS:,} settings.")
 
     def fit(self, chosen: Indices, checking: Rows | None, epochs: int | None = None) -> Fitted:
         schema, slices = self.schema, self.ready.slices
@@ -151,19 +158,23 @@ class EnsembleTrainer(Trainer):
         recipe = EnsembleRecipe.choose(
             len(chosen), schema.target.width, schema.ranks, schema.has_classes, self.effort
         )
-        team = Members(
-            recipe,
-            self.rows(chosen)[:3],
-            slices[chosen],
-            checking[:3] if checking else None,
-            self.seed,
-            self.backend or "native",
-            self.threads,
-            self.progress,
-        )
+        given = (
+            recipe, self.rows(chosen)[:3], slices[chosen], checking[:3] if checking else None,
+            self.seed, self.backend or "native", self.threads, self.progress,
+        )  # fmt: skip
+        team = Search(*given, self._candidates(recipe)) if self.search else Members(*given)
         members = team.train()
-        held_out = [(member.network, chosen[member.held_out]) for member in members]
-        return Fitted(team.joined(members), recipe.batch_size, team.interrupted, held_out)
+        if isinstance(team, Search) and not self._winners:
+            self._winners.extend(team.winners)
+            self.ready.notes.append(team.verdict())
+        held_out = [(member.network, chosen[team.witnesses(member)]) for member in members]
+        batch_size = members[0].setting.recipe.batch_size
+        return Fitted(team.joined(members), batch_size, team.interrupted, held_out)
+
+    def _candidates(self, recipe: EnsembleRecipe) -> Candidates:
+        if self._winners:  # the test is over, and all rows are learned with the same settings
+            return Candidates(self._winners, len(self._winners))
+        return Candidates.drawn(recipe, self.search, self.seed)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tanul.checks import one_of
 from tanul.layers import Layer
-from tanul.recipes.table_network import TableNetworks
+from tanul.recipes.table_network import BENDING, TableNetworks
 from tanul.training import Adam, CosineDecay
 
 # For each effort: members after the first two, units in a layer, and a factor on the steps.
@@ -29,6 +29,10 @@ class EnsembleRecipe:
     classes: bool
     outputs: int
     ranks: int
+    activation: str
+    decay: float = 0.02
+    dropout: float = 0
+    bending: float = BENDING
 
     @classmethod
     def choose(
@@ -43,18 +47,38 @@ class EnsembleRecipe:
         epochs = math.ceil(factor * seen / batch_size / steps_in_epoch)
         rates = (0.12, 0.025) if classes else (0.4, 0.08)
         steps = epochs * steps_in_epoch
-        return cls(rates, followers, width, epochs, batch_size, steps, classes, outputs, ranks)
+        activation = "selu" if classes else "silu"
+        return cls(
+            rates, followers, width, epochs, batch_size, steps, classes, outputs, ranks, activation
+        )
 
     @property
     def watch_every(self) -> int:
         return -(-self.epochs // LOOKS)
 
     def layers(self, members: int) -> list[Layer]:
-        activation = "selu" if self.classes else "silu"
-        return [TableNetworks(members, self.width, activation, self.outputs, self.ranks)]
+        sizes = members, self.width, self.activation, self.outputs, self.ranks
+        return [TableNetworks(*sizes, self.dropout, self.bending)]
 
     def optimizer(self, rate: float) -> Adam:
         # The mean of the last tenth of the steps is steadier than any one of them.
         average = max(0.5, 1 - 10 / self.steps)
         schedule = CosineDecay(warmup=0.1)
-        return Adam(rate, beta2=0.95, weight_decay=0.02, schedule=schedule, average=average)
+        return Adam(rate, beta2=0.95, weight_decay=self.decay, schedule=schedule, average=average)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All that one member needs to know."""
+
+    recipe: EnsembleRecipe
+    rate: float
+
+    def __str__(self) -> str:
+        recipe = self.recipe
+        dropout = f", dropout {recipe.dropout:g}" if recipe.dropout else ""
+        curves = ", stiff curves" if recipe.ranks and recipe.bending < BENDING else ""
+        return (
+            f"{recipe.width} {recipe.activation} units{dropout}{curves}, rate {self.rate:.2g}, "
+            f"decay {recipe.decay:.2g}, {recipe.epochs} epochs in batches of {recipe.batch_size}"
+        )

@@ -5,9 +5,14 @@ Steinwart, 2024). The ramps follow the piecewise-linear encoding of Gorishniy, R
 Babenko (2022).
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from tanul.layers import Layer, Scope
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.layers import Dropout, Layer, Scope
 from tanul.layers.activations import activate
 from tanul.layers.starts import Start
 from tanul.program import math
@@ -15,6 +20,7 @@ from tanul.program.axes import Axis, count
 from tanul.program.values import Value
 
 RAMPS, CURVES = 24, 3
+BENDING = 0.3  # the curves' rate, as a share of the optimiser's
 
 
 def _normal(spread: float) -> Start:
@@ -27,47 +33,72 @@ class TableNetworks(Layer):
     from 0 to 1.
 
     Every weight's first axis is the members, so networks that were trained one by one can be
-    stacked into one.
+    stacked into one. `activation` is one name, or a name for each member.
     """
 
     members: int
     width: int
-    activation: str
+    activation: str | tuple[str, ...]
     outputs: int = field(repr=False)
     ranks: int = field(repr=False)
+    dropout: float = field(default=0, repr=False)
+    bending: float = field(default=BENDING, repr=False)
 
     def forward(self, x: Value, scope: Scope) -> Value:
         members, units = Axis("members", self.members), Axis("units", self.width)
         inputs, plain = x.axes[-1], Axis("inputs", x.shape[-1] - self.ranks)
         parts = [math.view(x, {inputs: plain + self.ranks}) if self.ranks else x]
         if self.ranks:
-            parts.append(
-                _curves(math.view(x, {inputs: Axis("numbers", self.ranks)}), members, scope)
-            )
+            ranks = math.view(x, {inputs: Axis("numbers", self.ranks)})
+            parts.append(_curves(ranks, members, scope, self.bending))
         # A scale on each input, which learns fast, lets useless columns fade.
         scaled = [
             part * scope.weight(name, [members, *_own(part)], start=1, rate=6, decay=1 / 6)
             for part, name in zip(parts, ["scale", "gain"], strict=False)
         ]
-        a = activate(self.activation, _sums(scaled, members, units, scope))
-        a = activate(self.activation, _sums([a], members, Axis("units", self.width), scope))
+        a = self._activate(_sums(scaled, members, units, scope), members, scope)
+        a = self._activate(_sums([a], members, Axis("units", self.width), scope), members, scope)
         z = _sums([a], members, Axis("outputs", self.outputs), scope, spread=0)
         return math.mean(z, members) if self.members > 1 else math.view(z, {members: 0})
+
+    def describe(self) -> str:
+        return Layer.describe(replace(self, activation=", ".join(dict.fromkeys(self._names))))
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return (self.activation,) if isinstance(self.activation, str) else self.activation
+
+    def _activate(self, z: Value, members: Axis, scope: Scope) -> Value:
+        names = self._names
+        a = activate(names[0], z)
+        for k in range(1, len(names)):
+            if names[k] != names[k - 1]:
+                a = math.where(math.arange(members) < k, a, activate(names[k], z))
+        return Dropout(self.dropout).forward(a, scope) if self.dropout else a
+
+
+def stacked(members: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """The members' weights as those of one layer. Narrow members get more units, of weight 0."""
+    weights = []
+    for arrays in zip(*members, strict=True):
+        widest = np.max([array.shape for array in arrays], axis=0)
+        padded = [np.pad(array, [(0, n) for n in widest - array.shape]) for array in arrays]
+        weights.append(np.concatenate(padded))
+    return weights
 
 
 def _own(value: Value) -> list[Axis]:
     return [axis for axis in value.axes[1:] if axis.name != "members"]
 
 
-def _curves(rank: Value, members: Axis, scope: Scope) -> Value:
+def _curves(rank: Value, members: Axis, scope: Scope, rate: float) -> Value:
     """A few learned curves of each number. Sums of short ramps can bend, or jump, anywhere."""
     numbers, ramps = rank.axes[-1], Axis("ramps", RAMPS)
     ramp = math.clip(2 * RAMPS * rank - (2 * math.arange(ramps) + 1), -1, 1)
     # They start flat, so that a column gets only the bends that the data asks for.
     axes = [members, numbers, ramps, Axis("curves", CURVES)]
-    return math.dot(ramp, scope.weight("rises", axes, _normal(0.001), rate=0.3), ramps).named(
-        "curves"
-    )
+    rises = scope.weight("rises", axes, _normal(0.001), rate=rate)
+    return math.dot(ramp, rises, ramps).named("curves")
 
 
 def _sums(parts: list[Value], members: Axis, units: Axis, scope: Scope, spread: float = 1) -> Value:

@@ -1,32 +1,23 @@
 """`compare`: each method learns from four folds and is tested on the fifth, five times over."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache, partial
-from time import perf_counter
+from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tanul.checks import positive, whole
 from tanul.data.bands import Edges
-from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions
 from tanul.errors import TanulError
-from tanul.model import outputs
 from tanul.model.comparing import contenders
 from tanul.model.comparing.comparison import Comparison
-from tanul.model.comparing.folds import Fold, Material
-from tanul.model.comparing.ranking import Judge, Trial
+from tanul.model.comparing.folds import Material
+from tanul.model.comparing.race import Progress, Race
+from tanul.model.comparing.ranking import Judge
 from tanul.model.fitting import train
-from tanul.model.methods import Method
 from tanul.model.model import warn
 from tanul.model.preparing import Choices
 from tanul.model.rows import Names, listed
-
-TIMED_SAMPLES = 1000
-Progress = Callable[[str, int, int], None]
 
 
 def compare(
@@ -58,7 +49,7 @@ def compare(
         time_limit: A method is left out once its folds are on course for more seconds than this.
         progress: Called with what is being done, the steps done, and the steps planned.
 
-    The other arguments are as for `train`.
+    The other arguments are as for `train`. The work runs where `joblib.parallel_config` says.
     """
     if time is not None and sequence is None:
         raise TanulError("The folds are dealt at random, so --time only orders a --sequence.")
@@ -83,71 +74,3 @@ def compare(
     return Comparison(
         judge.rank(trials), race.skipped, [*race.notes.values()], folds, trials, material, retrain
     )
-
-
-@dataclass
-class Race:
-    """Keeps what each method said of each fold, and why any dropped out."""
-
-    material: Material
-    folds: Indices
-    time_limit: float
-    laps: dict[str, list[Trial]] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
-    notes: dict[str, str] = field(default_factory=dict)  # the first of each method
-
-    def run(self, entrants: list[Method], progress: Progress | None) -> None:
-        count = int(self.folds.max()) + 1
-        for number in range(count):
-            training, test = (
-                np.flatnonzero(m) for m in (self.folds != number, self.folds == number)
-            )
-            fold = cache(partial(self.material.fold, training, test))  # the methods share it
-            for place, method in enumerate(entrants):
-                if method.name in self.skipped:
-                    continue
-                if progress:
-                    done = number * len(entrants) + place
-                    progress(f"fold {number + 1}, {method.name}", done, count * len(entrants))
-                self._try(method, fold(ensemble=not method.fit), count)
-
-    def _try(self, method: Method, fold: Fold, count: int) -> None:
-        started, laps = perf_counter(), self.laps.setdefault(method.name, [])
-        try:
-            laps.append(self._lap(method, fold))
-        except Exception as error:  # whatever stops one method, the others go on
-            known = isinstance(error, TanulError)
-            self.skipped[method.name] = str(error) if known else f"It failed with {error!r:.300}."
-            return
-        if len(laps) == 1 and (needed := count * (perf_counter() - started)) > self.time_limit:
-            self.skipped[method.name] = (
-                f"It would be too slow: about {needed:,.1f} s, and --time-limit is "
-                f"{self.time_limit:,g}."
-            )
-
-    def _lap(self, method: Method, fold: Fold) -> Trial:
-        target, started = fold.ready.schema.target, perf_counter()
-        predictor, notes = contenders.learn(method, fold.ready, self.material.choices.seed)
-        learning = perf_counter() - started
-        answers = outputs.answers(predictor, target, fold.test)
-        if not np.isfinite(answers).all():
-            raise TanulError("Some of its answers were not finite numbers.")
-        if notes:
-            self.notes.setdefault(method.name, notes[0])
-        # Recall is timed on a second call, when all is compiled and loaded.
-        timed, started = fold.test[np.arange(min(len(fold.test), TIMED_SAMPLES))], perf_counter()
-        outputs.answers(predictor, target, timed)
-        return Trial(answers, learning, (perf_counter() - started) * 1000 / len(timed))
-
-    def trials(self) -> dict[str, Trial]:
-        """The folds joined, with the samples in their own order."""
-        order = np.argsort(np.argsort(self.folds[self.folds >= 0], kind="stable"))
-        return {
-            name: Trial(
-                np.concatenate([lap.answers for lap in laps])[order],
-                float(np.median([lap.learning for lap in laps])),
-                float(np.median([lap.recall for lap in laps])),
-            )
-            for name, laps in self.laps.items()
-            if name not in self.skipped
-        }
