@@ -3,34 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import copy as shallow_copy
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.backends import choose_backend
-from tanul.checks import whole
+from tanul.checks import number, whole
 from tanul.errors import TanulError
 from tanul.layers.architecture import Architecture, trace
 from tanul.layers.layer import Layer
 from tanul.layers.losses import Loss, find_loss
 from tanul.program.axes import count
 from tanul.training.adapting import Adapter
+from tanul.training.arguments import training_rows, validation_rows, weighted_over_ranks
 from tanul.training.brute_force import BruteForce
 from tanul.training.epochs import Callback, Fit, History
 from tanul.training.examples import LARGEST, ClassWeight, Examples, checked_examples
 from tanul.training.habits import Habits, read_habits, write_habits
 from tanul.training.machine import Machine
 from tanul.training.optimizers import Adam, Optimizer
+from tanul.training.ranks import Ranks, world
 from tanul.training.recall import Recall, Stream
 from tanul.training.restarts import run, run_from_each
 from tanul.training.solvers import Solver
+
+if TYPE_CHECKING:
+    from tanul.training.checkpoints import Store
 
 State = tuple[dict[str, Any], dict[str, NDArray[Any]]]
 _EPOCHS_UNTIL_FLAT = 1_000_000
@@ -113,6 +118,9 @@ class Network:
         restarts: int = 1,
         callback: Callback | None = None,
         watch_every: int = 1,
+        checkpoint: str | PathLike[str] | Store | None = None,
+        checkpoint_every: float = 30,
+        distributed: bool = False,
     ) -> History:
         """Learns from x (rows, *input_shape) and y (rows, *output_shape), or class indices (rows,).
 
@@ -126,39 +134,95 @@ class Network:
         best epoch's weights are kept, and `patience` stops after so many epochs with no better
         one. `callback(history)` is called after each epoch, and stops the fit by returning True.
         With `watch_every=5`, both see only every fifth epoch and the last.
+
+        `checkpoint` names a file that is written every `checkpoint_every` seconds, on Ctrl-C and
+        at the end, and from which the same call goes on. A large `np.memmap` is read in shuffled
+        blocks. With `distributed`, each MPI rank gives its own rows, and a batch spans them all.
         """
-        optimizer = self._habits.optimizer_or(optimizer)
-        if callback is not None and not callable(callback):
-            raise TanulError(f"callback must be a function of the history, not {callback!r}.")
-        if patience is not None and validation is None:
-            raise TanulError("patience needs rows to watch: give validation=(x, y).")
-        usual = optimizer.usual_epochs if isinstance(optimizer, Solver) else 1
-        usual = _EPOCHS_UNTIL_FLAT if until_flat else usual
-        examples = self._examples(loss, x, y, sample_weight, lengths, class_weight)
-        fit = Fit(
-            self._machine,
-            examples if rows is None else examples.only(rows, self._machine.backend),
-            find_loss(loss),
-            epochs=usual if epochs is None else whole("epochs", epochs, least=0),
-            batch_size=None if batch_size is None else whole("batch_size", batch_size),
-            shuffle=shuffle,
-            validation=None if validation is None else self._held_out(loss, validation),
-            patience=None if patience is None else whole("patience", patience),
-            until_flat=until_flat,
-            callback=callback,
-            watch_every=whole("watch_every", watch_every),
-            averaged=isinstance(optimizer, Optimizer) and bool(optimizer.average),
-        )
-        starts = self._starts(restarts) if whole("restarts", restarts) > 1 else None
+        machine, ranks = self._machine, world() if distributed else None
+        with ranks.ending_together() if ranks else nullcontext():
+            with ranks.checking() if ranks else nullcontext():
+                optimizer, loss = self._habits.optimizer_or(optimizer), find_loss(loss)
+                if callback is not None and not callable(callback):
+                    raise TanulError(
+                        f"callback must be a function of the history, not {callback!r}."
+                    )
+                if patience is not None and validation is None and not ranks:
+                    raise TanulError("patience needs rows to watch: give validation=(x, y).")
+                usual = optimizer.usual_epochs if isinstance(optimizer, Solver) else 1
+                usual = _EPOCHS_UNTIL_FLAT if until_flat else usual
+                given = x, y, sample_weight, lengths, None if ranks else class_weight
+                blocks = batch_size is not None and isinstance(optimizer, Optimizer)
+                fit = Fit(
+                    machine,
+                    training_rows(machine, loss, given, rows, blocks, bool(ranks)),
+                    loss,
+                    epochs=usual if epochs is None else whole("epochs", epochs, least=0),
+                    batch_size=None if batch_size is None else whole("batch_size", batch_size),
+                    shuffle=shuffle,
+                    validation=validation_rows(machine, loss, validation, bool(ranks)),
+                    patience=None if patience is None else whole("patience", patience),
+                    until_flat=until_flat,
+                    callback=callback,
+                    watch_every=whole("watch_every", watch_every),
+                    averaged=isinstance(optimizer, Optimizer) and bool(optimizer.average),
+                )
+                seconds = number("checkpoint_every", checkpoint_every)
+                restarts = whole("restarts", restarts)
+            if ranks:
+                fit.examples = weighted_over_ranks(machine, loss, fit.examples, class_weight, ranks)
+            if ranks or checkpoint is not None:
+                self._long_run(fit, optimizer, restarts, checkpoint, seconds, ranks)
+            else:
+                self._short_run(fit, optimizer, restarts)
+        return self.history
+
+    def _ready_for(self, optimizer: Optimizer | Solver) -> None:
         if not self._habits.suit(optimizer):
             self._machine.forget()
         self._machine.drop_leads()
+
+    def _short_run(self, fit: Fit, optimizer: Optimizer | Solver, restarts: int) -> None:
+        starts = self._starts(restarts) if restarts > 1 else None
+        self._ready_for(optimizer)
         self._habits, self.history = Habits(optimizer, fit.loss), fit.history
         if starts:
             run_from_each(starts, fit, optimizer, partial(setattr, self, "history"))
         else:
             run(fit, optimizer)
-        return self.history
+
+    def _long_run(
+        self,
+        fit: Fit,
+        optimizer: Optimizer | Solver,
+        restarts: int,
+        checkpoint: str | PathLike[str] | Store | None,
+        seconds: float,
+        ranks: Ranks | None,
+    ) -> None:
+        from tanul.training.checkpoints import store_for
+        from tanul.training.long_runs import LongRun
+        from tanul.training.together import joined
+
+        with ranks.checking() if ranks else nullcontext():
+            option = "distributed" if ranks else "checkpoint"
+            if not isinstance(optimizer, Optimizer):
+                name = type(optimizer).__name__
+                raise TanulError(f"{name} does not work with {option}=. Use Adam or SGD.")
+            if restarts > 1:
+                raise TanulError(f"restarts does not work with {option}=. Fit each seed in turn.")
+            if ranks and self.backend == "cuda":
+                raise TanulError("distributed= does not work on the cuda back end.")
+            store = None if checkpoint is None else store_for(checkpoint)
+        if ranks:
+            more = {"backend": self.backend, "checkpoint given": store is not None}
+            fit = joined(fit, optimizer, ranks, more)
+        with self._machine.undone_on_failure():  # as when the checkpoint is refused
+            self._ready_for(optimizer)
+            long_run = LongRun(fit, optimizer, store, seconds)
+        self._habits, self.history = Habits(optimizer, fit.loss), fit.history
+        self.seed = self._machine.seed  # rank 0's
+        long_run.run()
 
     def partial_fit(
         self,
@@ -196,19 +260,11 @@ class Network:
             self._habits = Habits(chosen, loss)
         return cost
 
-    def _held_out(self, loss: str | Loss, validation: Sequence[ArrayLike | None]) -> Examples:
-        if not isinstance(validation, tuple | list) or not 2 <= len(validation) <= 4:
-            raise TanulError("validation must be (x, y), then optionally weights and lengths.")
-        try:
-            return self._examples(loss, *validation)
-        except TanulError as error:
-            raise TanulError(f"In validation, {error}") from None
-
-    def _starts(self, number: int) -> Iterator[Sequence[NDArray[Any]]]:
+    def _starts(self, starts: int) -> Iterator[Sequence[NDArray[Any]]]:
         """The present weights, and then those that the next seeds would give."""
         if self._layers is None:
             raise TanulError("restarts needs the layers' own rules: build the network anew.")
-        seeds = range(self.seed + 1, self.seed + number)
+        seeds = range(self.seed + 1, self.seed + starts)
         others = (trace(self._layers, self.input_shape, seed)[1] for seed in seeds)
         return chain([self.get_weights()], others)
 
@@ -238,7 +294,7 @@ class Network:
         lengths: ArrayLike | None = None,
     ) -> float:
         """The loss of the predictions for these rows."""
-        examples = self._examples(loss, x, y, sample_weight, lengths)
+        examples = self._examples(loss, x, y, sample_weight, lengths, None, True)
         return self._machine.loss(examples, find_loss(loss))
 
     def gradients(
@@ -283,6 +339,7 @@ class Network:
             if not (np.abs(array) <= LARGEST).all():
                 raise TanulError(f"The values for {weight.name} must be finite, and below 3.4e38.")
         self._machine.put_weights(arrays)
+        self._machine.starts.clear()
         self._machine.forget()
 
     def summary(self) -> str:

@@ -1,12 +1,13 @@
 """What happens after each epoch: the curves, when to stop, and which weights to keep."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tanul.backends.base import Array
 from tanul.errors import DivergenceError
@@ -30,6 +31,12 @@ class History:
 
 
 Callback = Callable[[History], object]
+_CURVES = {"loss": np.float64, "validation_loss": np.float64, "watched": np.int64}
+
+
+def says_stop(answer: object) -> bool:
+    """Only a real True stops, not whatever a callback's last call happened to return."""
+    return isinstance(answer, bool | np.bool_) and bool(answer)
 
 
 @dataclass
@@ -79,17 +86,15 @@ class Fit:
             self._next_look += self._next_look // 4
             if is_flat(history.loss):
                 history.stopped = "flat"
-        # Only a real True stops, not whatever a callback's last call happened to return.
-        answer = self.callback(history) if self.callback and is_watched else None
-        if isinstance(answer, bool | np.bool_) and answer:
-            history.stopped = "callback"
+        if self.callback and is_watched and says_stop(self.callback(history)):
+            history.stopped = "callback" if history.stopped == "epochs" else history.stopped
 
     def _validate(self, validation: Examples) -> None:
         history = self.history
         latest = self.machine.copy_weights() if self.averaged else None
         self._finish_weights()
         history.watched.append(len(history.loss))
-        history.validation_loss.append(self.machine.loss(validation, self.loss))
+        history.validation_loss.append(self.validation_loss(validation))
         if history.validation_loss[-1] < self._lowest:
             self._lowest, self._best = history.validation_loss[-1], self.machine.copy_weights()
             history.best_epoch = len(history.loss)
@@ -101,7 +106,31 @@ class Fit:
     def _finish_weights(self) -> None:
         if self.averaged:
             self.machine.use_averages()
+        self.settle()
+
+    def validation_loss(self, validation: Examples) -> float:
+        return self.machine.loss(validation, self.loss)
+
+    def settle(self) -> None:
         self.machine.settle(self.examples, self.batch_size)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """For a checkpoint: JSON data, and named arrays."""
+        history = self.history
+        arrays = {name: np.array(getattr(history, name), kind) for name, kind in _CURVES.items()}
+        marks = {"best_epoch": history.best_epoch, "stopped": history.stopped}
+        best = self.machine.numbered("best", self._best or [])
+        return marks | {"next_look": self._next_look}, arrays | best
+
+    def restore(self, marks: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+        history = self.history
+        for name, kind in _CURVES.items():
+            setattr(history, name, arrays[name].astype(kind).ravel().tolist())
+        history.stopped = get_args(Reason)[get_args(Reason).index(marks["stopped"])]
+        history.best_epoch, self._next_look = marks["best_epoch"], int(marks["next_look"])
+        if history.best_epoch is not None:
+            self._lowest = history.validation_loss[history.watched.index(history.best_epoch)]
+            self._best = self.machine.unnumbered("best", arrays)
 
     @contextmanager
     def keeping_the_best(self) -> Iterator[None]:

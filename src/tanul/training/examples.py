@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from tanul.backends.base import READABLE, Array, Backend
+from tanul.backends.reference import NumpyBackend
 from tanul.checks import number, whole
 from tanul.errors import TanulError
 from tanul.layers.architecture import Architecture
 from tanul.layers.losses import Loss, cross_entropy
+from tanul.training import mapped
+from tanul.training.mapped import Reader, Run, parts_of
 
 ClassWeight = Mapping[int, float] | Literal["balanced"] | None
 LARGEST = 3.4e38  # of float32
-_PART = 1 << 17  # numbers checked at a time, so that they are read from memory only once
 _FEW = 64  # numbers, which Python checks in less time than a call to NumPy takes
+_HOST = NumpyBackend()  # takes arrays as they are
 
 
 class Form(NamedTuple):
@@ -37,10 +40,23 @@ class Examples:
     form: Form
     largest: float  # the size of the largest number in x and y
     chosen: Array | None = None  # the numbers of the rows to use, if not all
+    on_disk: bool = False  # then the arrays are the user's own, and must be `read` in blocks
+    by_class: Array | None = None  # on disk: the weight of each class, which `read` applies
+
+    @classmethod
+    def none(cls) -> Examples:
+        """For a rank that has no rows."""
+        return cls([np.zeros(0)], Form(padded=False), 0)
 
     @property
     def rows(self) -> int:
         return len(self.data[0] if self.chosen is None else self.chosen)
+
+    @property
+    def block_rows(self) -> int:
+        """How many rows to read from disk at a time. Each also needs its place in the order."""
+        row_bytes = 16 + sum(array[:1].size * _read_as(array).itemsize for array in self.data)
+        return max(1, mapped.BLOCK_BYTES // int(row_bytes))
 
     def numbered(self, order: Array) -> Array:
         """The data's row numbers, for numbers that count only the rows in use."""
@@ -48,17 +64,62 @@ class Examples:
 
     def only(self, rows: Any, backend: Backend) -> Examples:
         """Some of the rows, without copying them."""
-        chosen = _numbers("rows", rows, backend)
+        chosen = _numbers("rows", rows, _HOST if self.on_disk else backend)
         if chosen.ndim != 1 or not len(chosen) or chosen.dtype.kind not in "iu":
             raise TanulError("rows must be a list of row numbers.")
-        _check_indices("rows", chosen, int(chosen.min()), int(chosen.max()), self.rows)
-        return replace(self, chosen=chosen.astype(np.int64))
+        _check_indices("rows", chosen, *_limits("rows", chosen), len(self.data[0]))
+        return replace(self, chosen=chosen if self.on_disk else chosen.astype(np.int64))
+
+    def in_file_order(self) -> Examples:
+        """The same rows, sorted, so that neighbours can be read together."""
+        last = -1
+        for _, part in parts_of(np.zeros(0) if self.chosen is None else self.chosen):
+            if part[0] < last or (part[1:] < part[:-1]).any():
+                return replace(self, chosen=np.sort(np.asarray(self.chosen)))
+            last = int(part[-1])
+        return self
+
+    def read(self, runs: list[slice]) -> list[Array]:
+        """Copies these runs of the rows in use from disk into NumPy arrays."""
+        rows = sum(run.stop - run.start for run in runs)
+        places: list[Run] = [*runs]
+        if self.chosen is not None:
+            numbers = np.empty(rows, np.int64)
+            Reader(self.chosen).read(places, numbers)
+            places = [numbers]
+        data = [np.empty((rows, *array.shape[1:]), _read_as(array)) for array in self.data]
+        for array, copy in zip(self.data, data, strict=True):
+            Reader(array).read(places, copy)
+        return data if self.by_class is None else _weighted(data, self.form, self.by_class)
+
+    def taken(self, runs: list[slice], backend: Backend) -> Examples:
+        """Some rows from disk, as examples in the back end's memory."""
+        data = [backend.accept(backend.to_backend(array)) for array in self.read(runs)]
+        return Examples(data, self.form, self.largest)
+
+    def blocks(self, backend: Backend) -> Iterator[Examples]:
+        """All the rows in order, in parts that the back end can read."""
+        if not self.on_disk:
+            yield self
+            return
+        for first in range(0, self.rows, size := self.block_rows):
+            yield self.taken([slice(first, min(first + size, self.rows))], backend)
 
 
 def checked_inputs(
-    network: Architecture, backend: Backend, x: Any, lengths: Any, finite: bool = True
+    network: Architecture,
+    backend: Backend,
+    x: Any,
+    lengths: Any,
+    finite: bool = True,
+    blocks: bool = False,
 ) -> Examples:
-    """Without `finite`, the caller must find out whether the numbers of x are."""
+    """Without `finite`, the caller must find out whether the numbers of x are.
+
+    With `blocks`, a large memory-mapped x stays on disk.
+    """
+    if blocks and mapped.is_on_disk(x):
+        return replace(checked_inputs(network, _HOST, x, lengths, finite), on_disk=True)
     x, shape = _numbers("x", x, backend), network.x.shape
     # A last axis of size 1 may be left out: (n,) for one input, (n, 28, 28) for grey images.
     if not x.ndim or (x.shape[1:] != shape and (*x.shape[1:], 1) != shape):
@@ -67,13 +128,10 @@ def checked_inputs(
     is_plain = lengths is None and network.item_count is None
     if not finite and is_plain and x.dtype in READABLE and x.flags.c_contiguous:
         return Examples([backend.accept(x)], Form(padded=False), math.inf)
-    data, real = [x], x
-    if lengths is not None:
-        data.append(_checked_lengths(lengths, len(x), shape[0], backend))
-        real = _blanked(x, data[1], backend)
-    low, high = _limits("x", real)
+    data = [x] if lengths is None else [x, _checked_lengths(lengths, len(x), shape[0], backend)]
+    low, high = _limits("x", *data)
     if network.item_count is not None:
-        _check_indices("x", real, low, high, network.item_count)
+        _check_indices("x", x, low, high, network.item_count, *data[1:])
     form = Form(padded=lengths is not None)
     return Examples([backend.accept(array) for array in data], form, max(-low, high))
 
@@ -98,7 +156,10 @@ def checked_examples(
     sample_weight: Any = None,
     lengths: Any = None,
     class_weight: ClassWeight = None,
+    blocks: bool = False,
 ) -> Examples:
+    on_disk = blocks and mapped.is_on_disk(x)
+    backend = _HOST if on_disk else backend
     inputs = checked_inputs(network, backend, x, lengths)
     y, rows, shape = _numbers("y", y, backend), inputs.rows, network.output.shape
     if not rows:
@@ -110,10 +171,10 @@ def checked_examples(
         expected = wanted[:-1] if indices else wanted
         raise TanulError(f"y has shape {y.shape}, but x and the last layer call for {expected}.")
     padded = lengths is not None and network.x.axes[1] in network.output.axes
-    real = _blanked(y, inputs.data[1], backend) if padded else y
-    low, high = _limits("y", real)
+    padding = inputs.data[1] if padded else None
+    low, high = _limits("y", y, padding)
     if indices:
-        _check_indices("y", real, low, high, shape[-1])
+        _check_indices("y", y, low, high, shape[-1], padding)
     elif classes and not 0 <= low <= high <= 1:
         raise TanulError(
             f"With one number for each output unit, cross_entropy needs y from 0 to 1, but it "
@@ -121,15 +182,46 @@ def checked_examples(
         )
 
     weights = None if sample_weight is None else _checked_weights(sample_weight, rows, backend)
-    if class_weight is not None:
-        if not classes or y.size != rows:
-            raise TanulError("class_weight needs cross_entropy, and one class index for each row.")
-        by_class = _class_weights(class_weight, backend.to_numpy(y).ravel(), max(2, shape[-1]))
-        weights = _numbers("class_weight", by_class, backend) * (1 if weights is None else weights)
     given = [y] if weights is None else [y, weights]
     form = Form(inputs.form.padded, indices, weights is not None)
     data = [*inputs.data, *(backend.accept(array) for array in given)]
-    return Examples(data, form, max(inputs.largest, -low, high))
+    examples = Examples(data, form, max(inputs.largest, -low, high), on_disk=on_disk)
+    if class_weight is None:
+        return examples
+    counts = class_counts(examples, network, loss, backend)
+    return with_class_weights(examples, class_weights(class_weight, counts), backend)
+
+
+def class_counts(examples: Examples, network: Architecture, loss: Loss, backend: Backend) -> Array:
+    counts = np.zeros(max(2, network.output.shape[-1]), np.int64)
+    if not examples.rows:
+        return counts
+    y = examples.data[1 + examples.form.padded]
+    if loss is not cross_entropy or y.size != len(y):
+        raise TanulError("class_weight needs cross_entropy, and one class index for each row.")
+    for _, part in parts_of(y):
+        labels = (_HOST if examples.on_disk else backend).to_numpy(part).ravel()
+        counts += np.bincount(labels.round().astype(np.intp), minlength=len(counts))
+    return counts
+
+
+def with_class_weights(examples: Examples, by_class: Array, backend: Backend) -> Examples:
+    form = examples.form._replace(weighted=True)
+    if examples.on_disk:
+        return replace(examples, form=form, by_class=by_class)
+    data = _weighted(examples.data, form, backend.to_backend(by_class))
+    return replace(examples, form=form, data=data)
+
+
+def _weighted(data: list[Array], form: Form, by_class: Array) -> list[Array]:
+    """The data with each row's weight times that of its class."""
+    given, own = data[: 2 + form.padded], data[2 + form.padded :]
+    weights = by_class[given[-1].ravel().round().astype(np.intp)]
+    return [*given, weights * own[0] if own else weights]
+
+
+def _read_as(array: Array) -> np.dtype[Any]:
+    return np.dtype(array.dtype if array.dtype in READABLE else np.float32)
 
 
 def _rows_of(shape: tuple[int, ...]) -> str:
@@ -153,23 +245,30 @@ def _numbers(name: str, given: Any, backend: Backend) -> Array:
     return backend.to_backend(array)
 
 
-def _blanked(array: Array, lengths: Array, backend: Backend) -> Array:
-    """A copy with zeros for padding, which may hold anything."""
-    present = backend.arrays.arange(array.shape[1]) < lengths[:, None]
-    return backend.arrays.where(present.reshape(*present.shape, *[1] * (array.ndim - 2)), array, 0)
+def _real_parts(array: Array, lengths: Array | None) -> Iterator[tuple[int, Array]]:
+    """Parts of the array, with zeros for padding, which may hold anything."""
+    for first, given in parts_of(array):
+        part = given.astype(np.float32) if given.dtype == np.float16 else given  # for speed
+        if lengths is not None:
+            own = lengths[first : first + len(part)]
+            present = np.ones_like(own, np.int64, shape=array.shape[1]).cumsum() <= own[:, None]
+            part = np.where(present.reshape(*present.shape, *[1] * (array.ndim - 2)), part, 0)
+        yield first, part
 
 
-def _limits(name: str, array: Array) -> tuple[float, float]:
+def _has_fractions(array: Array, lengths: Array | None = None) -> bool:
+    parts = _real_parts(array, lengths)
+    return array.dtype.kind == "f" and any((part.round() != part).any() for _, part in parts)
+
+
+def _limits(name: str, array: Array, lengths: Array | None = None) -> tuple[float, float]:
     """The lowest and highest number, of an array that must be finite."""
-    if 0 < array.size <= _FEW:
+    if 0 < array.size <= _FEW and lengths is None:
         numbers = array.ravel().tolist()
         if math.hypot(*numbers) < LARGEST:
             return float(min(numbers)), float(max(numbers))
     low, high = np.inf, -np.inf
-    rows = max(1, _PART * len(array) // max(1, array.size))
-    rows = rows if isinstance(array, np.ndarray) else max(1, len(array))
-    for first in range(0, len(array), rows):
-        part = array[first : first + rows]
+    for first, part in _real_parts(array, lengths):
         least, most = float(part.min()), float(part.max())
         if not -LARGEST <= least <= most <= LARGEST:
             bad = ~(abs(part.astype(float)) <= LARGEST).reshape(len(part), -1)
@@ -183,12 +282,14 @@ def _limits(name: str, array: Array) -> tuple[float, float]:
     return low, high
 
 
-def _check_indices(name: str, array: Array, low: float, high: float, count: int) -> None:
+def _check_indices(
+    name: str, array: Array, low: float, high: float, count: int, lengths: Array | None = None
+) -> None:
     if low < 0 or high >= count:
         raise TanulError(
             f"{name} runs from {low:g} to {high:g}, but must hold indices from 0 to {count - 1}."
         )
-    if array.dtype.kind == "f" and (array.round() != array).any():
+    if _has_fractions(array, lengths):
         raise TanulError(f"{name} holds fractions, but must hold indices from 0 to {count - 1}.")
 
 
@@ -202,7 +303,7 @@ def _per_row(name: str, given: Any, rows: int, backend: Backend) -> Array:
 def _checked_lengths(given: Any, rows: int, longest: int, backend: Backend) -> Array:
     lengths = _per_row("lengths", given, rows, backend)
     low, high = _limits("lengths", lengths)
-    if low < 1 or high > longest or (lengths % 1).any():
+    if low < 1 or high > longest or _has_fractions(lengths):
         raise TanulError(f"lengths must be whole numbers from 1 to {longest}.")
     return lengths
 
@@ -215,8 +316,9 @@ def _checked_weights(given: Any, rows: int, backend: Backend) -> Array:
     return weights
 
 
-def _class_weights(class_weight: ClassWeight, y: Array, class_count: int) -> Array:
-    labels = y.round().astype(np.intp)
+def class_weights(class_weight: ClassWeight, counts: Array) -> Array:
+    """The weight of each class, given how many rows each has."""
+    class_count = len(counts)
     if isinstance(class_weight, Mapping):
         by_class = np.ones(class_count)
         for label, weight in class_weight.items():
@@ -225,8 +327,7 @@ def _class_weights(class_weight: ClassWeight, y: Array, class_count: int) -> Arr
                 last = class_count - 1
                 raise TanulError(f"class_weight names class {label}; the classes are 0 to {last}.")
             by_class[index] = number(f"The weight of class {label}", weight)
-        return by_class[labels]
+        return by_class
     if not isinstance(class_weight, str) or class_weight != "balanced":
         raise TanulError("class_weight must be 'balanced', or like {0: 1.0, 1: 5.0}.")
-    counts = np.bincount(labels)
-    return len(labels) / (np.count_nonzero(counts) * counts[labels])
+    return counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))

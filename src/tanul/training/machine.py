@@ -1,6 +1,6 @@
 """A network's numbers in a back end's memory, and the programs that are ready to run on them."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanul.backends.base import Array, Backend, Batches, Runner, Settings
+from tanul.checks import whole
 from tanul.layers.architecture import Architecture
 from tanul.layers.losses import LOSSES, Loss, sse
 from tanul.program.graph import Program
@@ -16,7 +17,7 @@ from tanul.program.slopes import SCRAMBLED_RANGE
 from tanul.program.values import Variable
 from tanul.training import programs
 from tanul.training.examples import Examples, Form
-from tanul.training.shuffling import shuffled
+from tanul.training.shuffling import shuffled, spread
 
 _MOST_RUNNERS = 16
 _SETTLING_ROWS = 2048
@@ -31,6 +32,8 @@ class Machine:
         self.rows_seen = 0  # where the shuffling goes on
         self.pace: dict[Runner, int] = {}  # steps that fit between two returns to Python
         self.memories: dict[tuple[Variable, str], Variable] = {}
+        self.starts: set[str] = set()  # digests of where its fits with checkpoints began
+        self.message: Array = None  # the gradients that ranks add up, side by side
         self._runners: dict[Hashable, Runner] = {}
 
     def copy_weights(self) -> list[Array]:
@@ -47,6 +50,40 @@ class Machine:
             self.arrays[variable] = self.backend.zeros(weight.shape)
             self.memories[weight, name] = variable
         return self.memories[weight, name]
+
+    def numbered(self, name: str, arrays: Sequence[Array]) -> dict[str, NDArray[Any]]:
+        """A set of weights as named NumPy arrays."""
+        return {f"{name} {k}": self.backend.to_numpy(array) for k, array in enumerate(arrays)}
+
+    def unnumbered(self, name: str, arrays: Mapping[str, NDArray[Any]]) -> list[Array]:
+        """The reverse of `numbered`."""
+        weights = enumerate(self.network.weights)
+        return [self._checked(arrays[f"{name} {k}"], weight) for k, weight in weights]
+
+    def _checked(self, array: NDArray[Any], weight: Variable) -> Array:
+        if array.shape != weight.shape or array.dtype.kind != "f":
+            raise ValueError(f"the numbers for {weight.name}")
+        return self.backend.to_backend(array)
+
+    def state(self) -> tuple[dict[str, int], dict[str, NDArray[Any]]]:
+        """The counts, the weights and all that any optimiser remembers, bit for bit."""
+        weights = self.network.weights
+        arrays = self.numbered("weight", [self.arrays[weight] for weight in weights])
+        for (weight, name), memory in self.memories.items():
+            if name not in ("gradient", "sum"):  # which mean nothing between steps
+                key = f"memory {name} {weights.index(weight)}"
+                arrays[key] = self.backend.to_numpy(self.arrays[memory])
+        return {"steps": self.steps, "rows_seen": self.rows_seen}, arrays
+
+    def restore(self, counts: Mapping[str, int], arrays: Mapping[str, NDArray[Any]]) -> None:
+        self.forget()
+        self.put_weights(self.unnumbered("weight", arrays))
+        for key, array in arrays.items():
+            if key.startswith("memory "):
+                name, number = key.removeprefix("memory ").rsplit(" ", 1)
+                weight = self.network.weights[int(number)]
+                self.arrays[self.memory(weight, name)][...] = self._checked(array, weight)
+        self.steps, self.rows_seen = (whole(n, counts[n], least=0) for n in ("steps", "rows_seen"))
 
     def use_averages(self) -> None:
         """Replaces each weight by the running mean that the optimiser keeps of it."""
@@ -69,11 +106,12 @@ class Machine:
     @contextmanager
     def undone_on_failure(self) -> Iterator[None]:
         """After an error or Ctrl-C, the weights and the optimiser are as they were before."""
-        steps, before = self.steps, {key: array.copy() for key, array in self.arrays.items()}
+        counts = self.steps, self.rows_seen, self.seed
+        before = {key: array.copy() for key, array in self.arrays.items()}
         try:
             yield
         except BaseException:
-            self.steps = steps
+            self.steps, self.rows_seen, self.seed = counts
             for variable, array in self.arrays.items():
                 array[...] = before.get(variable, 0)
             raise
@@ -112,14 +150,21 @@ class Machine:
         return {"seed": self.seed % SCRAMBLED_RANGE, "step": step, "news": 1 / (steps + 1)}
 
     def loss(self, examples: Examples, loss: Loss) -> float:
+        return self.summed_loss(examples, loss) / (1 if loss is sse else examples.rows)
+
+    def summed_loss(self, examples: Examples, loss: Loss) -> float:
         def write() -> Program:
             return programs.cost_program(self.network, loss, examples.form, learning=False)
 
         size = self.rows_at_once(self.backend.recall_rows)
         runner = self.runner(("loss", self.loss_key(loss, examples.form)), size, write)
-        batches = Batches.cut(self.in_order(examples), size)
-        (totals,) = runner.run(examples.data, batches, self.layer_settings(np.zeros(1)))
-        return float(totals.sum(dtype=np.float64)) / (1 if loss is sse else examples.rows)
+        settings = self.layer_settings(np.zeros(1))
+
+        def total(block: Examples) -> float:
+            (totals,) = runner.run(block.data, Batches.cut(self.in_order(block), size), settings)
+            return float(totals.sum(dtype=np.float64))
+
+        return sum(map(total, examples.blocks(self.backend)))
 
     def add_gradients(
         self, examples: Examples, loss: Loss, order: Array, capacity: int, settings: Settings
@@ -160,6 +205,10 @@ class Machine:
         """Measures the running statistics afresh, as those from training lag behind the weights."""
         if not self.network.updates:
             return
+        if examples.on_disk:
+            few = min(examples.rows, max(_SETTLING_ROWS, batch_size or 0))
+            rows = (spread(number, examples.rows) for number in range(few))
+            examples = examples.taken([slice(row, row + 1) for row in rows], self.backend)
         form, batch_size = Form(examples.form.padded), capacity_for(examples.rows, batch_size)
         runner = self.runner(
             ("settle", form), batch_size, lambda: programs.statistics_program(self.network, form)

@@ -48,18 +48,32 @@ class Recall:
     def predict(self, x: ArrayLike, lengths: ArrayLike | None, output: Value) -> NDArray[Any]:
         machine, network = self.machine, self.machine.network
         # The program looks for numbers that are not finite, so that x is read only once.
-        inputs = checked_inputs(network, machine.backend, x, lengths, finite=False)
+        inputs = checked_inputs(network, machine.backend, x, lengths, finite=False, blocks=True)
         if not inputs.rows:
             return np.zeros((0, *output.shape), np.float32)
         runner, size = self._runner(inputs, output)
-        is_plain = lengths is None and output is network.output and network.item_count is None
+        is_plain = (
+            not inputs.on_disk
+            and lengths is None
+            and output is network.output
+            and network.item_count is None
+        )
         if is_plain and (answer := self._through_a_port(runner, inputs.data[0])) is not None:
             return answer
-        batches = Batches.cut(machine.in_order(inputs), size)
-        answer, faults = runner.run(inputs.data, batches, machine.layer_settings(np.zeros(1)))
-        if faults.any():
-            checked_inputs(network, machine.backend, x, lengths)  # names the row; padding passes
-        return np.asarray(answer)
+
+        def answer_for(block: Examples) -> NDArray[Any]:
+            batches = Batches.cut(machine.in_order(block), size)
+            answer, faults = runner.run(block.data, batches, machine.layer_settings(np.zeros(1)))
+            if faults.any():  # this names the row, and lets padding pass
+                checked_inputs(network, machine.backend, x, lengths, blocks=True)
+            return np.asarray(answer)
+
+        if not inputs.on_disk:
+            return answer_for(inputs)
+        whole: NDArray[Any] = np.empty((inputs.rows, *output.shape), machine.backend.numbers)
+        for k, answer in enumerate(map(answer_for, inputs.blocks(machine.backend))):
+            whole[k * inputs.block_rows :][: len(answer)] = answer
+        return whole
 
     def _runner(self, inputs: Examples, output: Value) -> tuple[Runner, int]:
         machine = self.machine

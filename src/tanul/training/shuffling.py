@@ -1,5 +1,7 @@
 """The order of the rows in each epoch."""
 
+import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,3 +32,17 @@ def shuffled(arrays: Any, seed: int, rows_seen: int, rows: int, epochs: int) -> 
     keys.sort(axis=1)
     keys &= np.uint64(0xFFFFFFFF)
     return keys.view(np.int64).ravel()
+
+
+def spread(number: int, places: int) -> int:
+    """A different place for each number below `places`. Any few in a row lie evenly apart."""
+    return number * _stride(places) % places
+
+
+@lru_cache(16)
+def _stride(places: int) -> int:
+    """Steps of the golden ratio's share of a circle fill it most evenly."""
+    stride = round(places * (math.sqrt(5) - 1) / 2)
+    while math.gcd(stride, places) != 1:
+        stride += 1
+    return stride
