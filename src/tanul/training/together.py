@@ -76,7 +76,7 @@ def joined(fit: Fit, optimizer: Optimizer, ranks: Ranks, more: dict[str, Any]) -
     if not validates and any(ranks.gather(fit.validation is not None or bool(fit.patience))):
         raise on_all_ranks(TanulError("No rank has validation rows to watch."))
     is_watched = any(ranks.gather(fit.callback is not None))
-    parts = {name: getattr(fit, name) for name in Fit.__dataclass_fields__} | {
+    parts: dict[str, Any] = {name: getattr(fit, name) for name in Fit.__dataclass_fields__} | {
         "examples": replace(examples, largest=max(ranks.gather(examples.largest))),
         "validation": (fit.validation or nothing) if validates else None,
         "callback": partial(_ask_all, ranks, fit.callback) if is_watched else None,
