@@ -13,14 +13,17 @@ from numpy.typing import NDArray
 from tanul.backends import choose_backend
 from tanul.data.split import SLICES
 from tanul.layers import Activation, Layer
+from tanul.model.journal import Journal
 from tanul.network import Network
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
 from tanul.recipes.table_network import TableNetworks, stacked
 from tanul.training import History
 from tanul.training.epochs import Callback
+from tanul.training.signals import stop_is_wanted
 
 Floats = NDArray[np.float64]
 Labelled = tuple[NDArray[Any], NDArray[Any], Floats]  # x, y and weights
+Outcome = tuple[Network | None, History]  # no network if it diverged
 _FEWEST_TO_CHOOSE = 10  # held-out rows; with fewer, the best epoch is mostly luck
 
 
@@ -65,6 +68,27 @@ class Task:
         )
         return network
 
+    @property
+    def _name(self) -> str:
+        return f"{len(self.held_out)} rows, seed {self.seed}"
+
+    def note(self, journal: Journal, network: Network | None, history: History) -> None:
+        weights = network.get_weights() if network else []
+        journal.finish(self._name, ({}, {str(k): w for k, w in enumerate(weights)}), history)
+
+    def noted(self, journal: Journal, inputs: Sequence[int]) -> Outcome | None:
+        """How this task ended in an earlier run, if it did."""
+        if (found := journal.finished(self._name)) is None:
+            return None
+        (_, arrays), history = found
+        if history.stopped == "diverged":
+            return None, history
+        network = self.network(inputs)
+        with journal.reading():
+            network.set_weights([arrays[str(k)] for k in range(len(network.architecture.weights))])
+        network.history = history
+        return network, history
+
     def member(self, network: Network, x: NDArray[Any]) -> Member:
         outputs = network.predict(x[self.held_out]).astype(np.float64)
         return Member(network, self.setting, np.flatnonzero(self.held_out), outputs)
@@ -85,6 +109,7 @@ class Members:
     backend: str
     threads: int | None
     progress: Callable[[History, int], None] | None
+    journal: Journal
 
     def __post_init__(self) -> None:
         self.interrupted = False
@@ -127,11 +152,20 @@ class Members:
         out = np.isin(self.slices, [place % SLICES, (place + 1) % SLICES])
         seed = 100 * self.seed + number
         task = Task(Setting(self.recipe, rate), out, seed, self.backend, self._threads_each)
-        network = task.run(self.rows, self.validation, partial(self._watch, number))
+        network, history = task.noted(self.journal, self.rows[0].shape[1:]) or (None, History())
+        if network:
+            self._watch(number, history)
+        else:
+            network = task.run(self.rows, self.validation, partial(self._watch, number))
+            if network.history.stopped == "epochs":
+                task.note(self.journal, network, network.history)
         return task.member(network, self.rows[0])
 
     def _watch(self, number: int, history: History) -> bool:
+        self.journal.save_if_due()
         with self._reporting:
+            if stop_is_wanted():
+                self.interrupted = True
             self._all_curves.loss += history.loss[self._epochs_done.get(number, 0) :]
             self._all_curves.validation_loss += history.validation_loss[-1:]
             self._epochs_done[number] = len(history.loss)

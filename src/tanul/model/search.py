@@ -24,6 +24,7 @@ from tanul.network import Network
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
 from tanul.recipes.search import settings
 from tanul.training import History
+from tanul.training.signals import stop_is_wanted
 
 FOLDS, JUDGING_FOLDS = 5, 3
 MOST_WINNERS, MOST_SETTINGS = 4, 1000
@@ -67,7 +68,7 @@ class Stop:
     is_set: bool = False
 
     def __call__(self, _: History) -> bool:
-        return self.is_set
+        return self.is_set or stop_is_wanted()
 
 
 def run_trial(
@@ -100,6 +101,7 @@ class Search(Members):
         self._members: dict[Trial, Member] = {}
         self._losses: list[dict[int, float]] = [{} for _ in self.candidates.settings]  # by fold
         self._curves, self._started, self._has_told = SearchProgress(), monotonic(), False
+        self._epochs_run = self._epochs_left = 0
 
     def train(self) -> list[Member]:
         """Each winner's members, one for each fold. After Ctrl-C, those that there are."""
@@ -140,9 +142,19 @@ class Search(Members):
         return Task(setting, self._folds == fold, seed, self.backend, self._threads_each)
 
     def _try(self, trials: list[Trial], next_fold: int) -> None:
+        to_run = []
+        for trial in trials:
+            if outcome := self._task(trial).noted(self.journal, self.rows[0].shape[1:]):
+                self._record(trial, *outcome)
+                self._curves.loss += outcome[1].loss
+            else:
+                to_run.append(trial)
+        self._plan(trials, to_run, next_fold)
+        self._run(to_run)
+
+    def _run(self, trials: list[Trial]) -> None:
         from joblib import Parallel, delayed
 
-        self._plan(trials, next_fold)
         stop = Stop()
         jobs = (
             delayed(run_trial)(trial, self._task(trial), *self.rows, self.validation, stop)
@@ -155,6 +167,9 @@ class Search(Members):
         results = run(jobs)
         try:
             for trial, network, history in results:
+                if stop_is_wanted():
+                    raise KeyboardInterrupt
+                self._task(trial).note(self.journal, network, history)
                 self._record(trial, network, history)
                 self._report(trial, history)
         finally:
@@ -163,30 +178,35 @@ class Search(Members):
                 results.close()
 
     def _record(self, trial: Trial, network: Network | None, history: History) -> None:
-        (number, fold), loss = trial, math.inf
         if network is not None:
             network.history = history
             member = self._task(trial).member(network, self.rows[0])
             if np.isfinite(member.outputs).all():
-                self._members[trial], loss = member, self.loss([member])
+                self._members[trial] = member
+        number, fold = trial
         if fold < JUDGING_FOLDS:
-            self._losses[number][fold] = loss
+            sound = self._members.get(trial)
+            self._losses[number][fold] = self.loss([sound]) if sound else math.inf
 
-    def _plan(self, trials: list[Trial], next_fold: int) -> None:
+    def _plan(self, trials: list[Trial], to_run: list[Trial], next_fold: int) -> None:
         """Who goes on is not known yet, so later trials count as long as the mean of these."""
-        epochs = sum(self.candidates.settings[number].recipe.epochs for number, _ in trials)
+        epochs = sum(map(self._epochs, trials))
         later = sum(map(self.candidates.left_at, range(next_fold, FOLDS)))
-        self._epochs_left = epochs + later * epochs // max(1, len(trials))
+        self._epochs_left = sum(map(self._epochs, to_run)) + later * epochs // max(1, len(trials))
+
+    def _epochs(self, trial: Trial) -> int:
+        return self.candidates.settings[trial[0]].recipe.epochs
 
     def _report(self, trial: Trial, history: History) -> None:
         curves = self._curves
         curves.loss += history.loss
         curves.validation_loss += history.validation_loss[-1:]
-        self._epochs_left -= self.candidates.settings[trial[0]].recipe.epochs
-        if not curves.loss:
+        self._epochs_left -= self._epochs(trial)
+        self._epochs_run += len(history.loss)
+        if not self._epochs_run:
             return
         spent = monotonic() - self._started
-        curves.seconds_left = spent * self._epochs_left / len(curves.loss)
+        curves.seconds_left = spent * self._epochs_left / self._epochs_run
         if spent > _LONG_WAIT / 6 and curves.seconds_left > _LONG_WAIT and not self._has_told:
             self._has_told = True
             minutes = counted(round(curves.seconds_left / 60), "minute")

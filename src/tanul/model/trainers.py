@@ -1,5 +1,6 @@
 """The ways to fit prepared data: one network, a table's default ensemble, or a classic method."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +20,8 @@ from tanul.errors import TanulError
 from tanul.layers import Layer
 from tanul.model import outputs
 from tanul.model.description import Schema
-from tanul.model.members import Members
+from tanul.model.journal import Journal
+from tanul.model.members import Member, Members
 from tanul.model.methods import Method
 from tanul.model.preparing import Prepared
 from tanul.model.rows import labelled
@@ -28,6 +30,7 @@ from tanul.model.weights import ClassWeight, class_weights
 from tanul.network import Network
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
 from tanul.training import History
+from tanul.training.identity import Facts, digest
 
 Progress = Callable[[History, int], None]
 # x, y, weights and lengths
@@ -58,6 +61,7 @@ class Trainer(ABC):
     threads: int | None
     progress: Progress | None
     checkpoint: str | PathLike[str] | None
+    _journals: list[Journal] = field(default_factory=list, init=False)  # one, once it is open
 
     @property
     def schema(self) -> Schema:
@@ -98,11 +102,43 @@ class Trainer(ABC):
         weights = class_weights(self.class_weight, target, np.arange(target.width))
         return list((weights / (weights @ target.shares or 1.0)).tolist())
 
+    def journal(self, checking: Rows | None, own: Callable[[], Facts]) -> Journal:
+        """The first fit opens it. `own` gives the facts that only this kind of trainer knows."""
+        if not self._journals:
+            facts = None if self.checkpoint is None else self._facts(checking, own)
+            self._journals.append(Journal(self.checkpoint, facts))
+        return self._journals[0]
+
+    def _facts(self, checking: Rows | None, own: Callable[[], Facts]) -> Facts:
+        """What decides the result. Causes stand before their effects, for the first is named."""
+        ready, schema, split = self.ready, self.schema, self.ready.split
+        return {
+            "the target": ", ".join(schema.target_names),
+            "--task": schema.target.task,
+            "the number of samples": len(ready.samples),
+            "--seed": int(self.seed),
+            "--backend": self.backend or "native",
+            "the list of columns left out": sorted(ready.left_out),
+            "the model": "a single network" if ready.slices is None else "the default ensemble",
+            "the shape of the inputs": [*schema.shape],
+            **own(),
+            "the target's data": _digest(ready.truth),
+            "the split (--group, --time or test)": _digest(split.training, ready.slices),
+            "the input data": _digest(ready.samples.x, ready.samples.lengths),
+            "sample_weight": _digest(ready.answers.weights),
+            "--class-weight": _digest(np.array(self.weights_of_classes())),
+            "validation": _digest(*checking or ()),
+        }
+
     def _weighted(self, samples: Samples, truth: NDArray[Any], own: NDArray[np.float64]) -> Rows:
         weights = own * class_weights(self.class_weight, self.schema.target, truth)
         # Only the ratios of weights matter, and float32 holds them best near 1.
         weights /= weights.mean() or 1.0
         return samples.x, self.schema.target.encode(truth), weights, samples.lengths
+
+
+def _digest(*arrays: NDArray[Any] | None) -> str:
+    return digest(np.ascontiguousarray(array) for array in arrays if array is not None)
 
 
 @dataclass(frozen=True)
@@ -114,6 +150,13 @@ class NetworkTrainer(Trainer):
         recipe, progress = self.schema.recipe(x, y), self.progress
         recipe = replace(recipe, epochs=epochs or recipe.epochs)
         network = self._fresh(recipe.layers if self.network is None else self.network)
+        journal, name = self.journal(checking, lambda: _facts_of(network)), f"{len(chosen)} samples"
+        if found := journal.finished(name):
+            network = Network.from_state(
+                *found[0], network.backend, network.threads, network.precision
+            )
+            network.history = found[1]
+            return Fitted(network, recipe.batch_size, interrupted=False)
         try:
             network.fit(
                 x,
@@ -126,10 +169,15 @@ class NetworkTrainer(Trainer):
                 lengths=lengths,
                 validation=checking,
                 callback=(lambda history: progress(history, recipe.epochs)) if progress else None,
+                checkpoint=journal.store(),
             )
         except KeyboardInterrupt:
             if not network.history.loss:  # nothing has been learned that is worth keeping
                 raise
+        else:
+            if self.checkpoint is not None:
+                journal.finish(name, network.state(), network.history)
+                journal.save()
         return Fitted(network, recipe.batch_size, network.history.stopped == "interrupted")
 
     def _fresh(self, given: Network | Sequence[Layer]) -> Network:
@@ -140,6 +188,11 @@ class NetworkTrainer(Trainer):
             network = Network(layers, self.schema.shape, self.seed, backend, self.threads)
         outputs.check_fits(network, self.schema)
         return network
+
+
+def _facts_of(network: Network) -> Facts:
+    layers = json.dumps(network.architecture.to_record()).encode()
+    return {"network": digest([layers, _digest(*network.get_weights()).encode()])}
 
 
 @dataclass(frozen=True)
@@ -158,12 +211,14 @@ class EnsembleTrainer(Trainer):
         recipe = EnsembleRecipe.choose(
             len(chosen), schema.target.width, schema.ranks, schema.has_classes, self.effort
         )
+        own = {"--effort": self.effort.lower(), "--search": int(self.search)}
         given = (
             recipe, self.rows(chosen)[:3], slices[chosen], checking[:3] if checking else None,
             self.seed, self.backend or "native", self.threads, self.progress,
+            self.journal(checking, lambda: own),
         )  # fmt: skip
         team = Search(*given, self._candidates(recipe)) if self.search else Members(*given)
-        members = team.train()
+        members = _trained(team)
         if isinstance(team, Search) and not self._winners:
             self._winners.extend(team.winners)
             self.ready.notes.append(team.verdict())
@@ -177,10 +232,26 @@ class EnsembleTrainer(Trainer):
         return Candidates.drawn(recipe, self.search, self.seed)
 
 
+def _trained(team: Members) -> list[Member]:
+    members: list[Member] = []
+    try:
+        with team.journal.saving_at_the_end():
+            members = team.train()
+    except KeyboardInterrupt:  # it has waited until the checkpoint was saved
+        if not members:
+            raise
+        team.interrupted = True
+    return members
+
+
 @dataclass(frozen=True)
 class RuleTrainer(Trainer):
     method: Method
     settings: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        if self.checkpoint is not None:
+            raise TanulError(f"--checkpoint is for networks, not for {self.method.name!r}.")
 
     def fit(self, chosen: Indices, checking: Rows | None, epochs: int | None = None) -> Fitted:
         method, target = self.method, self.schema.target
