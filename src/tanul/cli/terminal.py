@@ -67,7 +67,12 @@ def resumable(checkpoint: Path | None) -> Iterator[None]:
 @contextmanager
 def ending_gently() -> Iterator[None]:
     """SIGTERM, which batch systems and containers send, ends a command as Ctrl-C does."""
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def interrupt(*_: object) -> None:
+        if not isinstance(sys.exception(), KeyboardInterrupt):  # then it is ending already
+            raise KeyboardInterrupt
+
+    earlier = signal.signal(signal.SIGTERM, interrupt)
     try:
         yield
     finally:

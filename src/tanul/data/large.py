@@ -22,7 +22,7 @@ from tanul.data.table import MAX_CELLS, Reading
 from tanul.data.text import is_pipe, reading_errors
 
 # Bytes that training in memory takes at its peak, for each of these. Measured, with a margin.
-PER_ROW, PER_CELL, PER_INPUT, PER_LETTER = 250, 40, 10, 6
+PER_ROW, PER_CELL, PER_INPUT, PER_LETTER = 300, 40, 14, 6
 # The most that a byte of a file is taken to grow, so that small files need no look.
 GROWTH_OF_TEXT, GROWTH_OF_PACKED = 400, 40_000
 

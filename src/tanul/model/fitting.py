@@ -135,7 +135,7 @@ def train(
         if chosen.fit:
             trainer: Trainer = RuleTrainer(*common, chosen, settings)
         elif ready.share:
-            trainer = ShareTrainer(*common, network, effort, distributed)
+            trainer = ShareTrainer(*common, network, effort, ranks)
         elif is_ensemble:
             trainer = EnsembleTrainer(*common, effort, search)
         else:

@@ -1,7 +1,7 @@
 """Training on rows that are not all at hand: they lie on disk, or are shared out among ranks."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,19 @@ from numpy.typing import NDArray
 from tanul.data.large import block_places, copied
 from tanul.data.spill import Spill
 from tanul.data.split import Indices
-from tanul.layers import Activation, Layer
+from tanul.layers import Activation
+from tanul.model import sharing
+from tanul.model.journal import Journal
 from tanul.model.kinds.table import TableSchema
 from tanul.model.preparing import Share
 from tanul.model.trainers import Fitted, NetworkTrainer, Rows
+from tanul.network import Network
 from tanul.recipes.ensemble import LOOKS, EnsembleRecipe
 from tanul.recipes.table import Recipe, table_loss
-from tanul.training import History
+from tanul.training.checkpoints import Store
+from tanul.training.identity import Facts, digest
+from tanul.training.mapped import parts_of
+from tanul.training.ranks import Ranks
 
 MOST_ROWS_FOR_RIVALS = 1_000_000  # with more, the gentle rate is taken untried
 
@@ -26,7 +32,7 @@ class ShareTrainer(NetworkTrainer):
     """Fits to the share. `chosen` are held-out samples that join it, once the test is over."""
 
     effort: str
-    distributed: bool
+    ranks: Ranks | None
     _winner: list[int] = field(default_factory=list)  # of the recipes, once they have been tried
 
     @property
@@ -40,7 +46,7 @@ class ShareTrainer(NetworkTrainer):
         for k in self._winner or range(len(recipes) if checking else 1):
             recipe = replace(recipes[k], epochs=epochs or recipes[k].epochs)
             try:
-                rivals[k] = self._fit_one(recipe, rows, checking, f"{k}-{len(chosen)}")
+                rivals[k] = self._fit_one(recipe, rows, checking, f"recipe {k} plus {len(chosen)}")
             except KeyboardInterrupt:
                 if not rivals:
                     raise
@@ -60,15 +66,9 @@ class ShareTrainer(NetworkTrainer):
         usual = EnsembleRecipe.choose(
             count, schema.target.width, schema.ranks, classes, self.effort
         )
-        layers: Sequence[Layer] = usual.layers(1) + [Activation("softmax")] * classes
+        layers, loss = usual.layers(1) + [Activation("softmax")] * classes, table_loss(classes)
         return [
-            Recipe(
-                [*layers],
-                table_loss(classes),
-                usual.optimizer(rate),
-                usual.epochs,
-                usual.batch_size,
-            )
+            Recipe(layers, loss, usual.optimizer(rate), usual.epochs, usual.batch_size)
             for rate in sorted(usual.rates)[: 1 + (count <= MOST_ROWS_FOR_RIVALS)]
         ]
 
@@ -77,10 +77,8 @@ class ShareTrainer(NetworkTrainer):
         x, y, weights, lengths = share.x, share.y, share.weights, share.lengths
         if len(extra):
             more, truth = self.ready.samples[extra], self.ready.truth[extra]
-            x, y = (
-                np.concatenate([x, more.x]),
-                np.concatenate([y, self.schema.target.encode(truth)]),
-            )
+            x = np.concatenate([x, more.x])
+            y = np.concatenate([y, self.schema.target.encode(truth)])
             if weights is not None:
                 weights = np.concatenate([weights, self.ready.answers.weights[extra]])
             if lengths is not None and more.lengths is not None:
@@ -92,31 +90,70 @@ class ShareTrainer(NetworkTrainer):
     def _fit_one(
         self, recipe: Recipe, rows: tuple[Any, ...], checking: Rows | None, name: str
     ) -> Fitted:
-        x, y, weights, lengths = rows
-        network = self._fresh(recipe.layers if self.network is None else self.network)
-
-        def watch(history: History) -> None:
-            if self.progress and not self.share.rank:
-                self.progress(history, recipe.epochs)
-
+        """Or take it from the checkpoint, which only the first rank reads and writes."""
+        ranks, leads = self.ranks, not self.share.rank
+        with sharing.checking(ranks):
+            network = self._fresh(recipe.layers if self.network is None else self.network)
+        own = self._own_facts(network) if self.checkpoint and not self._journals else {}
+        with sharing.checking(ranks):
+            if not (leads or self._journals):
+                self._journals.append(Journal())
+            journal = self.journal(checking, lambda: own)
+            found = journal.finished(name)
+        if found := ranks.broadcast(found) if ranks else found:
+            (description, arrays), history = found
+            place = network.backend, network.threads, network.precision
+            network = Network.from_state(description, arrays, *place)
+            network.history = history
+            return Fitted(network, recipe.batch_size, interrupted=False)
         try:
-            network.fit(
-                x,
-                y,
-                loss=recipe.loss,
-                optimizer=recipe.optimizer,
-                epochs=recipe.epochs,
-                batch_size=recipe.batch_size,
-                sample_weight=weights,
-                lengths=lengths,
-                validation=checking,
-                callback=watch,
-                watch_every=-(-recipe.epochs // (2 * LOOKS)),
-            )
+            self._run(network, recipe, rows, checking, journal.store() or self.checkpoint)
         except KeyboardInterrupt:
             if not network.history.loss:  # nothing has been learned that is worth keeping
                 raise
-        return Fitted(network, recipe.batch_size, network.history.stopped == "interrupted")
+            return Fitted(network, recipe.batch_size, interrupted=True)
+        with sharing.checking(ranks):
+            journal.finish(name, network.state(), network.history)
+            journal.save()
+        return Fitted(network, recipe.batch_size, interrupted=False)
+
+    def _run(
+        self, network: Network, recipe: Recipe, rows: tuple[Any, ...], checking: Rows | None,
+        checkpoint: Store | str | PathLike[str] | None,
+    ) -> None:  # fmt: skip
+        x, y, weights, lengths = rows
+        own = slice(self.share.rank, None, self.share.ranks)
+        progress = None if self.share.rank else self.progress
+        network.fit(
+            x,
+            y,
+            loss=recipe.loss,
+            optimizer=recipe.optimizer,
+            epochs=recipe.epochs,
+            batch_size=recipe.batch_size,
+            sample_weight=weights,
+            lengths=lengths,
+            validation=[None if a is None else a[own] for a in checking] if checking else None,
+            callback=(lambda history: progress(history, recipe.epochs)) if progress else None,
+            watch_every=-(-recipe.epochs // (2 * LOOKS)),
+            checkpoint=checkpoint,
+            distributed=self.ranks is not None,
+        )
+
+    def _own_facts(self, network: Network) -> Facts:
+        """What a checkpoint must agree on, besides what every trainer's must."""
+        share, (description, weights) = self.share, network.state()
+        arrays = (a for a in (share.x, share.y, share.weights, share.lengths) if a is not None)
+        data = digest(np.ascontiguousarray(part) for a in arrays for _, part in parts_of(a))
+        return {
+            "the number of samples": self.ready.count,
+            "the number of ranks": share.ranks,
+            "--effort": self.effort.lower(),
+            "network": digest(
+                [repr(description).encode(), *(w.tobytes() for w in weights.values())]
+            ),
+            "the training data": self.ranks.gather(data) if self.ranks else [data],
+        }
 
 
 def _times_classes(
