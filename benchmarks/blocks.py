@@ -31,8 +31,7 @@ def write(folder: str, options: argparse.Namespace) -> None:
         header["shape"] = copies * len(array), *array.shape[1:]
         with Path(folder, f"{name}.npy").open("wb") as file:
             np.lib.format.write_array_header_1_0(file, header)
-            for _ in range(copies):
-                file.write(array.tobytes())
+            file.writelines(array.tobytes() for _ in range(copies))
             file.flush()
             os.fsync(file.fileno())
             if options.cold:

@@ -22,7 +22,7 @@ from benchmarks.contenders import Settings, Train
 from benchmarks.problem import Problem, make_problem
 from benchmarks.workloads import WORKLOADS
 
-EPOCHS, CALLS = 4, 6
+EPOCHS, CALLS = 12, 8  # PyTorch shares its calls between its settings
 PROCESSES = {"one process": 1, "two apart": 2, "two ranks": 2, "torch DDP": 2}
 
 
@@ -67,12 +67,13 @@ def work(contender: str, name: str, folder: str) -> None:
     else:
         trainers = [ours(problem, 2 if contender == "two ranks" else 1)]
     times, losses = [], [list(train(1))[-1] for train in trainers]
-    for train in trainers * (CALLS // len(trainers) + 1):
+    epochs = EPOCHS // 4 if contender == "torch DDP" else EPOCHS  # calls of about equal length
+    for train in trainers * (CALLS // len(trainers)):
         ranks.gather(None)
         started = perf_counter()
-        train(EPOCHS)
+        train(epochs)
         times.append(max(ranks.gather(perf_counter() - started)))
-    step = min(times) / (EPOCHS * problem.workload.steps)
+    step = min(times) / (epochs * problem.workload.steps)
     message = np.zeros(sum(weight.size for weight in problem.flat_weights), np.float32)
     ranks.sum_in_place(message)
     started = perf_counter()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from copy import copy as shallow_copy
 from dataclasses import replace
 from functools import partial
@@ -29,7 +29,7 @@ from tanul.training.examples import LARGEST, ClassWeight, Examples, checked_exam
 from tanul.training.habits import Habits, read_habits, write_habits
 from tanul.training.machine import Machine
 from tanul.training.optimizers import Adam, Optimizer
-from tanul.training.ranks import Ranks, world
+from tanul.training.ranks import checking, ending_together, world
 from tanul.training.recall import Recall, Stream
 from tanul.training.restarts import run, run_from_each
 from tanul.training.solvers import Solver
@@ -140,8 +140,8 @@ class Network:
         blocks. With `distributed`, each MPI rank gives its own rows, and a batch spans them all.
         """
         machine, ranks = self._machine, world() if distributed else None
-        with ranks.ending_together() if ranks else nullcontext():
-            with ranks.checking() if ranks else nullcontext():
+        with ending_together(ranks):
+            with checking(ranks):
                 optimizer, loss = self._habits.optimizer_or(optimizer), find_loss(loss)
                 if callback is not None and not callable(callback):
                     raise TanulError(
@@ -172,7 +172,14 @@ class Network:
             if ranks:
                 fit.examples = weighted_over_ranks(machine, loss, fit.examples, class_weight, ranks)
             if ranks or checkpoint is not None:
-                self._long_run(fit, optimizer, restarts, checkpoint, seconds, ranks)
+                from tanul.training.long_runs import prepared
+
+                with machine.undone_on_failure():  # as when the checkpoint is refused
+                    self._ready_for(optimizer)
+                    long_run = prepared(fit, optimizer, restarts, checkpoint, seconds, ranks)
+                self._habits, self.history = Habits(optimizer, loss), long_run.fit.history
+                self.seed = machine.seed  # rank 0's
+                long_run.run()
             else:
                 self._short_run(fit, optimizer, restarts)
         return self.history
@@ -190,39 +197,6 @@ class Network:
             run_from_each(starts, fit, optimizer, partial(setattr, self, "history"))
         else:
             run(fit, optimizer)
-
-    def _long_run(
-        self,
-        fit: Fit,
-        optimizer: Optimizer | Solver,
-        restarts: int,
-        checkpoint: str | PathLike[str] | Store | None,
-        seconds: float,
-        ranks: Ranks | None,
-    ) -> None:
-        from tanul.training.checkpoints import store_for
-        from tanul.training.long_runs import LongRun
-        from tanul.training.together import joined
-
-        with ranks.checking() if ranks else nullcontext():
-            option = "distributed" if ranks else "checkpoint"
-            if not isinstance(optimizer, Optimizer):
-                name = type(optimizer).__name__
-                raise TanulError(f"{name} does not work with {option}=. Use Adam or SGD.")
-            if restarts > 1:
-                raise TanulError(f"restarts does not work with {option}=. Fit each seed in turn.")
-            if ranks and self.backend == "cuda":
-                raise TanulError("distributed= does not work on the cuda back end.")
-            store = None if checkpoint is None else store_for(checkpoint)
-        if ranks:
-            more = {"backend": self.backend, "checkpoint given": store is not None}
-            fit = joined(fit, optimizer, ranks, more)
-        with self._machine.undone_on_failure():  # as when the checkpoint is refused
-            self._ready_for(optimizer)
-            long_run = LongRun(fit, optimizer, store, seconds)
-        self._habits, self.history = Habits(optimizer, fit.loss), fit.history
-        self.seed = self._machine.seed  # rank 0's
-        long_run.run()
 
     def partial_fit(
         self,

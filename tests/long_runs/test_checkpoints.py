@@ -58,6 +58,7 @@ class Kept:
     [
         (True, {}),
         (True, {"patience": 1, "epochs": 30}),
+        (False, {"until_flat": True, "epochs": 50, "batch_size": 300, "validation": None}),
         (True, {"validation": None, "shuffle": False, "rows": np.arange(0, 270, 2)}),
         (False, {"batch_size": 100, "optimizer": tanul.SGD(0.1, 0.9), "watch_every": 4}),
     ],
@@ -68,7 +69,8 @@ def test_every_saved_state_leads_to_the_same_bits(monkeypatch, norm, changes):
     with monkeypatch.context() as short:
         short.setattr(descent, "_MOST_STEPS", 2)
         assert bits(fit(network(norm), **changes, checkpoint=store, checkpoint_every=0)) == wanted
-    assert any(description["at"]["unfinished_loss"] for description, _ in store.states)
+    in_mid_epoch = any(description["at"]["unfinished_loss"] for description, _ in store.states)
+    assert in_mid_epoch or "until_flat" in changes
     for state in [*store.states[:: len(store.states) // 5], store.states[-1]]:
         assert bits(fit(network(norm), **changes, checkpoint=Kept(state))) == wanted
 

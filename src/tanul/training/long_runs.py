@@ -1,16 +1,38 @@
 """Runs a fit that keeps a checkpoint, or that several ranks share, or both."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
+from os import PathLike
 
-from tanul.errors import DivergenceError
-from tanul.training.checkpoints import Checkpoint, Store
+from tanul.errors import DivergenceError, TanulError
+from tanul.training.checkpoints import Checkpoint, Store, store_for
 from tanul.training.descent import Descent
 from tanul.training.epochs import Fit, says_stop
 from tanul.training.identity import Facts, data_of, settings_of
 from tanul.training.optimizers import Optimizer
-from tanul.training.ranks import on_all_ranks
+from tanul.training.ranks import Ranks, checking, ending_together, on_all_ranks
 from tanul.training.signals import is_forced, signals_held, stop_is_wanted
-from tanul.training.together import SharedDescent, SharedFit, sharing_cores
+from tanul.training.solvers import Solver
+from tanul.training.together import SharedDescent, SharedFit, joined, sharing_cores
+
+
+def prepared(
+    fit: Fit,
+    optimizer: Optimizer | Solver,
+    restarts: int,
+    checkpoint: str | PathLike[str] | Store | None,
+    seconds: float,
+    ranks: Ranks | None,
+) -> "LongRun":
+    with checking(ranks):
+        option = "distributed" if ranks else "checkpoint"
+        if not isinstance(optimizer, Optimizer):
+            name = type(optimizer).__name__
+            raise TanulError(f"{name} does not work with {option}=. Use Adam or SGD.")
+        if restarts > 1:
+            raise TanulError(f"restarts does not work with {option}=. Fit each seed in turn.")
+        store = None if checkpoint is None else store_for(checkpoint)
+    fit = joined(fit, optimizer, ranks, store is not None) if ranks else fit
+    return LongRun(fit, optimizer, store, seconds)
 
 
 class LongRun:
@@ -28,10 +50,10 @@ class LongRun:
         self.checkpoint, self._resumed = None, False
         if store is not None:
             self.checkpoint = Checkpoint(store, seconds, self.descent, self._facts(optimizer))
-            with self._checking():
+            with checking(self.ranks):
                 saved = store.load() if self.leads else None
             saved = self.ranks.broadcast(saved) if self.ranks else saved
-            with self._checking():
+            with checking(self.ranks):
                 self._resumed = self.checkpoint.resume(saved)
             self._save()  # at once, to find out whether it can be written
 
@@ -39,8 +61,7 @@ class LongRun:
         fit, ranks = self.fit, self.ranks
         cores = sharing_cores(self.machine.backend, ranks) if ranks else nullcontext()
         # A rank that fails alone must end the job before it tries to finish with the others.
-        alone = ranks.ending_together() if ranks else nullcontext()
-        with cores, signals_held(), fit.keeping_the_best(), alone:
+        with cores, signals_held(), fit.keeping_the_best(), ending_together(ranks):
             try:
                 self._greet()
                 self.descent.run(self._between_stretches)
@@ -73,12 +94,9 @@ class LongRun:
     def _save(self) -> None:
         """No rank goes on, or ends, before the file is whole."""
         if self.checkpoint:
-            with self._checking():
+            with checking(self.ranks):
                 if self.leads:
                     self.checkpoint.save()
-
-    def _checking(self) -> AbstractContextManager[None]:
-        return self.ranks.checking() if self.ranks else nullcontext()
 
     def _follow_rank_0(self, fit: SharedFit) -> None:
         machine = self.machine

@@ -36,7 +36,7 @@ class Reader:
         self.array, whole = array, _memmap_behind(array)
         # In mode "c" the pages hold the user's own changes, which must not be thrown away.
         can_release = whole is not None and whole.mode != "c" and hasattr(mmap, "MADV_DONTNEED")
-        self._map = whole.base if can_release and len(array) else None
+        self._map = whole.base if can_release and array.nbytes > BLOCK_BYTES // 8 else None
         if self._map is not None:
             start = np.frombuffer(self._map, np.uint8).ctypes.data
             low, high = np.lib.array_utils.byte_bounds(array[:1])
@@ -44,7 +44,7 @@ class Reader:
 
     def read(self, runs: list[Run], out: NDArray[Any]) -> None:
         """Fills `out` with these runs of rows, one after another."""
-        if self.array.flags.c_contiguous:
+        if self._map is not None and self.array.flags.c_contiguous:
             for run in runs:  # a disk is quicker when it is asked for many places at once
                 if isinstance(run, slice):
                     self._advise("MADV_WILLNEED", run.start, run.stop - 1, mmap.PAGESIZE)

@@ -3,7 +3,7 @@
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -78,6 +78,16 @@ class Ranks:
             if complaint is not None:
                 whose = "" if len(set(complaints)) == 1 else f"On rank {rank}: "
                 raise on_all_ranks(TanulError(whose + complaint))
+
+
+def checking(ranks: Ranks | None) -> AbstractContextManager[None]:
+    """`Ranks.checking`, for code that also runs in one process without MPI."""
+    return ranks.checking() if ranks else nullcontext()
+
+
+def ending_together(ranks: Ranks | None) -> AbstractContextManager[None]:
+    """The same for `Ranks.ending_together`."""
+    return ranks.ending_together() if ranks else nullcontext()
 
 
 def on_all_ranks(error: BaseException) -> BaseException:

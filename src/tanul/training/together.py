@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from tanul.backends.base import Array, Backend, Batches
+from tanul.backends.base import Array, Backend, Batches, Settings, settings_table
 from tanul.errors import TanulError
 from tanul.layers.losses import sse
 from tanul.program.axes import SAMPLES
 from tanul.program.graph import Program, remade
-from tanul.program.values import Count, Map, Setting, Value, Variable
+from tanul.program.values import Count, Input, Map, Setting, Value, Variable
 from tanul.training import programs
 from tanul.training.descent import Descent
 from tanul.training.epochs import Callback, Fit, History, says_stop
@@ -29,6 +29,7 @@ from tanul.training.ranks import Ranks, on_all_ranks
 from tanul.training.schedules import Numbers
 
 _MOST_THREADS = 8
+_NO_DATA = [np.zeros(1, np.float32)]  # a port needs an input, even if the program reads none
 
 
 @dataclass
@@ -60,10 +61,13 @@ def shares_of(fit: SharedFit) -> Shares:
     return Shares(sizes, fit.ranks.rank, min(fit.batch_size or sum(sizes), sum(sizes)))
 
 
-def joined(fit: Fit, optimizer: Optimizer, ranks: Ranks, more: dict[str, Any]) -> SharedFit:
+def joined(fit: Fit, optimizer: Optimizer, ranks: Ranks, has_checkpoint: bool) -> SharedFit:
     """Checks that the ranks have been asked for the same fit, and makes it one."""
     with ranks.checking():
-        settings = settings_of(fit, optimizer) | more
+        if fit.machine.backend.arrays is not np:
+            raise TanulError("distributed= does not work on the cuda back end.")
+        settings = settings_of(fit, optimizer) | {"numbers": fit.machine.backend.numbers.__name__}
+        settings["checkpoint given"] = has_checkpoint
     _check_agreement(dict(enumerate(ranks.gather(settings))))
     examples, nothing = fit.examples, Examples.none()
     given = {"lengths given": examples.form.padded, "weights given": examples.form.weighted}
@@ -138,6 +142,7 @@ class SharedDescent(Descent):
                 machine.arrays[machine.memory(weight, "sum")] = array
         self._sums = {weight: machine.memory(weight, "sum") for weight in summed}
         self._runner = machine.runner(("shared", self.optimizer.form), 1, self._update_program)
+        self._port = self._runner.port(_NO_DATA)
         if most := self.shares.most:
             whole = capacity_for(most, most if self.fit.batch_size else None)
             self.capacity = whole if network.updates else machine.rows_at_once(whole)
@@ -153,26 +158,42 @@ class SharedDescent(Descent):
     def _run(self, data: Sequence[Array], batches: Batches) -> Numbers:
         steps = (self.steps_done + np.arange(len(batches.rows))) % self.epoch_steps
         all_rows = np.minimum(self.batch_size, self.rows - steps * self.batch_size)
-        settings = {
+        settings: dict[str, Any] = {
             **self._settings(all_rows),
             "own share": batches.rows / all_rows,
             "first row": self.shares.before(steps + 1)[1] - self.shares.before(steps)[1],
         }
-        table = zip(*(np.broadcast_to(v, len(steps)).tolist() for v in settings.values()))  # noqa: B905
-        message, once = self.machine.message, Batches.cut(np.zeros(1, np.int64), 1)
+        names = ["share", "own share", "first row", *self.machine.layer_settings(np.zeros(1))]
+        columns = [np.broadcast_to(settings[name], len(steps)).tolist() for name in names]
+        message, update = self.machine.message, self._updater(batches, settings)
         losses = np.zeros(len(steps))
-        for k, numbers in enumerate(table):
-            now = dict(zip(settings, numbers, strict=True))
+        for k, (rows, *numbers) in enumerate(zip(batches.rows.tolist(), *columns, strict=True)):
+            now = dict(zip(names, numbers, strict=True))
             one = Batches(batches.order, batches.first[k : k + 1], batches.rows[k : k + 1])
-            if not one.rows[0]:
+            if not rows:
                 message[...] = 0
             elif self._in_parts:
                 losses[k] = self._add_parts(data, one, now)
             else:
                 losses[k] = self._gradient.run(data, one, now)[0][0]
             self.ranks.sum_in_place(message)
-            self._runner.run([], once, now)
+            update(k)
         return self.ranks.sum(losses)
+
+    def _updater(self, batches: Batches, settings: Settings) -> Callable[[int], object]:
+        """A function that makes the update of step k, with as little Python as can be."""
+        if (port := self._port) is None:
+            once = Batches.cut(np.zeros(1, np.int64), 1)
+            return lambda k: self._runner.run(
+                _NO_DATA, once, {name: np.take(v, k, mode="clip") for name, v in settings.items()}
+            )
+        table = settings_table(port.names, batches, settings)
+
+        def update(k: int) -> None:
+            port.settings[0] = table[k]
+            port.run()
+
+        return update
 
     def _add_parts(self, data: Sequence[Array], one: Batches, now: dict[str, Any]) -> float:
         self.machine.message[...] = 0
@@ -196,7 +217,8 @@ class SharedDescent(Descent):
         gradients: dict[Variable, Value] = {w: self._sums[w] for w in network.weights if w.rate}
         updates = self.optimizer.updates(gradients, self.machine.memory)
         updates |= {statistic: 1 * self._sums[statistic] for statistic in network.updates}
-        return programs.with_updates(Program([], [*network.weights, *self._sums.values()]), updates)
+        variables = [*network.weights, *self._sums.values()]
+        return programs.with_updates(Program([Input((SAMPLES,))], variables), updates)
 
 
 def _counting_rows_of_the_whole_batch(value: Value, inputs: tuple[Value, ...]) -> Value:
