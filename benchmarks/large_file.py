@@ -49,14 +49,19 @@ def measure(path: Path, in_memory: bool) -> dict[str, float]:
         on_disk = Spill.array
         Spill.array = lambda spill: np.array(on_disk(spill))
     started, ends = time.perf_counter(), []
-    model = tanul.train(path, target="kind", progress=lambda *_: ends.append(time.perf_counter()))
-    run, epoch = model.run, (ends[-1] - ends[0]) / (len(ends) - 1)
+
+    def note(*_: object) -> None:
+        ends.append(np.array([time.perf_counter(), time.process_time()]))
+
+    run = tanul.train(path, target="kind", progress=note).run
+    epoch, work = (ends[-1] - ends[0]) / (len(ends) - 1)
     return {
         "rows used": run.training_rows + run.validation_rows + run.test_rows,
         "seconds": round(time.perf_counter() - started),
-        "seconds before training": round(ends[0] - epoch - started),
+        "seconds before training": round(ends[0][0] - epoch - started),
         "epochs": run.epochs,
         "rows a second": round(run.training_rows / epoch),
+        "rows a second of processor time": round(run.training_rows / work),
         "peak resident MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
         "accuracy": round(run.scores["kind"]["accuracy"], 4),
     }

@@ -83,6 +83,8 @@ line = dict(target="y", network=[tanul.Dense(8, "tanh"), tanul.Dense(1)])
 check("excel", "t.xlsx", **line)
 pooled = [tanul.GlobalAveragePool(), tanul.Dense(2)]
 check("signals", "s.npz", network=pooled, class_weight="balanced")
+x, y = np.load("s.npz")["x"].repeat(6, 2), np.load("s.npz")["y"]
+check("images", x, y, kind="images", network=pooled)
 os.environ["TANUL_MEMORY_MB"] = "0"
 check("large", "t.csv", **line)
 stopped = tanul.train("t.csv", distributed=True, checkpoint="run", progress=stop, **line)
@@ -100,10 +102,10 @@ def test_three_ranks_keep_shares_agree_and_resume(table):
     done = job((3, "-m mpi4py program.py"))
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("Resuming") == 1
-    names = "excel", "signals", "large", "resumed"
+    names = "excel", "signals", "images", "large", "resumed"
     answers = {name: [np.load(f"{name}-{rank}.npy") for rank in range(3)] for name in names}
     assert all(np.array_equal(own, each[0]) for each in answers.values() for own in each)
-    assert np.array_equal(answers["signals"][0], y)
+    assert np.array_equal(answers["signals"][0], y) and np.array_equal(answers["images"][0], y)
     assert np.array_equal(answers["resumed"][0], answers["large"][0])
     for name in ("excel", "large"):
         assert np.std(answers[name][0] - table["y"].to_numpy()) < 0.4

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tanul.data.large import block_places, copied
 from tanul.data.spill import Spill
 from tanul.data.split import Indices
-from tanul.layers import Activation
+from tanul.layers import Activation, Layer
 from tanul.model import sharing
 from tanul.model.journal import Journal
 from tanul.model.kinds.table import TableSchema
@@ -24,6 +24,7 @@ from tanul.training.identity import Facts, digest
 from tanul.training.mapped import parts_of
 from tanul.training.ranks import Ranks
 
+Own = tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None, NDArray[Any] | None]  # like Rows
 MOST_ROWS_FOR_RIVALS = 1_000_000  # with more, the gentle rate is taken untried
 
 
@@ -33,7 +34,7 @@ class ShareTrainer(NetworkTrainer):
 
     effort: str
     ranks: Ranks | None
-    _winner: list[int] = field(default_factory=list)  # of the recipes, once they have been tried
+    _rate: list[float] = field(default_factory=list)  # a table's, once it has been chosen
 
     @property
     def share(self) -> Share:
@@ -41,38 +42,58 @@ class ShareTrainer(NetworkTrainer):
         return self.ready.share
 
     def fit(self, chosen: Indices, checking: Rows | None, epochs: int | None = None) -> Fitted:
-        rows, recipes = self._own_rows(chosen), self._recipes()
-        rivals: dict[int, Fitted] = {}
-        for k in self._winner or range(len(recipes) if checking else 1):
-            recipe = replace(recipes[k], epochs=epochs or recipes[k].epochs)
+        rows, name = self._own_rows(chosen), f"plus {len(chosen)}"
+        if not isinstance(self.schema, TableSchema) or self.network is not None:
+            recipe = replace(self.share.recipe, epochs=epochs or self.share.recipe.epochs)
+            with sharing.checking(self.ranks):
+                network = self._fresh(recipe.layers if self.network is None else self.network)
+            return self._fit_one(network, recipe, rows, checking, name)
+        sizes = self.share.count, self.schema.target.width, self.schema.ranks
+        usual = EnsembleRecipe.choose(*sizes, self.schema.has_classes, self.effort)
+        if self._rate:
+            return self._team(replace(usual, epochs=epochs or usual.epochs), rows, checking)
+        return self._best_rival(usual, rows, checking)
+
+    def _best_rival(self, usual: EnsembleRecipe, rows: Own, checking: Rows | None) -> Fitted:
+        """A table gets one member of its usual ensemble, with the gentle rate or the bold one."""
+        tries_both = checking is not None and self.share.count <= MOST_ROWS_FOR_RIVALS
+        rivals: dict[float, Fitted] = {}
+        for number, rate in enumerate(sorted(usual.rates)[: 1 + tries_both]):
             try:
-                rivals[k] = self._fit_one(recipe, rows, checking, f"recipe {k} plus {len(chosen)}")
+                rivals[rate] = self._member(usual, rate, number, rows, checking)
             except KeyboardInterrupt:
                 if not rivals:
                     raise
-                return replace(rivals[0], interrupted=True)
-            if rivals[k].interrupted:
+                return replace(*rivals.values(), interrupted=True)
+            if rivals[rate].interrupted:
                 break
         best = min(rivals, key=lambda k: min(rivals[k].history.validation_loss, default=np.inf))
-        self._winner[:] = [best]
+        self._rate.append(best)
         return replace(rivals[best], interrupted=any(one.interrupted for one in rivals.values()))
 
-    def _recipes(self) -> list[Recipe]:
-        """A table gets one member of its usual ensemble, with the gentle rate or the bold one."""
-        schema, count = self.schema, self.share.count
-        if not isinstance(schema, TableSchema) or self.network is not None:
-            return [self.share.recipe]
-        classes = schema.has_classes
-        usual = EnsembleRecipe.choose(
-            count, schema.target.width, schema.ranks, classes, self.effort
-        )
-        layers, loss = usual.layers(1) + [Activation("softmax")] * classes, table_loss(classes)
-        return [
-            Recipe(layers, loss, usual.optimizer(rate), usual.epochs, usual.batch_size)
-            for rate in sorted(usual.rates)[: 1 + (count <= MOST_ROWS_FOR_RIVALS)]
-        ]
+    def _team(self, usual: EnsembleRecipe, rows: Own, checking: Rows | None) -> Fitted:
+        """A small table is learned again after its test, and then can afford several members."""
+        members = []
+        for number in range(2, 2 + max(1, usual.followers)):
+            fitted = self._member(usual, self._rate[0], number, rows, checking)
+            if fitted.interrupted:
+                return fitted
+            members.append(cast(Network, fitted.predictor).get_weights())
+        network = self._fresh(_layers(usual, len(members)))
+        network.set_weights([np.concatenate(arrays) for arrays in zip(*members, strict=True)])
+        network.history = fitted.history
+        return replace(fitted, predictor=network)
 
-    def _own_rows(self, chosen: Indices) -> tuple[Any, ...]:
+    def _member(
+        self, usual: EnsembleRecipe, rate: float, number: int, rows: Own, checking: Rows | None
+    ) -> Fitted:
+        layers, loss = _layers(usual, 1), table_loss(usual.classes)
+        recipe = Recipe(layers, loss, usual.optimizer(rate), usual.epochs, usual.batch_size)
+        with sharing.checking(self.ranks):
+            network = replace(self, seed=100 * self.seed + number)._fresh(layers)
+        return self._fit_one(network, recipe, rows, checking, f"member {number}")
+
+    def _own_rows(self, chosen: Indices) -> Own:
         share, extra = self.share, chosen[self.share.rank :: self.share.ranks]
         x, y, weights, lengths = share.x, share.y, share.weights, share.lengths
         if len(extra):
@@ -88,12 +109,10 @@ class ShareTrainer(NetworkTrainer):
         return x, y, weights, lengths
 
     def _fit_one(
-        self, recipe: Recipe, rows: tuple[Any, ...], checking: Rows | None, name: str
+        self, network: Network, recipe: Recipe, rows: Own, checking: Rows | None, name: str
     ) -> Fitted:
         """Or take it from the checkpoint, which only the first rank reads and writes."""
         ranks, leads = self.ranks, not self.share.rank
-        with sharing.checking(ranks):
-            network = self._fresh(recipe.layers if self.network is None else self.network)
         own = self._own_facts(network) if self.checkpoint and not self._journals else {}
         with sharing.checking(ranks):
             if not (leads or self._journals):
@@ -118,7 +137,7 @@ class ShareTrainer(NetworkTrainer):
         return Fitted(network, recipe.batch_size, interrupted=False)
 
     def _run(
-        self, network: Network, recipe: Recipe, rows: tuple[Any, ...], checking: Rows | None,
+        self, network: Network, recipe: Recipe, rows: Own, checking: Rows | None,
         checkpoint: Store | str | PathLike[str] | None,
     ) -> None:  # fmt: skip
         x, y, weights, lengths = rows
@@ -154,6 +173,10 @@ class ShareTrainer(NetworkTrainer):
             ),
             "the training data": self.ranks.gather(data) if self.ranks else [data],
         }
+
+
+def _layers(usual: EnsembleRecipe, members: int) -> list[Layer]:
+    return [*usual.layers(members), *[Activation("softmax")] * usual.classes]
 
 
 def _times_classes(

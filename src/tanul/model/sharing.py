@@ -1,6 +1,7 @@
 """Settles where the rows are kept: all in memory, on disk, or a share of them on each rank."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from zlib import crc32
 
@@ -13,12 +14,21 @@ from tanul.errors import TanulError
 from tanul.model import kinds
 from tanul.model.kinds.large import refusal
 from tanul.model.preparing import Choices, Prepared, Share, check_enough
-from tanul.training.ranks import Ranks
+from tanul.training.ranks import Ranks, on_all_ranks
 
 
-def checking(ranks: Ranks | None) -> AbstractContextManager[None]:
-    """A mistake that one rank finds is raised on all."""
-    return ranks.checking() if ranks else nullcontext()
+@contextmanager
+def checking(ranks: Ranks | None) -> Iterator[None]:
+    """A mistake that one rank finds, or its Ctrl-C, is raised on all."""
+    if ranks is None:
+        yield
+        return
+    is_stopped = True
+    with ranks.checking(), suppress(KeyboardInterrupt):
+        yield
+        is_stopped = False
+    if any(ranks.gather(is_stopped)):
+        raise on_all_ranks(KeyboardInterrupt())
 
 
 def prepare(
