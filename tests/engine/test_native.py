@@ -17,7 +17,7 @@ from cases import CASES, data_for, make_case
 from helpers import assert_close, check_against_numpy, check_finite_differences, jolted
 from tanul import math
 from tanul.backends import base
-from tanul.backends.native import backend, jit, pace, plan, sharing, threads
+from tanul.backends.native import backend, jit, pace, panels, plan, sharing, threads
 from tanul.backends.native.processor import NEON, Processor, host
 from tanul.backends.native.steps import ModuleWriter
 from tanul.backends.native.strategy import Strategy
@@ -58,6 +58,18 @@ def test_every_operation_under_every_strategy(name, strategy, force):
     force(strategy)
     net, case = make_case(name, rows=45)
     check_against_numpy(net, **case, sample_weight=np.linspace(0, 2, 45))
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES, ids=lambda s: "-".join(map(str, vars(s).values())))
+@pytest.mark.parametrize("name", ["conv2d", "stacked"])
+def test_sums_taken_in_panels(name, strategy, force, monkeypatch):
+    force(strategy)
+    monkeypatch.setattr(panels, "_NEAREST", 20)
+    monkeypatch.setattr(panels, "_FEWEST_TERMS", 3)
+    net, case = make_case(name, rows=45)
+    check_against_numpy(net, **case)
+    plans = [compiled.plan for compiled in base._compiled.values()]
+    assert any(tiling.panel for each in plans for tiling in each.tilings.values())
 
 
 SMOOTH = ["tanh", "sigmoid", "silu", "gelu", "selu", "softplus", "linear", "relu"]

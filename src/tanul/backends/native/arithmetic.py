@@ -10,18 +10,19 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 
 from tanul.backends.native import functions
 from tanul.backends.native.code import Index, Int, Vector, counting
 from tanul.backends.native.frame import Frame, Point, thread_share
 from tanul.backends.schedule.kernels import Access, Kernel, Store
-from tanul.program.axes import Axis, without
+from tanul.program.axes import Axis
 from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
 
 Cell = Mapping[Axis, int]  # a place within a tile, counted in elements from its corner
 Span = tuple[Index, Index]
+Spans = Mapping[Axis, Span]
 _NEUTRAL = {"add": 0, "maximum": -math.inf, "minimum": math.inf}
 
 
@@ -30,66 +31,110 @@ class KernelWriter:
         self.kernel, self.frame, self.code = kernel, frame, frame.code
         self.tiling = frame.plan.tilings[kernel]
         self.function = kernel.total.function if isinstance(kernel.total, Reduce) else "add"
+        self.nothing = self.code.constant(_NEUTRAL[self.function], self.tiling.width)
         self.term, self.finish = kernel.term(), kernel.finish()
         uses_settings = any(isinstance(value, Setting) for value in self.term + self.finish)
         self.settings = frame.settings() if uses_settings else ""
 
     def write(self) -> None:
-        tiling, axes = self.tiling, self._loop_order()
+        tiling = self.tiling
         with ExitStack() as stack:
-            spans: dict[Axis, Span] = {axis: (0, self._turns(axis)) for axis in axes}
+            spans: dict[Axis, Span] = {axis: (0, self._turns(axis)) for axis in tiling.loops}
             if self.frame.is_shared and tiling.split:
                 spans[tiling.split] = stack.enter_context(
                     thread_share(self.code, spans[tiling.split][1])
                 )
+            terms = stack.enter_context(self._panels())
             corner: dict[Axis, Index] = {}
             parts: dict[Axis, Span] = {}
+            number: Index = 0  # of the tile
             for axis, (low, high) in spans.items():
                 size = tiling.tile.get(axis, 1)
                 corner[axis] = start = stack.enter_context(self.code.loop(low, high, size))
+                if tiling.panel:
+                    number = number * -(-tiling.turns(axis) // size) + start // size
                 if size > 1:
                     parts[axis] = 0, size
                 if size > 1 and not (isinstance(high, int) and high % size == 0):
                     # The last tile is moved back to fit, and finishes only its new points.
                     corner[axis] = self.code.most(self.code.least(start, high - size), 0)
                     parts[axis] = start - corner[axis], self.code.least(high - corner[axis], size)
-            self._write_tile(corner, parts)
+            if tiling.panel:
+                self._write_panel(corner, parts, terms, number)
+            else:
+                self._write_tile(corner, parts, terms)
 
-    def _write_tile(self, corner: Point, parts: Mapping[Axis, Span]) -> None:
+    @contextmanager
+    def _panels(self) -> Iterator[dict[Axis, Span]]:
+        """Gives the turns that this panel takes along each summed axis."""
+        terms: dict[Axis, Span] = {axis: (0, self._turns(axis)) for axis in self.tiling.summed}
+        with ExitStack() as stack:
+            for axis, size in self.tiling.panel.items():
+                start = stack.enter_context(self.code.loop(*terms[axis], size))
+                terms[axis] = start, self.code.least(start + size, terms[axis][1])
+            yield terms
+
+    def _write_tile(self, corner: Point, parts: Spans, terms: Spans) -> None:
         if self.kernel.total is None:
             self._write_finish(self._point(corner), None)
             return
-        sums, width = self._write_sums(self._point(corner)), self.tiling.width
+        sums = self._write_sums(self._point(corner), terms, lambda k: self.nothing)
         if len(sums) == 1:
             self._write_finish(self._point(corner), sums[0])
             return
-        # Through memory, the finish is a loop: written out for each sum, it compiles too slowly.
-        spilled = self.code.stack(len(sums) * width)
+        spilled = self.code.stack(self.tiling.tile_floats)
+        self._put_aside(sums, spilled)
+        self._finish_from(spilled, corner, parts)
+
+    def _write_panel(self, corner: Point, parts: Spans, terms: Spans, number: Index) -> None:
+        """The tile's sums go on from where the last panel left them."""
+        code, tiling, frame = self.code, self.tiling, self.frame
+        aside = code.at(frame.starts[frame.plan.unfinished], number * tiling.tile_floats)
+        done = sum(terms[axis][0] for axis in tiling.panel)
+        left = sum(self._turns(axis) - terms[axis][1] for axis in tiling.panel)
+        with code.when(code.compare(done, "eq", 0)):
+            self._put_aside([self.nothing] * math.prod(tiling.tile.values()), aside)
+
+        def so_far(k: int) -> Vector:
+            return code.load(code.at(aside, k * tiling.width), tiling.width)
+
+        self._put_aside(self._write_sums(self._point(corner), terms, so_far), aside)
+        with code.when(code.compare(left, "eq", 0)):
+            self._finish_from(aside, corner, parts)
+
+    def _put_aside(self, sums: list[Vector], place: str) -> None:
         for k, total in enumerate(sums):
-            total.store(self.code.at(spilled, k * width))
+            total.store(self.code.at(place, k * self.tiling.width))
+
+    def _finish_from(self, place: str, corner: Point, parts: Spans) -> None:
+        """The finish is a loop over memory: written out for each sum, it compiles too slowly."""
+        width = self.tiling.width
         with ExitStack() as stack:
             inside = {a: stack.enter_context(self.code.loop(*parts[a])) for a in self.tiling.tile}
             number: Index = 0
             for axis, size in self.tiling.tile.items():
                 number = number * size + inside[axis]
-            total = self.code.load(self.code.at(spilled, number * width), width)
+            total = self.code.load(self.code.at(place, number * width), width)
             point = self._point({axis: corner[axis] + inside.get(axis, 0) for axis in corner})
             self._write_finish(point, total)
 
-    def _write_sums(self, corner: Point) -> list[Vector]:
+    def _write_sums(
+        self, corner: Point, terms: Spans, start: Callable[[int], Vector]
+    ) -> list[Vector]:
         tiling, total = self.tiling, self.kernel.total
         assert total is not None
-        ranges = [range(0, n * self._step(a), self._step(a)) for a, n in tiling.tile.items()]
+        ranges = [
+            range(0, n * self.tiling.step(a), self.tiling.step(a)) for a, n in tiling.tile.items()
+        ]
         cells = [dict(zip(tiling.tile, at, strict=True)) for at in itertools.product(*ranges)]
         if len(cells) > self.frame.plan.processor.registers // 2:
             self._free_registers()
-        sums = [self.code.constant(_NEUTRAL[self.function], tiling.width)] * len(cells)
+        sums = [start(k) for k in range(len(cells))]
         with ExitStack() as stack:
             point = dict(corner)
-            nearest_last = sorted(self.kernel.summed, key=self._distance, reverse=True)
-            for axis in self.kernel.summed if self.frame.plan.is_recall else nearest_last:
-                turn = stack.enter_context(self.code.loop(0, self._turns(axis), carried=sums))
-                point[axis] = turn * self._step(axis)
+            for axis, span in terms.items():
+                turn = stack.enter_context(self.code.loop(*span, carried=sums))
+                point[axis] = turn * self.tiling.step(axis)
             reader = _Reader(self, point, tiling.width)
             mask = reader.mask() if tiling.vector in self.kernel.summed else None
             for k in self._working_order(cells):
@@ -133,20 +178,6 @@ class KernelWriter:
         place = store.access.places[inner]
         return place.steps == {self.tiling.vector: 1} and inner.size == self.tiling.vector.size
 
-    def _loop_order(self) -> list[Axis]:
-        """The largest operand is walked through once, in order, and the smaller many times."""
-        loads = [self.kernel.loads[value] for value in self.term if value in self.kernel.loads]
-        axes = without(self.kernel.axes, self.frame.outer)
-
-        def size(access: Access) -> int:
-            moving = [a for a in (*axes, *self.kernel.summed) if access.offset.step(a)]
-            return min(access.buffer.size, math.prod(axis.size for axis in moving))
-
-        accesses = sorted(loads, key=size, reverse=True)
-        return sorted(
-            axes, key=lambda a: ([not x.offset.step(a) for x in accesses], -self._distance(a))
-        )
-
     def _working_order(self, cells: list[dict[Axis, int]]) -> list[int]:
         """Cells that share a load of the more varied operand go together: it needs one register."""
         loads = [
@@ -156,18 +187,11 @@ class KernelWriter:
         varied = max(distances, key=lambda each: len(set(each)), default=[0] * len(cells))
         return sorted(range(len(cells)), key=varied.__getitem__)
 
-    def _distance(self, axis: Axis) -> int:
-        """How far one turn along this axis moves in memory."""
-        return self._step(axis) * sum(abs(a.offset.step(axis)) for a in self.kernel.accesses())
-
-    def _step(self, axis: Axis) -> int:
-        return self.tiling.width if axis is self.tiling.vector else 1
-
     def _turns(self, axis: Axis) -> Index:
         return self.frame.length(axis) if axis is self.frame.block else self.tiling.turns(axis)
 
     def _point(self, turns: Point) -> Point:
-        return {**self.frame.outer, **{a: turn * self._step(a) for a, turn in turns.items()}}
+        return {**self.frame.outer, **{a: turn * self.tiling.step(a) for a, turn in turns.items()}}
 
 
 class _Reader:

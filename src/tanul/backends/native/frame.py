@@ -39,6 +39,8 @@ class Frame:
         self.block = plan.blocks.block
         self.is_shared = task in plan.shared
         self.buffers = list(dict.fromkeys([*task.reads(), *task.writes()]))
+        if task in plan.tilings and plan.tilings[task].panel:
+            self.buffers.append(plan.unfinished)
         self.outer: dict[Axis, Index] = {
             axis: self.given("block" if axis is self.block else "time") for axis in around
         }

@@ -18,7 +18,12 @@ def inner_axis(buffer: Buffer, blocks: Blocks | None, lanes_are_samples: bool) -
     if blocks and lanes_are_samples and blocks.lane in buffer.axes:
         return blocks.lane
     axes = without(buffer.axes, [blocks.block]) if blocks else buffer.axes
-    return next((axis for axis in reversed(axes) if axis.size > 1), None)
+    long = [axis for axis in axes if axis.size > 1]
+    # The weights of a layer with few outputs would leave most of each vector empty.
+    is_narrow = len(long) > 1 and long[-1].size <= min(LINE // 2, long[-2].size // 4)
+    if is_narrow and not (blocks and blocks.lane in axes):
+        return long[-2]
+    return long[-1] if long else None
 
 
 def lay_out(buffer: Buffer, inner: Axis | None, processor: Processor) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from tanul.backends.native.layout import inner_axis, lay_out
+from tanul.backends.native.layout import LINE, inner_axis, lay_out, round_up
+from tanul.backends.native.panels import order_loops
 from tanul.backends.native.processor import Processor
 from tanul.backends.native.sharing import with_split_sums
-from tanul.backends.native.strategy import CACHE, Strategy, candidates
-from tanul.backends.native.tiles import Tiling, best_tiling
+from tanul.backends.native.strategy import Strategy, candidates
+from tanul.backends.native.tiles import CACHE, Tiling, best_tiling
 from tanul.backends.schedule.blocks import Blocks
 from tanul.backends.schedule.fusion import fuse
 from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Task, Wait, add_move
@@ -22,7 +23,7 @@ _BETWEEN_CORES = 0.15  # cycles for each number
 def best_plan(program: Program, batch_size: int, threads: int, processor: Processor) -> Plan:
     strategies = candidates(program, batch_size, threads, processor)
     plans = (Plan(program, batch_size, strategy, processor) for strategy in strategies)
-    return min(plans, key=lambda plan: plan.cycles)
+    return min(plans, key=lambda plan: plan.cycles).finished()
 
 
 class Plan:
@@ -72,6 +73,18 @@ class Plan:
                 * sum(count(loop.axis for loop in a) for a in waits)
             )
 
+    def finished(self) -> Plan:
+        """Makes the choices that do not bear on which plan is best."""
+        for task, around in tasks_in(self.step):
+            if isinstance(task, Kernel):
+                axes = tuple(loop.axis for loop in around)
+                order_loops(task, self.tilings[task], axes, self.is_recall)
+        waiting = (t.tile_count * t.tile_floats for t in self.tilings.values() if t.panel)
+        self.unfinished = Buffer(Value(()), reused={self.blocks.block})  # one for each thread
+        self.unfinished.size = round_up(max(waiting, default=0), LINE)
+        self.buffers.append(self.unfinished)
+        return self
+
     def _nested(self) -> list[Task | Loop]:
         return nest(self.tasks, self.blocks.block, self.strategy.by_block)
 
@@ -105,7 +118,9 @@ class Plan:
 
     def _turned_copy(self, buffer: Buffer, inner: Axis) -> Buffer:
         if (buffer, inner) not in self._turned:
-            copy = Buffer(Value(buffer.axes), margins=buffer.margins)
+            # What lay side by side stays near, so that a sum along it reads both in order.
+            axes = tuple(sorted(buffer.axes, key=lambda axis: axis is self.inner[buffer]))
+            copy = Buffer(Value(axes), margins=buffer.margins)
             self._lay_out(copy, inner)
             add_move(self.tasks, Move(buffer.axes, None, buffer, copy))
             self._turned[buffer, inner] = copy

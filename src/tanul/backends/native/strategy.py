@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from tanul.backends.native.layout import round_up
 from tanul.backends.native.processor import Processor
 from tanul.backends.native.sharing import is_large
+from tanul.backends.native.tiles import CACHE
 from tanul.program.axes import SAMPLES, count
 from tanul.program.graph import Program, walk
 from tanul.program.operations import Contract, View
 
 _THREADS_WORTH = 10_000  # cycles of a step for each thread; with fewer, they mostly wait
 _MOST_THREADS = 8  # by default; beyond that, waiting for each other takes back the gain
-CACHE = 1 << 18  # floats that a core's own cache holds, about
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ Costs are rough counts of cycles.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 from math import prod
 
 from tanul.backends.native.processor import Processor
@@ -14,6 +15,7 @@ from tanul.program.axes import Axes, Axis, count, without
 from tanul.program.operations import Contract
 from tanul.program.values import Map, Value
 
+CACHE = 1 << 18  # floats that a core's own cache holds, about
 _COSTLY = {"divide": 6, "sqrt": 8, "scramble": 8, "power": 35}
 _COSTLY |= dict.fromkeys(["exp", "log", "sin", "cos", "erf", "sigmoid", "tanh", "softplus"], 18)
 
@@ -26,6 +28,21 @@ class Tiling:
     tile: dict[Axis, int] = field(default_factory=dict)  # sums held at once, along each axis
     split: Axis | None = None  # the axis that threads share
     transposed: dict[Value, Axis] = field(default_factory=dict)  # loads that need a turned copy
+    loops: Axes = ()  # the kernel's axes, outermost first
+    summed: Axes = ()  # and the summed ones
+    panel: dict[Axis, int] = field(default_factory=dict)  # turns of a sum that are taken at once
+
+    @property
+    def tile_count(self) -> int:
+        return prod(-(-self.turns(axis) // self.tile.get(axis, 1)) for axis in self.loops)
+
+    @property
+    def tile_floats(self) -> int:
+        return prod(self.tile.values()) * self.width
+
+    def step(self, axis: Axis) -> int:
+        """How many elements a turn along this axis takes."""
+        return self.width if axis is self.vector else 1
 
     def turns(self, axis: Axis) -> int:
         """How many steps a loop takes along this axis."""
@@ -132,15 +149,16 @@ def _choose_tile(
     tiled = [axis for axis in without(axes, [block]) if turns[axis] > 1]
     moves = [[bool(access.offset.step(axis)) for axis in tiled] for access in loads]
     weights = [_load_cost(access, tiling) for access in loads]
+    fresh = [[_is_fresh(access, axis, kernel) for axis in tiled] for access in loads]
     others = prod(turns.values()) // prod(turns[axis] for axis in tiled)
 
     def cost(sizes: tuple[int, ...]) -> float:
         sums = prod(sizes)
-        loaded = [prod(s for s, moving in zip(sizes, m, strict=True) if moving) for m in moves]
+        loaded = [prod(compress(sizes, moving)) for moving in moves]
         held = min(loaded) if len(loaded) > 1 and max(loaded) < sums else 1
         if sums + held + 1 > registers:
             return float("inf")
-        traffic = sum(number * weight for number, weight in zip(loaded, weights, strict=True))
+        traffic = sum(w * prod(compress(sizes, f)) for w, f in zip(weights, fresh, strict=True))
         # Two FMAs and two loads start in each cycle, and a sum must wait four for its last.
         turn = max(sums * each / 2, sum(loaded) / 2, 4) + traffic + 0.3
         tiles = others * prod(-(-turns[a] // size) for a, size in zip(tiled, sizes, strict=True))
@@ -152,9 +170,16 @@ def _choose_tile(
     tiling.cost += cost(sizes)
 
 
+def _is_fresh(access: Access, axis: Axis, kernel: Kernel) -> bool:
+    """Whether a move along this axis reads anything that the sum does not pass over anyway."""
+    places = [place for place in access.places.values() if place.step(axis)]
+    slides = any(place.step(axis) == place.step(a) for place in places for a in kernel.summed)
+    return bool(places) and not slides
+
+
 def _load_cost(access: Access, tiling: Tiling) -> float:
     """A whole vector is likelier than a single number to come from beyond the nearest cache."""
-    return 0.15 if tiling.vector and access.offset.step(tiling.vector) else 0.02
+    return 0.4 if tiling.vector and access.offset.step(tiling.vector) else 0.02
 
 
 def _tile_sizes(lengths: list[int], most: int) -> Iterator[tuple[int, ...]]:
