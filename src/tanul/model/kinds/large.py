@@ -28,7 +28,7 @@ from tanul.model.preparing import Answers, Choices, Prepared, Share, check_enoug
 from tanul.model.weights import checked_weights
 
 SAMPLE_CELLS, MOST_DRAWN, FEWEST_DRAWN = 2**21, 100_000, 200
-HELD_OUT_NUMBERS, FEWEST_HELD_OUT = 2**22, 200  # for the test, and as many for the validation
+HELD_OUT_BYTES, FEWEST_HELD_OUT = 2**25, 200  # for the test, and as many for the validation
 
 
 def prepare(data: Passes, choices: Choices, rank: int = 0, ranks: int = 1) -> Prepared:
@@ -42,7 +42,7 @@ def prepare(data: Passes, choices: Choices, rank: int = 0, ranks: int = 1) -> Pr
     places = places[answers.places]
 
     hashes, size = data.study(table, places, count)
-    wanted = min(MAX_HELD_OUT_ROWS, max(FEWEST_HELD_OUT, HELD_OUT_NUMBERS // size))
+    wanted = min(MAX_HELD_OUT_ROWS, max(FEWEST_HELD_OUT, HELD_OUT_BYTES // size))
     parts = (1 + (choices.validate and data.validates)) * choices.test
     grouped = choices.group is not None
     sides = Sides.fit(hashes, places, answers.strata(), count, wanted, parts, choices.seed, grouped)

@@ -81,7 +81,7 @@ class Passes(ABC):
 
     @abstractmethod
     def study(self, sample: Table, places: Indices, count: int) -> tuple[Hashes, int]:
-        """See what the inputs are. Gives each row's hash, and about how many numbers one has."""
+        """See what the inputs are. Gives each row's hash, and about how many bytes one takes."""
 
     @abstractmethod
     def fit(self, target: Target, sample: Table, answers: Answers, training: Indices) -> Schema:
@@ -112,7 +112,7 @@ class TablePasses(Passes):
         hashes = self._hashes(sample, list(values.values()))
         if self.grouping and not np.ptp(hashes):
             raise TanulError(f"--group needs two groups or more, but {self.grouping[0]!r} has one.")
-        return hashes, size
+        return hashes, 4 * size
 
     def fit(self, target: Target, sample: Table, answers: Answers, training: Indices) -> Schema:
         inputs = self.columns.fit(training, sample.notes, self.choices.ranked)
@@ -163,7 +163,8 @@ class ArrayPasses(Passes):
             and any(np.isnan(copied(self.x, (rows, -1))).any() for rows in block_places(self.x))
         )
         parts = np.array_split(places, 1 + len(places) * size // array_kind.NUMBERS_AT_ONCE)
-        return np.concatenate([self._hashes(self._picked(part)) for part in parts]), size
+        hashes = np.concatenate([self._hashes(self._picked(part)) for part in parts])
+        return hashes, size * (1 if self.x.dtype == np.uint8 and self.kind != "signals" else 4)
 
     def fit(self, target: Target, sample: Table, answers: Answers, training: Indices) -> Schema:
         raw = self._raw(self._few(self.places[training]))
