@@ -3,7 +3,8 @@
     python -m benchmarks.ranks wide lenet
 
 Each rank has the workload's batch, so the whole batch is twice as large. Every contender runs in
-fresh processes, in turn, several times over; its time is that of its best call.
+fresh processes, in turn, several times over; its time is that of its best epoch, from before the
+processes meet at its start until after they meet at its end.
 """
 
 import argparse
@@ -12,18 +13,23 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from time import perf_counter
+from timeit import repeat
 
 import numpy as np
 
-from benchmarks.contenders import Settings, Train
+from benchmarks.contenders import Settings
 from benchmarks.problem import Problem, make_problem
 from benchmarks.workloads import WORKLOADS
 
-EPOCHS, CALLS = 12, 8  # PyTorch shares its calls between its settings
+EPOCHS = 100  # PyTorch divides them between its settings
 PROCESSES = {"one process": 1, "two apart": 2, "two ranks": 2, "torch DDP": 2}
+Train = Callable[[int, Callable[..., None]], list[float]]  # epochs, what to call after each: losses
 
 
 def ours(problem: Problem, ranks: int) -> Train:
@@ -35,7 +41,8 @@ def ours(problem: Problem, ranks: int) -> Train:
     net.set_weights(problem.flat_weights)
     plan = {"batch_size": ranks * work.batch, "shuffle": False, "distributed": ranks > 1}
     optimizer = tanul.Adam(work.rate)
-    return lambda epochs: net.fit(problem.x, problem.y, work.loss, optimizer, epochs, **plan).loss
+    given = problem.x, problem.y, work.loss, optimizer
+    return lambda epochs, after: net.fit(*given, epochs, callback=after, **plan).loss
 
 
 def with_ddp(problem: Problem, rank: int, folder: str) -> list[Train]:
@@ -53,8 +60,16 @@ def with_ddp(problem: Problem, rank: int, folder: str) -> list[Train]:
             options = {"gradient_as_bucket_view": True, "static_graph": static}
             model = DistributedDataParallel(loop.model, **options)
             loop.loss = with_torch._loss(model, with_torch.LOSSES[problem.workload.loss], settings)
-            trainers.append(with_torch._trainer(loop.epoch))
+            trainers.append(partial(torch_epochs, loop))
     return trainers
+
+
+def torch_epochs(loop, epochs: int, after: Callable[..., None]) -> list[float]:
+    losses = []
+    for _ in range(epochs):
+        losses.append(float(loop.epoch()))
+        after()
+    return losses
 
 
 def work(contender: str, name: str, folder: str) -> None:
@@ -66,20 +81,18 @@ def work(contender: str, name: str, folder: str) -> None:
         trainers = with_ddp(problem, ranks.rank, folder)
     else:
         trainers = [ours(problem, 2 if contender == "two ranks" else 1)]
-    times, losses = [], [list(train(1))[-1] for train in trainers]
-    epochs = EPOCHS // 4 if contender == "torch DDP" else EPOCHS  # calls of about equal length
-    for train in trainers * (CALLS // len(trainers)):
+    meetings = []
+
+    def meet(*_: object) -> None:
+        before = perf_counter()
         ranks.gather(None)
-        started = perf_counter()
-        train(epochs)
-        times.append(max(ranks.gather(perf_counter() - started)))
-    step = min(times) / (epochs * problem.workload.steps)
+        meetings.append((before, perf_counter()))
+
+    losses = [train(EPOCHS // len(trainers), meet)[0] for train in trainers]
+    step = min(end - start for (start, _), (_, end) in pairwise(meetings)) / problem.workload.steps
     message = np.zeros(sum(weight.size for weight in problem.flat_weights), np.float32)
-    ranks.sum_in_place(message)
-    started = perf_counter()
-    for _ in range(100):
-        ranks.sum_in_place(message)
-    found = {"step": step, "sum": (perf_counter() - started) / 100, "bytes": message.nbytes}
+    sums = repeat(lambda: ranks.sum_in_place(message), number=1, repeat=200)
+    found = {"step": step, "sum": float(np.median(sums)), "bytes": message.nbytes}
     if ranks.rank == 0:
         Path(folder, "found").write_text(json.dumps(found | {"loss": losses[0]}))
 
