@@ -7,7 +7,6 @@ import argparse
 import io
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from time import perf_counter, sleep
 
 import numpy as np
@@ -16,6 +15,7 @@ import torch
 from sklearn.neural_network import MLPRegressor
 
 import tanul
+from benchmarks.contenders.ours import layers_of
 from benchmarks.contenders.torch_network import build
 from benchmarks.layers import Conv
 from benchmarks.peak import fma_peak
@@ -50,8 +50,7 @@ def forward_flops(work: Workload) -> int:
 
 def build_ours(problem: Problem, threads: int | None = None) -> tanul.Network:
     work = problem.workload
-    layers = [getattr(tanul, type(layer).__name__)(**asdict(layer)) for layer in work.layers]
-    net = tanul.Network(layers, work.input_shape, threads=threads)
+    net = tanul.Network(layers_of(work), work.input_shape, threads=threads)
     net.set_weights(problem.flat_weights)
     return net
 

@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--device", choices=CONTENDERS, default="cpu")
     add("--only", type=lambda text: text.split(","), help="contenders, with commas between")
     add("--threads", type=int, help="hold every contender to this many cores")
-    add("--precision", choices=LOSS_TOLERANCE, default="float32", help="of products, on a GPU")
+    add("--precision", choices=LOSS_TOLERANCE, default="float32", help="of large products")
     add("--timeout", type=float, default=120, help="seconds for a contender on one workload")
     add("--json", type=Path, metavar="FILE", help="write each result here as soon as it is known")
     options = parser.parse_args()
@@ -34,8 +34,8 @@ def parse_arguments() -> argparse.Namespace:
     for given, known in (options.names, names), (options.only, contenders):
         if unknown := [name for name in given if name not in known]:
             parser.error(f"no such name: {', '.join(unknown)}. Choose from {', '.join(known)}")
-    if options.device == "cpu" and options.precision != "float32":
-        parser.error("--precision needs --device cuda")
+    if options.device == "cpu" and options.precision == "tf32":
+        parser.error("tf32 needs --device cuda")
     if options.threads is not None and not 1 <= options.threads <= core_count():
         parser.error(f"--threads must be from 1 to {core_count()}")
     return options

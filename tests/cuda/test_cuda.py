@@ -142,9 +142,9 @@ def test_no_cupy_is_a_clear_error(monkeypatch):
         tanul.Network([tanul.Dense(1)], (1,), backend="cuda")
 
 
-def test_precision_is_for_a_gpu_only():
-    with pytest.raises(tanul.TanulError, match="on the cuda back end"):
-        tanul.Network([tanul.Dense(1)], (1,), precision="bfloat16")
+def test_tf32_is_for_a_gpu_only():
+    with pytest.raises(tanul.TanulError, match="native back end, precision is float32 or bfloat16"):
+        tanul.Network([tanul.Dense(1)], (1,), precision="tf32")
 
 
 @pytest.mark.parametrize("optimizer", [LBFGS(), LevenbergMarquardt(), BruteForce(points=101)])

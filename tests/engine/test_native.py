@@ -5,6 +5,7 @@ import mmap
 import re
 import sys
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from cases import CASES, data_for, make_case
 from helpers import assert_close, check_against_numpy, check_finite_differences, jolted
 from tanul import math
 from tanul.backends import base
-from tanul.backends.native import backend, jit, pace, panels, plan, sharing, threads
+from tanul.backends.native import backend, halves, jit, pace, panels, plan, sharing, threads
 from tanul.backends.native.processor import NEON, Processor, host
 from tanul.backends.native.steps import ModuleWriter
 from tanul.backends.native.strategy import Strategy
@@ -70,6 +71,26 @@ def test_sums_taken_in_panels(name, strategy, force, monkeypatch):
     check_against_numpy(net, **case)
     plans = [compiled.plan for compiled in base._compiled.values()]
     assert any(tiling.panel for each in plans for tiling in each.tilings.values())
+
+
+@pytest.mark.skipif("+avx512bf16" not in host().features, reason="the processor lacks bfloat16")
+@pytest.mark.parametrize(("name", "strategy"), list(zip(CASES, cycle(STRATEGIES))))
+def test_bfloat16_is_near_but_not_exact(name, strategy, force, monkeypatch):
+    force(strategy)
+    monkeypatch.setattr(halves, "_FEWEST_USES", 0)
+    monkeypatch.setattr(halves, "_FEWEST_TERMS", 0)
+    net, case = make_case(name, rows=45, precision="bfloat16")
+    plain = net.copy(backend="native")
+    found, exact = net.gradients(**case), plain.gradients(**case)
+    assert_close(found, exact, 0.1)  # rounding can change which tap wins a pool
+    assert abs(found[0] - exact[0]).max() > 1e-4 * abs(exact[0]).max()
+    assert np.array_equal(net.predict(case["x"]), plain.predict(case["x"]))
+
+
+def test_bfloat16_is_refused_where_it_is_missing(monkeypatch):
+    monkeypatch.setattr(backend, "host", lambda: NEON)
+    with pytest.raises(tanul.TanulError, match="AVX-512 BF16"):
+        tanul.Network([tanul.Dense(1)], (1,), precision="bfloat16")
 
 
 SMOOTH = ["tanh", "sigmoid", "silu", "gelu", "selu", "softplus", "linear", "relu"]

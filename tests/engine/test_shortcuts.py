@@ -23,7 +23,9 @@ convolutions = st.builds(
     stride=st.sampled_from([1, 1, 2]),
     padding=st.sampled_from(["valid", "valid", "same", "causal"]),
 )
-between = st.sampled_from([[], [], [Dropout(0.3)], [BatchNorm()], [tanul.Residual([tanul.Activation("relu")])]])
+between = st.sampled_from(
+    [[], [], [Dropout(0.3)], [BatchNorm()], [tanul.Residual([tanul.Activation("relu")])]]
+)
 pools = st.sampled_from([MaxPool(2), MaxPool(3), MaxPool(3, 2), AveragePool(2)])
 stages = st.builds(lambda conv, others, pool: [conv, *others, pool], convolutions, between, pools)
 

@@ -3,15 +3,14 @@
 from tanul.backends.base import Backend
 from tanul.errors import TanulError
 
-PRECISIONS = ("float32", "tf32", "bfloat16")
+PRECISIONS = {"cuda": ("float32", "tf32", "bfloat16"), "native": ("float32", "bfloat16")}
 
 
 def choose_backend(name: str, threads: int | None = None, precision: str = "float32") -> Backend:
     """The back end of this name. Each is imported only when it is asked for."""
-    if precision not in (PRECISIONS if name == "cuda" else PRECISIONS[:1]):
+    if precision not in (known := PRECISIONS.get(name, ("float32",))):
         raise TanulError(
-            f"precision cannot be {precision!r}: it is 'float32', or on the cuda back end also "
-            "'tf32' or 'bfloat16'."
+            f"On the {name} back end, precision is {' or '.join(known)}, not {precision!r}."
         )
     if name == "cuda":
         from tanul.backends.cuda.backend import CudaBackend
@@ -20,7 +19,7 @@ def choose_backend(name: str, threads: int | None = None, precision: str = "floa
     if name == "native":
         from tanul.backends.native.backend import NativeBackend
 
-        return NativeBackend(threads)
+        return NativeBackend(threads, precision)
     if name == "numpy":
         from tanul.backends.reference import NumpyBackend
 

@@ -16,6 +16,7 @@ from contextlib import ExitStack, contextmanager
 from tanul.backends.native import functions
 from tanul.backends.native.code import Index, Int, Vector, counting
 from tanul.backends.native.frame import Frame, Point, thread_share
+from tanul.backends.native.halves import PairedContract, add_paired_products
 from tanul.backends.schedule.kernels import Access, Kernel, Store
 from tanul.program.axes import Axis
 from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
@@ -139,7 +140,9 @@ class KernelWriter:
             mask = reader.mask() if tiling.vector in self.kernel.summed else None
             for k in self._working_order(cells):
                 factors = reader.evaluate(self.term, total.inputs, cells[k])
-                if len(factors) == 2:
+                if isinstance(total, PairedContract):
+                    new = add_paired_products(factors[0], factors[1], sums[k])
+                elif len(factors) == 2:
                     new = factors[0].builtin("fmuladd", factors[1], sums[k])
                 else:
                     new = functions.apply(self.function, [sums[k], *factors])

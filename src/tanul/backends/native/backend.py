@@ -47,9 +47,9 @@ _holders: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDic
 class NativeBackend(Backend):
     has_ports = True
 
-    def __init__(self, threads: int | None) -> None:
+    def __init__(self, threads: int | None, precision: str) -> None:
         self.threads = None if threads is None else min(whole("threads", threads), MOST_THREADS)
-        self.processor = host()
+        self.processor = host().with_bfloat16() if precision == "bfloat16" else host()
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
         """An array like any other to NumPy, whose rows lie as the machine code expects them."""

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Sequence
 
 from tanul.backends.native.code import Vector
+from tanul.backends.native.halves import pack
 from tanul.program.slopes import scramble
 
 _ROUNDER = 1.5 * 2**23  # a float this large has no fraction, so adding it rounds
@@ -119,6 +120,7 @@ FUNCTIONS: dict[str, Callable[..., Vector]] = {
     "equal": lambda a, b: a.compare("oeq", b),
     "copy": lambda a: a,
     "stop_gradient": lambda a: a,
+    "pack": pack,
     "scramble": _scramble,
 }
 

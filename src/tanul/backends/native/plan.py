@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tanul.backends.native.halves import with_paired_products
 from tanul.backends.native.layout import LINE, inner_axis, lay_out, round_up
 from tanul.backends.native.panels import order_loops
 from tanul.backends.native.processor import Processor
@@ -40,6 +41,8 @@ class Plan:
         program = self.blocks.split(program, partial_sums)
         if not strategy.by_block and strategy.threads > 1 and not self.is_recall:
             program = with_split_sums(program, block, batch_size, strategy.threads)
+        if processor.uses_bfloat16 and not self.is_recall:
+            program = with_paired_products(program, block)
         fused = fuse(program, block, one_by_one=True)
         self.variables, self.tasks = fused.variables, fused.tasks
 

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import llvmlite.binding as llvm
 
@@ -17,10 +17,16 @@ class Processor:
     features: str
     width: int  # float32 numbers in a vector
     registers: int
+    uses_bfloat16: bool = False  # in the large products of a training step
 
     @property
     def family(self) -> str:
         return self.triple.split("-")[0].replace("arm64", "aarch64")
+
+    def with_bfloat16(self) -> "Processor":
+        if "+avx512bf16" not in self.features:
+            raise TanulError("precision='bfloat16' needs a GPU, or a processor with AVX-512 BF16.")
+        return replace(self, uses_bfloat16=True)
 
     def width_for(self, size: int) -> int:
         """The narrowest vector that holds `size` numbers, or else the widest."""

@@ -16,7 +16,7 @@ from tanul.program.operations import Contract
 from tanul.program.values import Map, Value
 
 CACHE = 1 << 18  # floats that a core's own cache holds, about
-_COSTLY = {"divide": 6, "sqrt": 8, "scramble": 8, "power": 35}
+_COSTLY = {"divide": 6, "sqrt": 8, "scramble": 8, "power": 35, "pack": 5}
 _COSTLY |= dict.fromkeys(["exp", "log", "sin", "cos", "erf", "sigmoid", "tanh", "softplus"], 18)
 
 
