@@ -12,7 +12,7 @@ import re
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time, thread_time
 
 import numpy as np
 
@@ -44,12 +44,16 @@ def train(folder: str, options: argparse.Namespace, mode: str | None) -> None:
     layers = [getattr(tanul, type(layer).__name__)(**asdict(layer)) for layer in work.layers]
     net = tanul.Network(layers, work.input_shape, threads=options.threads)
     net.fit(np.array(x[:2048]), np.array(y[:2048]), work.loss, batch_size=work.batch)  # compiles
-    started = perf_counter()
+    clocks = perf_counter, thread_time, process_time
+    started = [clock() for clock in clocks]
     net.fit(x, y, work.loss, batch_size=work.batch)
-    seconds = perf_counter() - started
+    seconds, own, both = (clock() - start for clock, start in zip(clocks, started, strict=True))
     peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
     place = "mapped" if mode else "in memory"
-    print(f"{work.name:8}{place:11}{len(x):12,} rows{seconds:7.2f} s{peak / 1e6:7,.0f} MB")
+    print(
+        f"{work.name:8}{place:11}{len(x):12,} rows{seconds:7.2f} s{peak / 1e6:7,.0f} MB"
+        f"   CPU: {own:.2f} s in the calling thread, {both:.2f} s in all"
+    )
 
 
 def main() -> None:
