@@ -138,6 +138,8 @@ def progress_bar() -> Iterator[Callable[["History", int], None]]:
             losses = f"loss {history.loss[-1]:.4f}"
             if history.validation_loss:
                 losses += f", on validation rows {history.validation_loss[-1]:.4f}"
+            if left := getattr(history, "seconds_left", 0):  # a search estimates it
+                losses += f", about {left:.0f} s left"
             bar.update(task, completed=len(history.loss), total=epochs, description=losses)
 
         yield move

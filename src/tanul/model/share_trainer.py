@@ -15,7 +15,7 @@ from tanul.model import sharing
 from tanul.model.journal import Journal
 from tanul.model.kinds.table import TableSchema
 from tanul.model.preparing import Share
-from tanul.model.trainers import Fitted, NetworkTrainer, Rows
+from tanul.model.trainers import Fitted, NetworkTrainer, Rows, follow, restored
 from tanul.network import Network
 from tanul.recipes.ensemble import LOOKS, EnsembleRecipe
 from tanul.recipes.table import Recipe, table_loss
@@ -120,11 +120,7 @@ class ShareTrainer(NetworkTrainer):
             journal = self.journal(checking, lambda: own)
             found = journal.finished(name)
         if found := ranks.broadcast(found) if ranks else found:
-            (description, arrays), history = found
-            place = network.backend, network.threads, network.precision
-            network = Network.from_state(description, arrays, *place)
-            network.history = history
-            return Fitted(network, recipe.batch_size, interrupted=False)
+            return Fitted(restored(*found, like=network), recipe.batch_size, interrupted=False)
         try:
             self._run(network, recipe, rows, checking, journal.store() or self.checkpoint)
         except KeyboardInterrupt:
@@ -140,20 +136,13 @@ class ShareTrainer(NetworkTrainer):
         self, network: Network, recipe: Recipe, rows: Own, checking: Rows | None,
         checkpoint: Store | str | PathLike[str] | None,
     ) -> None:  # fmt: skip
-        x, y, weights, lengths = rows
         own = slice(self.share.rank, None, self.share.ranks)
-        progress = None if self.share.rank else self.progress
-        network.fit(
-            x,
-            y,
-            loss=recipe.loss,
-            optimizer=recipe.optimizer,
-            epochs=recipe.epochs,
-            batch_size=recipe.batch_size,
-            sample_weight=weights,
-            lengths=lengths,
-            validation=[None if a is None else a[own] for a in checking] if checking else None,
-            callback=(lambda history: progress(history, recipe.epochs)) if progress else None,
+        follow(
+            recipe,
+            network,
+            rows,
+            [None if a is None else a[own] for a in checking] if checking else None,
+            None if self.share.rank else self.progress,
             watch_every=-(-recipe.epochs // (2 * LOOKS)),
             checkpoint=checkpoint,
             distributed=self.ranks is not None,

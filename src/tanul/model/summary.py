@@ -40,6 +40,8 @@ def describe(schema: Schema, run: Run, predictor: Network | Rule, adapted: Adapt
         stale = "These errors" if schema.has_classes else "These errors, and the intervals,"
         tested += f"\n{stale} are from before it adapted. Evaluate it on new {schema.sample}s."
     untested = "There were too few rows to set any aside and test, or no test was asked for."
+    if run.interrupted:
+        untested = "Training was interrupted, and the error was not measured."
     return f"{facts}\n\n{tested or untested}"
 
 

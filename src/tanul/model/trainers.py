@@ -27,8 +27,9 @@ from tanul.model.preparing import Prepared
 from tanul.model.rows import labelled
 from tanul.model.search import MOST_SETTINGS, Candidates, Search
 from tanul.model.weights import ClassWeight, class_weights
-from tanul.network import Network
+from tanul.network import Network, State
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
+from tanul.recipes.table import Recipe
 from tanul.training import History
 from tanul.training.identity import Facts, digest
 
@@ -146,31 +147,15 @@ class NetworkTrainer(Trainer):
     network: Network | Sequence[Layer] | None  # the user's own, if not the recipe's
 
     def fit(self, chosen: Indices, checking: Rows | None, epochs: int | None = None) -> Fitted:
-        x, y, weights, lengths = self.rows(chosen)
-        recipe, progress = self.schema.recipe(x, y), self.progress
+        rows = self.rows(chosen)
+        recipe = self.schema.recipe(*rows[:2])
         recipe = replace(recipe, epochs=epochs or recipe.epochs)
         network = self._fresh(recipe.layers if self.network is None else self.network)
         journal, name = self.journal(checking, lambda: _facts_of(network)), f"{len(chosen)} samples"
         if found := journal.finished(name):
-            network = Network.from_state(
-                *found[0], network.backend, network.threads, network.precision
-            )
-            network.history = found[1]
-            return Fitted(network, recipe.batch_size, interrupted=False)
+            return Fitted(restored(*found, like=network), recipe.batch_size, interrupted=False)
         try:
-            network.fit(
-                x,
-                y,
-                loss=recipe.loss,
-                optimizer=recipe.optimizer,
-                epochs=recipe.epochs,
-                batch_size=recipe.batch_size,
-                sample_weight=weights,
-                lengths=lengths,
-                validation=checking,
-                callback=(lambda history: progress(history, recipe.epochs)) if progress else None,
-                checkpoint=journal.store(),
-            )
+            follow(recipe, network, rows, checking, self.progress, checkpoint=journal.store())
         except KeyboardInterrupt:
             if not network.history.loss:  # nothing has been learned that is worth keeping
                 raise
@@ -188,6 +173,34 @@ class NetworkTrainer(Trainer):
             network = Network(layers, self.schema.shape, self.seed, backend, self.threads)
         outputs.check_fits(network, self.schema)
         return network
+
+
+def follow(
+    recipe: Recipe, network: Network, rows: Sequence[Any], checking: Sequence[Any] | None,
+    progress: Progress | None, **options: Any,
+) -> None:  # fmt: skip
+    """Fits the network as the recipe says. The options go to `Network.fit`."""
+    x, y, weights, lengths = rows
+    network.fit(
+        x,
+        y,
+        loss=recipe.loss,
+        optimizer=recipe.optimizer,
+        epochs=recipe.epochs,
+        batch_size=recipe.batch_size,
+        sample_weight=weights,
+        lengths=lengths,
+        validation=checking,
+        callback=(lambda history: progress(history, recipe.epochs)) if progress else None,
+        **options,
+    )
+
+
+def restored(state: State, history: History, like: Network) -> Network:
+    """A network that a checkpoint holds finished."""
+    network = Network.from_state(*state, like.backend, like.threads, like.precision)
+    network.history = history
+    return network
 
 
 def _facts_of(network: Network) -> Facts:
