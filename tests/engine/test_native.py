@@ -39,7 +39,7 @@ def force(monkeypatch):
         )
         monkeypatch.setattr(pace.Pace, "threads_for", lambda self, cycles: self.threads)
         monkeypatch.setattr(threads, "_WORTH_WAKING", 0)
-        monkeypatch.setattr(threads, "_CYCLES_PER_LOOK", 1e-3)  # so that every helper is waited for
+        monkeypatch.setattr(threads, "_CYCLES_PER_LOOK", 0.2)  # so that every helper is waited for
         monkeypatch.setattr(base, "_compiled", {})
 
     return use
