@@ -13,6 +13,7 @@ from tanul.cli.commands.evaluate import evaluate
 from tanul.cli.commands.example import example
 from tanul.cli.commands.explain import explain
 from tanul.cli.commands.export import export
+from tanul.cli.commands.playground import playground
 from tanul.cli.commands.predict import predict
 from tanul.cli.commands.train import train
 from tanul.errors import TanulError
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (train, predict, evaluate, compare, cluster, explain, export, example):
+for command in (train, predict, evaluate, compare, cluster, explain, playground, export, example):
     app.command()(command)
 
 # Typer does not export the class of all mistakes in a command, but this is its child.

@@ -1,0 +1,172 @@
+"""A table as scaled training and test rows, and the way back from a network to a whole model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Unpack
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tanul.data.encoders import OneHot, Scaled, place_among
+from tanul.data.inputs import Input
+from tanul.data.samples import Samples
+from tanul.data.scaling import Floats, Scaler, Scaling
+from tanul.data.sources import read_table
+from tanul.data.split import SLICES, copy_groups, deal_slices
+from tanul.data.table import Reading, ReadingOptions
+from tanul.data.targets import Quantities, Target
+from tanul.errors import TanulError
+from tanul.layers import Layer, Scope
+from tanul.model.description import Run
+from tanul.model.held_out import HeldOut
+from tanul.model.kinds.columns import Columns
+from tanul.model.kinds.table import TableSchema, point_out_leaks
+from tanul.model.model import Model
+from tanul.model.preparing import Answers, Choices
+from tanul.model.rows import read_with_targets
+from tanul.network import Network
+from tanul.program.values import Value
+
+MOST_ROWS, MOST_NUMBERS, MOST_CLASSES = 50_000, 10_000_000, 200
+# A schema bends large numbers towards ±3, and the course's scalings are straight. So numbers pass
+# through the schema this many times smaller, where it is straight too, and `Rescale` follows.
+_SHRINK = 2.0**20
+
+
+@dataclass
+class Rescale(Layer):
+    """x · factor + offset, column by column. Neither is learned."""
+
+    factor: Floats
+    offset: Floats
+
+    def forward(self, x: Value, scope: Scope) -> Value:
+        factor = scope.weight("factor", x.axes[-1:], self.factor, rate=0)
+        return x * factor + scope.weight("offset", x.axes[-1:], self.offset, rate=0)
+
+    def describe(self) -> str:
+        return "Rescale"
+
+
+class Problem:
+    """A table, split and scaled. `x` (rows, inputs) and `y` are the training rows for `fit`.
+
+    Scaling, categories and the filling of empty cells come from the training rows alone.
+    """
+
+    def __init__(
+        self,
+        data: object,
+        target: str,
+        task: str | None = None,
+        scaling: Scaling | Literal["none"] = "standard",
+        test: float = 0.3,
+        seed: int = 0,
+        **reading: Unpack[ReadingOptions],
+    ) -> None:
+        whole = read_table(data, (), Reading(**reading))
+        _check_limit("rows", whole.cells.height, MOST_ROWS)
+        table, cells = read_with_targets(
+            replace(whole, notes=[*whole.notes], odd_rows=[]), None, [target], whole.reading
+        )
+        choices = Choices(task=task)
+        answers = Answers.read(cells, table, choices)
+        columns = Columns.read(replace(table, cells=table.cells[answers.places]), choices)
+        slices = deal_slices(copy_groups([*columns.values.values()]), answers.strata(), seed)
+        self.is_test = (slices >= 0) & (slices < round(test * SLICES))
+        self.training, self.test = np.flatnonzero(~self.is_test), np.flatnonzero(self.is_test)
+
+        inputs = [_shrunk(one) for one in columns.fit(self.training, table.notes)]
+        known = answers.fit(self.training, table.notes)
+        self.schema = TableSchema(known, table.cells.columns, inputs)
+        _check_limit("classes", known.width, MOST_CLASSES)
+        _check_limit("numbers (rows × inputs)", len(slices) * self.schema.width, MOST_NUMBERS)
+        point_out_leaks(columns, answers.values, table.notes)
+        self.notes = list(dict.fromkeys(map(str, table.notes)))
+        self.left_out, self.places = columns.left_out, answers.places
+
+        # A column for each input: numbers and days as they are, categories as places, or NaN.
+        self.values = np.column_stack(list(map(_as_numbers, inputs, columns.values.values())))
+        self.truth: NDArray[Any] = known.truth(answers.values)
+        self.target: Target = known  # as the bare network sees it
+        if isinstance(known, Quantities):
+            scaler = _scaler(self.truth[self.training], scaling)
+            self.target = Quantities(known.columns, scaler.shift.tolist(), scaler.scale.tolist())
+        self._rescale = _rescaling(self.schema, _scaler(self.values[self.training], scaling))
+        x, y = self.scaled(self.values), self.target.encode(self.truth)
+        self.x, self.y = x[self.training], y[self.training]
+        self.test_x, self.test_y = x[self.test], y[self.test]
+
+    @property
+    def outputs(self) -> int:
+        """One unit is enough for two classes."""
+        return self.target.width if self.target.width > 2 else 1
+
+    def scaled(self, values: Floats) -> NDArray[np.float32]:
+        """Rows like those of `values`, as the network takes them."""
+        encoded = self.schema.encoding(values)[0]
+        return (encoded * self._rescale.factor + self._rescale.offset).astype(np.float32)
+
+    def model(self, layers: Sequence[Layer], trained: Network, epochs: int, batch: int) -> Model:
+        """A model with the weights of the `trained` layers, which takes the table's own values."""
+        known, own = self.schema.target, self.target
+        last = []
+        if isinstance(known, Quantities) and isinstance(own, Quantities):
+            factor = own.scaler.scale / known.scaler.scale
+            last = [Rescale(factor, known.scaler.apply(own.scaler.shift))]
+        network = Network([self._rescale, *layers, *last], self.schema.shape, trained.seed)
+        weights, learned = network.get_weights(), trained.get_weights()
+        weights[2 : 2 + len(learned)] = learned
+        network.set_weights(weights)
+
+        samples, judges = Samples(self.schema.encoding(self.values[self.test])[0]), len(self.test)
+        held_out = HeldOut(
+            known, self.places[self.test], samples, self.truth[self.test],
+            [(network, np.arange(judges))],
+        )  # fmt: skip
+        run = Run(
+            training_rows=len(self.x), validation_rows=0, test_rows=judges, refit_rows=0,
+            members=0, cross_validated=False, batch_size=batch, left_out=self.left_out,
+            epochs=epochs, kept_epoch=epochs, interrupted=False, notes=self.notes,
+            scores=held_out.scores() if judges else {}, misses=held_out.misses() if judges else [],
+            class_weights=[],
+        )  # fmt: skip
+        return Model(network, self.schema, run, held_out if judges else None)
+
+
+def _check_limit(what: str, count: int, most: int) -> None:
+    if count > most:
+        raise TanulError(
+            f"The playground takes up to {most:,} {what}, and this table has {count:,}. "
+            "For more, use tanul train."
+        )
+
+
+def _shrunk(one: Input) -> Input:
+    if isinstance(one.encoder, OneHot):
+        return one
+    return replace(one, encoder=replace(one.encoder, spread=one.encoder.spread * _SHRINK))
+
+
+def _as_numbers(one: Input, values: pl.Series) -> Floats:
+    if isinstance(one.encoder, OneHot):
+        values = place_among(values, one.encoder.levels).fill_null(-1).set(values.is_null(), None)
+    return values.cast(pl.Float64).to_numpy()
+
+
+def _scaler(rows: Floats, scaling: Scaling | Literal["none"]) -> Scaler:
+    if scaling == "none":
+        return Scaler(np.zeros(rows.shape[1]), np.ones(rows.shape[1]))
+    return Scaler.fit(rows, scaling)
+
+
+def _rescaling(schema: TableSchema, scaler: Scaler) -> Rescale:
+    """From the schema's (x − median) / spread to the scaler's (x − shift) / scale."""
+    factor, offset, place = np.ones(schema.width), np.zeros(schema.width), 0
+    for one, shift, scale in zip(schema.inputs, scaler.shift, scaler.scale, strict=True):
+        if isinstance(one.encoder, Scaled):
+            factor[place] = one.encoder.spread / scale
+            offset[place] = (one.encoder.centre - shift) / scale
+        place += one.encoder.width
+    return Rescale(factor, offset)

@@ -1,0 +1,46 @@
+// Recall: a field for each input, and the network's answer.
+import { field, select } from "./controls.js";
+import { $, make, refill } from "./dom.js";
+import { markIcon } from "./paint.js";
+import { dateOf, daysOf, figure, nameOf } from "./words.js";
+
+const MOST_FIELDS = 200;
+
+/** `typed` holds the values that differ from the typical row, by their input's place. */
+export function showFields({ scene, typed, settings }, look) {
+  const places = new Set(scene ? [...scene.axes, ...scene.inputs.slice(0, MOST_FIELDS).keys()] : []);
+  refill($("typed"), [...places].map((place) => {
+    const input = scene.inputs[place];
+    const control = controlFor(input, place in typed ? typed[place] : input.typical);
+    control.id = `typed-${place}`;
+    control.oninput = () => {
+      const number = input.kind === "date" ? daysOf(control.valueAsNumber) : +control.value;
+      typed[place] = control.value === "" ? null : number;
+      look();
+    };
+    return field(nameOf(input.name, settings), control);
+  }));
+}
+
+function controlFor({ levels, kind }, value) {
+  if (levels) return select("", levels.map((level, k) => [String(k), level]), String(value));
+  if (kind === "date") return make("input", { type: "date", value: value === null ? "" : dateOf(value) });
+  return make("input", { type: "number", step: "any", value });
+}
+
+/** Gives each input the value that its field would show: short, and for a category a whole one. */
+export function typeIn({ scene, typed }, places, values) {
+  places.forEach((place, k) => {
+    const { levels, kind } = scene.inputs[place];
+    const whole = Math.round(values[k]);
+    const digits = Math.abs(values[k]) < 1000 ? +values[k].toPrecision(4) : whole;
+    typed[place] = levels ? Math.max(0, Math.min(whole, levels.length - 1)) : kind === "date" ? whole : digits;
+  });
+}
+
+export function showAnswer({ scene, frame, settings }) {
+  const recall = frame?.recall;
+  if (!recall) return $("answer").replaceChildren();
+  if (scene.span) return $("answer").replaceChildren(`${nameOf(scene.target, settings)} = ${figure(recall.value, "long")}`);
+  $("answer").replaceChildren(markIcon(recall.class), ` ${scene.labels[recall.class]} · ${figure(recall.probability, "percent")}`);
+}
