@@ -33,6 +33,7 @@ def force(monkeypatch):
 
     def use(strategy):
         monkeypatch.setattr(plan, "candidates", lambda *_: [strategy])
+        monkeypatch.setattr(plan, "keeping_rows", lambda *_: [])
         monkeypatch.setattr(plan, "_WORTH_SHARING", 100)
         monkeypatch.setattr(
             sharing, "is_large", lambda w, _: len(w.axes) == 2 and w.name[0] in "WU"
@@ -71,6 +72,12 @@ def test_sums_taken_in_panels(name, strategy, force, monkeypatch):
     check_against_numpy(net, **case)
     plans = [compiled.plan for compiled in base._compiled.values()]
     assert any(tiling.panel for each in plans for tiling in each.tilings.values())
+
+
+def test_large_blocks_keep_their_rows(force):
+    force(Strategy(2, lanes_are_samples=True, block_size=48, by_block=True, keeps_rows=True))
+    net, case = make_case("classes", rows=200)
+    check_against_numpy(net, **case, batch_size=90)
 
 
 @pytest.mark.skipif("+avx512bf16" not in host().features, reason="the processor lacks bfloat16")

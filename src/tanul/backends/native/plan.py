@@ -7,7 +7,7 @@ from tanul.backends.native.layout import LINE, inner_axis, lay_out, round_up
 from tanul.backends.native.panels import order_loops
 from tanul.backends.native.processor import Processor
 from tanul.backends.native.sharing import with_split_sums
-from tanul.backends.native.strategy import Strategy, candidates
+from tanul.backends.native.strategy import Strategy, candidates, keeping_rows
 from tanul.backends.native.tiles import CACHE, Tiling, best_tiling
 from tanul.backends.schedule.blocks import Blocks
 from tanul.backends.schedule.fusion import fuse
@@ -19,12 +19,16 @@ from tanul.program.values import Value
 
 _WORTH_SHARING = 600  # cycles; a shorter task is quicker on one thread than with a wait after it
 _BETWEEN_CORES = 0.15  # cycles for each number
+_BEYOND_CACHE = 0.5  # likewise
 
 
 def best_plan(program: Program, batch_size: int, threads: int, processor: Processor) -> Plan:
-    strategies = candidates(program, batch_size, threads, processor)
-    plans = (Plan(program, batch_size, strategy, processor) for strategy in strategies)
-    return min(plans, key=lambda plan: plan.cycles).finished()
+    def best_of(strategies: list[Strategy], *others: Plan) -> Plan:
+        plans = (Plan(program, batch_size, strategy, processor) for strategy in strategies)
+        return min([*others, *plans], key=lambda plan: plan.cycles)
+
+    best = best_of(candidates(program, batch_size, threads, processor))
+    return best_of(keeping_rows(best.strategy, program, batch_size, processor), best).finished()
 
 
 class Plan:
@@ -38,7 +42,7 @@ class Plan:
         self.blocks = Blocks.of(batch_size, strategy.block_size)
         block = self.blocks.block
         partial_sums = strategy.by_block and block.size > 1
-        program = self.blocks.split(program, partial_sums)
+        program = self.blocks.split(program, partial_sums, 1 if strategy.keeps_rows else 4)
         if not strategy.by_block and strategy.threads > 1 and not self.is_recall:
             program = with_split_sums(program, block, batch_size, strategy.threads)
         if processor.uses_bfloat16 and not self.is_recall:
@@ -66,6 +70,8 @@ class Plan:
         self.cycles = 0.0
         for task, around in tasks_in(self.step):
             self._weigh(task, tuple(loop.axis for loop in around))
+        whole_batch = sum(b.size for b in self.buffers if block in b.axes and block not in b.reused)
+        self.cycles += _BEYOND_CACHE * max(0, whole_batch / strategy.threads - CACHE / 2)
         if strategy.threads > 1:
             self.step = with_waits(self.step, block, self.shared)
             waits = (around for task, around in tasks_in(self.step) if isinstance(task, Wait))
@@ -149,5 +155,8 @@ class Plan:
             if task in self.shared and self.blocks.block in task.axes:
                 # What one core writes, another will read.
                 cycles += _BETWEEN_CORES * count(without(task.axes, around)) / 2
+            elif task in self.shared:  # a sum over the batch reads the other threads' blocks
+                rows = {b for b in task.reads() if self.blocks.block in b.axes}
+                cycles += _BETWEEN_CORES * sum(buffer.size for buffer in rows) / 2
             cycles *= count(around)
         self.cycles += cycles

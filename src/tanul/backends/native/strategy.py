@@ -1,6 +1,6 @@
 """The large choices for a program: what fills the vectors, and how threads share the work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tanul.backends.native.layout import round_up
 from tanul.backends.native.processor import Processor
@@ -20,6 +20,7 @@ class Strategy:
     lanes_are_samples: bool  # or else a layer's units
     block_size: int  # samples
     by_block: bool  # each thread takes whole blocks, or else a share of each kernel
+    keeps_rows: bool = False  # each block's gradients pass between cores, in place of its rows
 
 
 def useful_threads(program: Program, batch_size: int, cores: int, processor: Processor) -> int:
@@ -36,10 +37,7 @@ def candidates(
     program: Program, batch_size: int, threads: int, processor: Processor
 ) -> list[Strategy]:
     """The strategies worth planning."""
-    rows = (v for v in walk(program.roots) if SAMPLES in v.axes and not isinstance(v, View))
-    # Fusion keeps about two values in three out of memory.
-    cached_rows = 3 * CACHE // max(1, sum(count(value.axes) for value in rows))
-    width = processor.width_for(batch_size)
+    cached_rows, width = _cached_rows(program), processor.width_for(batch_size)
 
     def longest_share(size: int) -> int:
         return round_up(-(-batch_size // threads), size)
@@ -60,3 +58,22 @@ def candidates(
     if threads > 1 and has_large_weights:
         found.append(Strategy(threads, False, -(-batch_size // -(-batch_size // 64)), False))
     return found
+
+
+def keeping_rows(
+    usual: Strategy, program: Program, batch_size: int, processor: Processor
+) -> list[Strategy]:
+    """The same with the largest blocks, if those hold more numbers than the weights do."""
+    share, cached_rows = -(-batch_size // usual.threads), max(1, _cached_rows(program))
+    size = -(-share // -(-share // cached_rows))
+    weights = sum(count(variable.axes) for variable in program.variables if variable.rate)
+    if usual.threads == 1 or not program.updates or size * CACHE // cached_rows < weights // 2:
+        return []
+    size = round_up(size, processor.width) if usual.lanes_are_samples else size
+    return [replace(usual, block_size=size, by_block=True, keeps_rows=True)] * (size >= 32)
+
+
+def _cached_rows(program: Program) -> int:
+    rows = (v for v in walk(program.roots) if SAMPLES in v.axes and not isinstance(v, View))
+    # Fusion keeps about two values in three out of memory.
+    return 3 * CACHE // max(1, sum(count(value.axes) for value in rows))

@@ -19,8 +19,11 @@ class Blocks:
     def of(cls, batch_size: int, block_size: int) -> "Blocks":
         return cls(Axis("block", -(-batch_size // block_size)), Axis("lane", block_size))
 
-    def split(self, program: Program, partial_sums: bool) -> Program:
-        """The program with the samples' axis replaced by these two."""
+    def split(self, program: Program, partial_sums: bool, shrinking: int = 4) -> Program:
+        """The program with the samples' axis replaced by these two.
+
+        A product has `partial_sums` if it reads `shrinking` times as many numbers as it gives.
+        """
 
         def change(value: Value, inputs: tuple[Value, ...]) -> Value:
             if isinstance(value, Count) and value.axes == (SAMPLES,):
@@ -29,14 +32,14 @@ class Blocks:
                 axes = (self.block, self.lane, *without(value.axes, [SAMPLES]))
                 return replace(value, axes=axes, inputs=inputs)
             value = remade(value, inputs)
-            if partial_sums and self._is_small_sum(value):
+            if partial_sums and self._is_small_sum(value, shrinking):
                 each_block = replace(value, axes=(self.block, *value.axes))
                 return Reduce(value.axes, (each_block,))
             return value
 
         return program.rewritten(change)
 
-    def _is_small_sum(self, value: Value) -> bool:
+    def _is_small_sum(self, value: Value, shrinking: int) -> bool:
         """Whether to sum each block while it is in the cache, and add those sums up afterwards.
 
         That pays when the sum is far smaller than what goes into it, as for a convolution.
@@ -44,7 +47,7 @@ class Blocks:
         if not isinstance(value, Contract | Reduce) or self.block not in value.input_axes:
             return False
         read = sum(count(without(_stored_axes(v), [self.block])) for v in value.inputs)
-        return read > count(value.axes) * (4 if isinstance(value, Contract) else 64)
+        return read > count(value.axes) * (shrinking if isinstance(value, Contract) else 64)
 
 
 def _stored_axes(value: Value) -> Axes:
