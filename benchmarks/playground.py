@@ -16,7 +16,8 @@ RUNS = 5
 # Presses a button, and counts the frames drawn until `done`. It runs in the page.
 WATCH = """([button, until]) => new Promise((resolve) => {
   const epoch = document.getElementById("epoch");
-  const scores = () => [...document.querySelectorAll("#scores b")].map((b) => parseFloat(b.textContent));
+  const shown = document.getElementById("scores").getElementsByTagName("b");
+  const scores = () => [...shown].map((score) => parseFloat(score.textContent));
   const start = performance.now();
   let frames = 0, last = epoch.textContent, restarted = false;
   const watcher = new MutationObserver(() => {

@@ -23,7 +23,7 @@ def test_it_learns_steps_and_leaves_other_tabs_alone(visit):
     page.click("#next")
     expect(page.locator("math").first).to_have_attribute("aria-label", "z2 = X W1 + b1")
     page.click("[data-lang=hu]")
-    expect(page.locator("#walk-title")).to_have_text("Előre: 1. réteg")
+    expect(page.locator("#walk-title")).to_have_text("Előre: 1. rejtett réteg")
     expect(page.locator("#epoch")).not_to_have_text("0")
 
     page.click("#add-layer")
@@ -50,7 +50,7 @@ def test_an_upload_stays_text_and_its_model_predicts_the_same(visit, messy, tmp_
     with page.expect_download() as download:
         page.click("[data-take=model]")
     model = tanul.load(download.value.path())
-    label, percent = page.inner_text("#answer").strip(" %").split(" · ")
+    label, percent = page.inner_text("#answer").strip(), page.inner_text("#odds b").strip("%")
     assert model.predict(row).tolist() == [label]
     assert 100 * model.predict_proba(row).max() == pytest.approx(float(percent), abs=0.06)
 

@@ -29,7 +29,7 @@ class Tab:
         self.settings = settings
         self.first = self.set()
 
-    def ask(self, name, **details):
+    def ask(self, name, /, **details):
         return json.loads(
             json.dumps(self.session.answer({"ask": name, **details}), allow_nan=False)
         )
@@ -62,7 +62,8 @@ def test_the_course_preset_gives_the_numbers_of_the_course():
 
     stages = tab.ask("walk", row=0)["stages"]
     assert [(stage["way"], stage["column"]) for stage in stages] == [
-        ("forward", 0), ("forward", 1), ("forward", 2), ("cost", 2), ("backward", 2), ("backward", 1),
+        ("forward", 0), ("forward", 1), ("forward", 2),
+        ("cost", 2), ("backward", 2), ("backward", 1),
     ]  # fmt: skip
     (said,), (delta,) = stages[2]["values"], stages[4]["values"]
     assert delta == pytest.approx(-2 * (y[0] - said) * said * (1 - said), 1e-5)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.data.encoders import OneHot
+from tanul.data.encoders import OneHot, Scaled
 from tanul.data.scaling import Floats
 from tanul.errors import TanulError
 from tanul.model.sandbox.problem import Problem
 
-SIDE, SMALL_SIDE = 96, 24  # cells across the large map, and across a neuron's
+SIDE, SMALL_SIDE = 96, 28  # cells across the large map, and across a neuron's
 MOST_DOTS = 600
 _GRID_NUMBERS = 1_000_000  # a wide table gets a coarser map
 
@@ -86,8 +86,11 @@ def span(values: Floats) -> tuple[float, float]:
 def _typical(problem: Problem, k: int) -> float:
     """The median of a number, or the commonest category."""
     encoder = problem.schema.inputs[k].encoder
-    if not isinstance(encoder, OneHot):
-        return encoder.centre
+    if problem.schema.inputs[k].column.kind == "date" and isinstance(encoder, Scaled):
+        return float(round(encoder.centre))
+    if isinstance(encoder, Scaled):
+        # Rounded to a thousandth of the range or finer, so that it reads well in a field.
+        return round(encoder.centre, 3 - int(np.floor(np.log10(encoder.high - encoder.low))))
     places = problem.values[problem.training, k]
     return float(np.bincount(places[places >= 0].astype(int)).argmax())
 

@@ -17,10 +17,10 @@ PRESETS: dict[str, dict[str, str]] = {
     "xor": {},
     "spirals": {"hidden": "10,10,8", "rate": "0.01"},
     "blobs": {"hidden": "5", "noise": "0.3"},
-    "curve": {"hidden": "8,6", "rate": "0.01", "noise": "0.2"},
+    "curve": {"hidden": "8,6", "rate": "0.01", "noise": "0.2", "rival": "neighbours"},
     "course": {
         "hidden": "3", "activation": "sigmoid", "k": "1", "scaling": "max", "course": "yes",
-        "optimiser": "sgd", "rate": "0.5", "batch": "0", "test": "0",
+        "optimiser": "sgd", "rate": "0.5", "batch": "0", "test": "0", "rival": "neighbours",
     },
     "drawn": {"hidden": "8,6", "rate": "0.01", "test": "0"},
     "file": {"hidden": "8,6", "rate": "0.001"},

@@ -10,7 +10,7 @@ from tanul.classic.rule import Examples
 from tanul.data.encoders import OneHot
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
-from tanul.data.targets import Classes
+from tanul.data.targets import Classes, Quantities
 from tanul.errors import TanulError
 from tanul.model import outputs
 from tanul.model.methods import METHODS
@@ -37,10 +37,10 @@ def _labels(problem: Problem) -> list[str]:
 
 
 def shown_inputs(plane: Plane) -> list[int]:
-    """The input units that are drawn. Those of the plane's axes are sure of a place."""
+    """The input units that are drawn. The plane's axes come first, then other columns."""
     schema = plane.problem.schema
-    own = [schema.places_of(k) for k in plane.drawn]
-    wanted = [*(places[0] for places in own), *range(min(schema.width, MOST_ENDS))]
+    columns = [*plane.drawn, *range(min(len(schema.inputs), MOST_ENDS))]
+    wanted = [*(schema.places_of(k)[0] for k in columns), *range(min(schema.width, MOST_ENDS))]
     return sorted(list(dict.fromkeys(wanted))[:MOST_ENDS])
 
 
@@ -96,7 +96,9 @@ def result(predictor: outputs.Predictor, plane: Plane) -> Json:
     if problem.schema.has_classes:
         second, first = np.sort(said, axis=1)[:, -2:].T
         chosen = outputs.decide(predictor, said)
-        lead = (first - second) * (chosen >= 0)
+        # By the log of the odds, since probabilities near 1 would all look the same.
+        odds = np.log(first / np.maximum(second, outputs.SMALLEST_PROBABILITY))
+        lead = np.where(chosen >= 0, odds / (odds + 3), 0)
         return view | {"classes": _picture(chosen), "levels": _picture(255 * lead)}
     low, high = span(problem.truth)
     line = plain(said.ravel()) if len(plane.drawn) == 1 else None
@@ -107,7 +109,8 @@ def recalled(predictor: outputs.Predictor, problem: Problem, row: Floats) -> Jso
     said = _answers(predictor, problem, problem.scaled(row))
     if not problem.schema.has_classes:
         return {"value": plain(said[0, 0])}
-    return {"class": int(said.argmax()), "probability": plain(said.max())}
+    likeliest = np.argsort(-said[0], kind="stable")[:2].tolist()
+    return {"class": likeliest[0], "odds": [[k, plain(said[0, k])] for k in likeliest]}
 
 
 def frame(practice: Practice, plane: Plane) -> Json:
@@ -116,7 +119,9 @@ def frame(practice: Practice, plane: Plane) -> Json:
     layers = [twin.predict(plane.small_grid, layer=k) for k in range(len(practice.layers))]
     layers = [plane.small_grid[:, inputs], *layers[:-1], layers[-1][:, :MOST_ENDS]]
     if problem.schema.has_classes and problem.outputs == 1:
-        layers[-1] = 1 - 2 * layers[-1]  # in the colours of the two classes
+        layers[-1] = 2 * layers[-1] - 1  # from the first class to the second
+    if isinstance(problem.target, Quantities):  # in the colours of the large map
+        layers[-1] = np.interp(problem.target.scaler.undo(layers[-1]), span(problem.truth), [-1, 1])
     maps = [_picture(127.5 * (1 + a / np.maximum(np.abs(a).max(axis=0), 1)).T) for a in layers]
     weights = [w for w in twin.get_weights() if w.ndim == 2]
     weights[0] = weights[0][inputs]

@@ -67,7 +67,10 @@ def _with_helpers(steps: list[Step], helpers: Sequence[Step]) -> list[Step]:
 
 
 def _equations(draft: Draft, steps: list[Step]) -> list[Json]:
-    equations = [passes._equation(draft, step) for step in steps]
+    draft.section("forward")
+    passes.show(draft, steps)
+    equations = draft.sections[-1].blocks[0]
+    assert isinstance(equations, list)
     return [
         {
             "math": as_mathml(one.formula, draft.say("decimal")),

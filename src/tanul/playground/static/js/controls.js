@@ -27,7 +27,7 @@ export function showControls({ settings, scene, columns, fileName, limits }, cha
     control.onchange ??= () => change({ [name]: control.value });
     return field(say(name), control, className);
   };
-  const menu = (name, options, className, value = settings[name]) => bound(name, select("", options, value), className);
+  const menu = (name, options, value = settings[name]) => bound(name, select("", options, value));
   const typed = (name, properties) => bound(name, make("input", { value: settings[name], ...properties }));
   const slider = (name, max, step, form) => {
     const label = bound(name, make("input", { type: "range", max, step, value: settings[name] }));
@@ -51,9 +51,9 @@ export function showControls({ settings, scene, columns, fileName, limits }, cha
   ]);
   const inputs = scene?.inputs.map((input) => input.name) ?? [];
   const axes = inputs.length > 1 ? ["across", "up"] : [];
-  refill($("axis-fields"), axes.map((name, k) => menu(name, verbatim(inputs), "", inputs[scene.axes[k]])));
+  refill($("axis-fields"), axes.map((name, k) => menu(name, verbatim(inputs), inputs[scene.axes[k]])));
   const rivals = scene?.rivals ?? [settings.rival];
-  refill($("rival-fields"), [menu("rival", worded("rival", rivals), "", rivals.includes(settings.rival) ? settings.rival : "linear")]);
+  refill($("rival-fields"), [menu("rival", worded("rival", rivals), rivals.includes(settings.rival) ? settings.rival : "linear")]);
 
   const activations = ["tanh", "sigmoid", "relu", "saturating_linear", "step", "linear"];
   const activation = menu("activation", worded("activation", activations));
@@ -63,8 +63,8 @@ export function showControls({ settings, scene, columns, fileName, limits }, cha
   refill($("learning-fields"), [
     activation,
     typed("k", { type: "number", min: 0.1, max: 20, step: "any", disabled: !USUAL_K[settings.activation] }),
-    menu("scaling", worded("scaling", ["standard", "minmax", "max", "none"]), "whole"),
-    menu("optimiser", worded("optimiser", ["adam", "sgd", "momentum"]), "whole"),
+    menu("scaling", worded("scaling", ["standard", "minmax", "max", "none"])),
+    menu("optimiser", worded("optimiser", ["adam", "sgd", "momentum"])),
     menu("rate", counted(RATES)),
     menu("batch", counted([1, 4, 8, 16, 32, 64, 128, 256, 0], "all_rows")),
     menu("decay", counted([0, 0.001, 0.01, 0.03, 0.1, 0.3, 1], "none")),
@@ -74,6 +74,7 @@ export function showControls({ settings, scene, columns, fileName, limits }, cha
 
   showLayers(settings.hidden ? settings.hidden.split(",").map(Number) : [], limits, change);
   $("choose").textContent = fileName || say("choose");
+  document.body.dataset.data = settings.data;
   for (const part of all("[data-for]")) part.hidden = part.dataset.for !== settings.data;
   for (const button of all("[data-lang]")) button.ariaPressed = button.dataset.lang === settings.lang;
 }
@@ -105,4 +106,5 @@ function showLayers(hidden, limits, change) {
   ];
   heads.forEach((head, k) => (head.style.left = `${100 * columnShare(k, heads.length)}%`));
   refill($("widths"), heads);
+  $("widths").classList.toggle("narrow", $("widths").clientWidth / heads.length < 80);
 }

@@ -22,15 +22,19 @@ export function drawCurve(frame) {
   for (const k of [0, 1]) $(`loss-${k}`).textContent = k in (frame?.losses ?? []) ? figure(frame.losses[k]) : "–";
   if (!frame) return;
   const powers = history.flatMap((point) => point.powers);
-  const high = Math.ceil(Math.max(...powers));
-  const low = Math.min(Math.floor(Math.min(...powers)), high - 2);
+  const high = Math.max(...powers) + 0.1;
+  const low = Math.min(Math.min(...powers) - 0.1, high - 0.9);
   const last = Math.max(150, frame.epoch);
   const x = (epoch) => LEFT + ((width - LEFT - 6) * Math.log1p(epoch)) / Math.log1p(last);
   const y = (power) => ABOVE + ((height - BELOW - ABOVE) * (high - power)) / (high - low);
 
-  for (let power = high; power >= low; power -= Math.ceil((high - low) / 4)) {
-    stroke(pen, [[LEFT, y(power)], [width, y(power)]], LINE, 1);
-    write(pen, figure(Number(`1e${power}`)), LEFT - 5, y(power), "right");
+  for (let power = Math.floor(high); power > low - 1; power -= Math.ceil((high - low) / 5)) {
+    for (const cost of (high - low < 2 ? [1, 2, 5] : [1]).map((digit) => Number(`${digit}e${power}`))) {
+      const level = y(Math.log10(cost));
+      if (level < ABOVE || level > height - BELOW) continue;
+      stroke(pen, [[LEFT, level], [width, level]], LINE, 1);
+      write(pen, figure(cost), LEFT - 5, level, "right");
+    }
   }
   write(pen, say("epoch"), 0, height - 6, "left");
   for (let epoch = 10; x(epoch) < width - 20; epoch *= 10) write(pen, figure(epoch, "count"), x(epoch), height - 6);

@@ -7,7 +7,7 @@ import { connect, pack } from "./link.js";
 import { neuronAt } from "./network.js";
 import { showBrushes, watchMap } from "./pointing.js";
 import { showFacts, tell } from "./readouts.js";
-import { showFields, typeIn } from "./recall.js";
+import { showFields } from "./recall.js";
 import { drawFrame, drawRival } from "./screen.js";
 import { showWalk } from "./walk.js";
 import { say, speak } from "./words.js";
@@ -19,9 +19,9 @@ const draw = () => drawFrame(state);
 const fromAddress = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 let version = 0; // of the settings. An answer for an earlier one is never drawn.
 let wanted = {}; // the last settings that were sent
-let accepted = {}; // the last settings that the engine took
+let accepted = { lang: fromAddress().lang === "hu" ? "hu" : "en" }; // the last settings that the engine took
 
-await speak(fromAddress().lang === "hu" ? "hu" : "en");
+await speak(accepted.lang);
 const { ask, limits } = await connect((why) => {
   state.playing = false;
   for (const control of all("button, select, input")) control.disabled = true;
@@ -62,17 +62,12 @@ function begin({ settings, scene, frame, columns, waiting, trouble }) {
   const isSameTable = JSON.stringify(scene?.inputs) === JSON.stringify(state.scene?.inputs);
   Object.assign(state, { settings, scene, frame, columns, rival: null, walk: null });
   if (!isSameTable) state.typed = {};
-  if (scene && !isSameTable) {
-    const inputs = scene.inputs.slice(0, 200);
-    typeIn(state, [...inputs.keys()], inputs.map((input) => input.typical));
-  }
   if (!frame?.epoch) forget();
   if (frame) remember(frame);
   else state.playing = state.walking = false;
   tell(trouble && "bad_data", trouble);
   $("prompt").textContent = waiting ? say(`waiting_${waiting}`) : "";
   document.body.classList.remove("busy");
-  document.body.classList.toggle("drawing", settings.data === "drawn");
   showDatasets(settings.data, choose);
   showBrushes(change);
   showFacts(scene, frame);
@@ -80,7 +75,9 @@ function begin({ settings, scene, frame, columns, waiting, trouble }) {
   layOut();
 }
 
+let width; // of the window. A phone's keyboard changes only its height.
 function layOut() {
+  width = innerWidth;
   document.body.classList.toggle("walking", state.walking);
   showControls(state, change);
   showWalk(state.walk, state.stage);
@@ -89,9 +86,9 @@ function layOut() {
 }
 
 function choose(data) {
-  const { lang, rival, points } = state.settings;
+  const { lang, points } = state.settings;
   if (data === "file" && !state.fileName) $("file").click();
-  apply({ data, lang, rival, points: data === "drawn" ? points : "" });
+  apply({ data, lang, points: data === "drawn" ? points : "" });
 }
 
 function show(frame) {
@@ -151,7 +148,9 @@ function turnTo(stage) {
 function setWalking(walking) {
   Object.assign(state, { walking, walk: null, stage: 0, playing: state.playing && !walking });
   layOut();
-  if (walking) walk(0);
+  if (!walking) return;
+  $("network-card").scrollIntoView();
+  walk(0);
 }
 
 async function upload(file) {
@@ -162,8 +161,8 @@ async function upload(file) {
   version++;
   ask("upload", { name: file.name, content });
   // A file that an address was waiting for keeps that address's settings.
-  const { data, lang, rival } = state.settings;
-  const kept = data !== "file" ? { lang, rival } : { ...state.settings, ...(state.fileName && ABOUT_A_FILE) };
+  const { data, lang } = state.settings;
+  const kept = data !== "file" ? { lang } : { ...state.settings, ...(state.fileName && ABOUT_A_FILE) };
   state.fileName = file.name;
   apply({ ...kept, data: "file" });
 }
@@ -188,6 +187,7 @@ for (const button of all("[data-lang]")) button.onclick = () => change({ lang: b
 watchUploads(upload);
 watchDownloads(ask, () => play(false));
 watchMap(state, { change, draw, recall() { showFields(state, look); look(); } });
+onresize = () => innerWidth !== width && state.settings.data && layOut();
 onhashchange = () => apply(fromAddress());
 
 const resized = new ResizeObserver(() => { draw(); drawRival(state); });

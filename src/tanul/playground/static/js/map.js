@@ -30,7 +30,7 @@ export function drawMap(canvas, scene, result, extras) {
   pen.fill();
   pen.clip();
   if (result?.levels && !result.line) drawRegions(pen, scene, result, scale);
-  drawDots(pen, scene, scale, !extras ? 1.5 : scene.dots.length < 60 ? 6 : 3.3);
+  drawDots(pen, scene, scale, (extras ? 3.4 : 1.8) * (scene.dots.length < 60 ? 2 : 1));
   if (result?.line) drawLine(pen, result.line, scale, extras ? 3 : 2);
   if (extras?.probe) drawProbe(pen, scale.pixel(extras.probe));
   if (extras?.ring) {
@@ -44,15 +44,15 @@ function drawRegions(pen, scene, result, { margin, side }) {
   const levels = unpack(result.levels);
   const classes = result.classes && unpack(result.classes);
   const colourAt = classes
-    ? (cell) => tint(colourOf(classes[cell]), (0.46 * levels[cell]) / 255)
-    : (cell) => ramp(0.8 * (Math.round((levels[cell] / 127.5 - 1) * BANDS) / BANDS));
+    ? (cell) => tint(colourOf(classes[cell]), (0.58 * levels[cell]) / 255)
+    : (cell) => ramp(0.7 * (Math.round((levels[cell] / 127.5 - 1) * BANDS) / BANDS));
   pen.drawImage(picture(scene.side, levels.length / scene.side, colourAt), margin, 0, side, side);
 }
 
 function drawLine(pen, line, { ranges: [[left, right]], pixel }, width) {
   const points = line.map((y, k) => pixel([left + ((k + 0.5) / line.length) * (right - left), y]));
   stroke(pen, points, "#fff", width + 3);
-  stroke(pen, points, css(colourOf(1)), width);
+  stroke(pen, points, css(colourOf(0)), width);
 }
 
 function drawDots(pen, scene, scale, size) {
@@ -62,9 +62,9 @@ function drawDots(pen, scene, scale, size) {
     const [x, y] = scale.pixel([dot[0], dot[1] ?? truth]);
     const isSurface = span && dot.length === 2;
     const level = isSurface && (2 * (truth - span[0])) / (span[1] - span[0]) - 1;
-    const fill = css(isSurface ? ramp(level) : colourOf(span ? 0 : truth));
+    const fill = css(isSurface ? ramp(level) : colourOf(span ? 1 : truth));
     const edge = scene.isTest[row] && size > 2 ? INK : isSurface ? "#5a677e99" : "#fff";
-    mark(pen, x, y, size, span ? 0 : truth, fill, edge, size * (edge === INK ? 0.38 : 0.22));
+    mark(pen, x, y, size, span ? 0 : truth, fill, edge, size * (edge === INK ? 0.32 : 0.22));
   });
 }
 
@@ -96,7 +96,7 @@ function drawAxes(pen, scene, { ranges, pixel, side, margin }, settings) {
 
 function ticks([low, high], levels, isDate) {
   if (levels) return [...levels.entries()].filter(([k]) => k % Math.ceil(levels.length / 6) === 0);
-  const rough = (high - low) / (isDate ? 3 : 6);
+  const rough = (high - low) / (isDate ? 3 : 6.5);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const values = Array.from({ length: 7 }, (_, k) => (Math.ceil(low / step) + k) * step);

@@ -1,16 +1,16 @@
 // The network: a wire for each weight, and in each neuron its own map.
 import { $ } from "./dom.js";
 import { unpack } from "./link.js";
-import { GLOW, INK, SOFT, colourOf, css, picture, ramp, sheet, stroke, tag, write } from "./paint.js";
+import { GLOW, INK, SOFT, colourOf, css, picture, ramp, sheet, stroke, tag, tint, write } from "./paint.js";
 import { figure, nameOf, say } from "./words.js";
 
-const SIGNED = Array.from({ length: 256 }, (_, level) => ramp(0.9 * (1 - level / 127.5)));
+const SIGNED = Array.from({ length: 256 }, (_, level) => ramp(0.88 * (level / 127.5 - 1)));
 const sameFor = (count, make) => Array.from({ length: count }, (_, k) => make(k));
 let columns = [];
 
 /** Where each column's middle lies, as a share of the width. */
 export function columnShare(column, count) {
-  const edge = Math.max(0.065, 26 / $("network").clientWidth);
+  const edge = Math.max(0.072, 26 / $("network").clientWidth);
   return edge + ((1 - 2 * edge) * column) / (count - 1);
 }
 
@@ -30,7 +30,7 @@ export function drawNetwork(scene, frame, { settings, stage, pointed }) {
     const end = [0, counts.length - 1].indexOf(column);
     const room = (height - (hidden[end] ? 18 : 0)) / count;
     const gap = end < 0 ? Math.min(14, 0.14 * room) : 19;
-    const size = Math.max(8, Math.min(64, width / counts.length / 1.9, room - gap));
+    const size = Math.max(8, Math.min(72, 0.14 * width, width / counts.length / 1.9, room - gap));
     const step = Math.min(room, size + gap + 14);
     const x = width * columnShare(column, counts.length);
     const middle = (room * count) / 2 - (end < 0 ? 0 : 7);
@@ -48,13 +48,15 @@ export function drawNetwork(scene, frame, { settings, stage, pointed }) {
     for (const neuron of neurons) {
       const isLit = stage?.column === column;
       const own = cells.subarray(neuron.unit * each, (neuron.unit + 1) * each);
-      drawNeuron(pen, neuron, own, scene.smallSide, isLit || isPointed(neuron), stage && !isLit);
+      const isClass = neuron.end === 1 && scene.labels.length > 2;
+      const colourAt = (cell) => (isClass ? tint(colourOf(neuron.unit), (own[cell] - 127) / 145) : SIGNED[own[cell]]);
+      drawNeuron(pen, neuron, own, colourAt, scene.smallSide, isLit || isPointed(neuron), stage && !isLit);
       if (neuron.end >= 0) drawName(pen, names[neuron.end][neuron.unit], neuron, width);
-      if (isLit) drawValue(pen, stage.values[neuron.unit], neuron, stage.way === "backward");
     }
     const more = hidden[neurons[0].end];
     if (more) write(pen, say("more", { count: more }), neurons[0].x, height - 7);
   });
+  for (const neuron of columns[stage?.column] ?? []) drawValue(pen, stage.values[neuron.unit], neuron, stage.way === "backward");
   if (pointed) drawIncoming(pen, frame, pointed);
 }
 
@@ -68,19 +70,19 @@ function drawWires(pen, matrix, from, to, isLit) {
   for (const a of from) {
     for (const b of to) {
       const weight = matrix[a.unit][b.unit];
-      const strength = Math.abs(weight) / (1.2 + Math.abs(weight));
+      const strength = Math.abs(weight) / (1 + Math.abs(weight));
       const [start, end] = [a.x + a.size / 2, b.x - b.size / 2];
       pen.beginPath();
       pen.moveTo(start, a.y);
       pen.bezierCurveTo((start + end) / 2, a.y, (start + end) / 2, b.y, end, b.y);
       pen.lineWidth = 0.5 + 7 * crowding * strength ** 1.6;
-      pen.strokeStyle = css(colourOf(weight < 0 ? 1 : 0), isLit(a, b) ? 0.14 + 0.85 * strength : 0.07);
+      pen.strokeStyle = css(colourOf(weight < 0 ? 0 : 1), isLit(a, b) ? 0.22 + 0.75 * strength : 0.07);
       pen.stroke();
     }
   }
 }
 
-function drawNeuron(pen, { x, y, size }, cells, side, isLit, isDim) {
+function drawNeuron(pen, { x, y, size }, cells, colourAt, side, isLit, isDim) {
   const [left, top] = [x - size / 2, y - size / 2];
   const outline = new Path2D();
   outline.roundRect(left, top, size, size, size / 5);
@@ -92,7 +94,7 @@ function drawNeuron(pen, { x, y, size }, cells, side, isLit, isDim) {
   Object.assign(pen, { strokeStyle: INK, lineWidth: 2.4 });
   pen.stroke(outline);
   pen.clip(outline);
-  pen.drawImage(picture(side, cells.length / side, (cell) => SIGNED[cells[cell]]), left, top, size, size);
+  pen.drawImage(picture(side, cells.length / side, colourAt), left, top, size, size);
   if (cells.length === side) { // with one input, a map is a curve
     const points = sameFor(side, (k) => [left + (size * k) / (side - 1), top + size * (0.88 - cells[k] / 335)]);
     stroke(pen, points, INK, 1.5);

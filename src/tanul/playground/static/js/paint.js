@@ -4,7 +4,7 @@ import { svg } from "./dom.js";
 export const INK = "#14213a", SOFT = "#5a677e", LINE = "#dde3ec", GLOW = "#ffd166", TEST = "#c9488f";
 // After Okabe and Ito, whose colours stay apart under each kind of colour blindness.
 const COLOURS = [
-  [31, 122, 209], [238, 132, 18], [0, 150, 110], [204, 110, 170],
+  [238, 132, 18], [31, 122, 209], [0, 150, 110], [204, 110, 170],
   [60, 60, 70], [225, 200, 30], [110, 195, 240], [170, 60, 10],
 ];
 const SHAPES = [
@@ -16,7 +16,7 @@ const PATHS = SHAPES.map((shape) => new Path2D(shape));
 export const colourOf = (place) => COLOURS[place % COLOURS.length];
 export const css = (colour, alpha = 1) => `rgb(${colour.join(" ")} / ${alpha})`;
 export const tint = (colour, share) => colour.map((part) => 250 + (part - 250) * share);
-/** From blue at −1, through white, to orange at 1. */
+/** From orange at −1, through white, to blue at 1. */
 export const ramp = (level) => tint(COLOURS[level < 0 ? 0 : 1], Math.min(1, Math.abs(level)));
 
 /** An empty canvas, as sharp as the screen, that is measured in the page's pixels. */
@@ -59,8 +59,10 @@ export function markIcon(place, fill = css(colourOf(place)), stroke = "none") {
 }
 
 export function write(pen, text, x, y, align = "center", colour = SOFT, most = 1000) {
-  let shown = text.slice(0, 60);
-  while (shown.length > 2 && pen.measureText(shown).width > most) shown = `${shown.slice(0, -2)}…`;
+  let shown = text;
+  for (let ends = Math.min(30, text.length >> 1); ends && pen.measureText(shown).width > most; ends--) {
+    shown = `${text.slice(0, ends)}…${text.slice(-ends)}`;
+  }
   Object.assign(pen, { textAlign: align, fillStyle: colour });
   pen.fillText(shown, x, y);
 }

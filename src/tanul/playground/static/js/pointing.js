@@ -43,7 +43,7 @@ export function watchMap(state, { change, recall, draw }) {
     if (isDrawing && pointsOf(state.settings).length + state.sketch.length < state.limits.points) {
       state.sketch.push([...place.map((value) => +value.toFixed(2)), brush].join("_"));
     } else if (state.scene) {
-      typeIn(state, state.scene.axes, place);
+      typeIn(state, place);
       recall();
     }
     draw();

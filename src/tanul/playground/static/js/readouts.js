@@ -33,5 +33,6 @@ function legend({ labels, span, axes, rows, inputs }) {
   if (labels.length > MOST_LABELS) entries.push(entry(say("more", { count: labels.length - MOST_LABELS })));
   if (span && axes.length > 1) entries.push(figure(span[0]), make("i", { className: "ramp" }), entry(figure(span[1])));
   if (rows[1]) entries.push(entry(markIcon(0, "none", INK), ` ${say("test_row")}`));
-  return [...entries, make("span", { className: "hint" }, say(inputs.length > 2 ? "slice" : "click"))];
+  if (inputs.length > 2) entries.push(make("span", { className: "hint" }, say("slice")));
+  return entries;
 }

@@ -1,7 +1,7 @@
 // Recall: a field for each input, and the network's answer.
 import { field, select } from "./controls.js";
 import { $, make, refill } from "./dom.js";
-import { markIcon } from "./paint.js";
+import { colourOf, css, markIcon } from "./paint.js";
 import { dateOf, daysOf, figure, nameOf } from "./words.js";
 
 const MOST_FIELDS = 200;
@@ -28,19 +28,27 @@ function controlFor({ levels, kind }, value) {
   return make("input", { type: "number", step: "any", value });
 }
 
-/** Gives each input the value that its field would show: short, and for a category a whole one. */
-export function typeIn({ scene, typed }, places, values) {
-  places.forEach((place, k) => {
+/** Types in a place on the map, to the digits that a pixel is good for. */
+export function typeIn({ scene, typed }, values) {
+  scene.axes.forEach((place, k) => {
     const { levels, kind } = scene.inputs[place];
+    const [low, high] = scene.ranges[k];
     const whole = Math.round(values[k]);
-    const digits = Math.abs(values[k]) < 1000 ? +values[k].toPrecision(4) : whole;
+    const digits = +values[k].toFixed(Math.max(0, Math.min(100, 2 - Math.floor(Math.log10(high - low)))));
     typed[place] = levels ? Math.max(0, Math.min(whole, levels.length - 1)) : kind === "date" ? whole : digits;
   });
 }
 
 export function showAnswer({ scene, frame, settings }) {
   const recall = frame?.recall;
+  $("odds").replaceChildren(...(recall?.odds ?? []).flatMap((odds) => bar(scene, ...odds)));
   if (!recall) return $("answer").replaceChildren();
   if (scene.span) return $("answer").replaceChildren(`${nameOf(scene.target, settings)} = ${figure(recall.value, "long")}`);
-  $("answer").replaceChildren(markIcon(recall.class), ` ${scene.labels[recall.class]} · ${figure(recall.probability, "percent")}`);
+  $("answer").replaceChildren(markIcon(recall.class), ` ${scene.labels[recall.class]}`);
+}
+
+function bar(scene, place, probability) {
+  const filled = make("i");
+  Object.assign(filled.style, { width: `${100 * probability}%`, background: css(colourOf(place)) });
+  return [make("span", {}, scene.labels[place]), make("div", {}, filled), make("b", {}, figure(probability, "percent"))];
 }

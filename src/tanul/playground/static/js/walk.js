@@ -6,7 +6,8 @@ export function showWalk(walk, at) {
   $("equations").replaceChildren(...(walk?.stages[at].equations.map(equation) ?? []));
   if (!walk) return;
   const { way, column, why } = walk.stages[at];
-  $("walk-title").textContent = say(column ? `walk_${way}` : "walk_inputs", { layer: column });
+  const layer = say(column === walk.stages.length / 2 - 1 ? "output_layer" : "hidden_layer", { column });
+  $("walk-title").textContent = say(column ? `walk_${way}` : "walk_inputs", { layer });
   $("why").textContent = why;
   $("stages").replaceChildren(...walk.stages.map((_, k) => make("i", { className: k <= at ? "done" : "" })));
 }
@@ -14,7 +15,7 @@ export function showWalk(walk, at) {
 function equation({ math, caption, shape, cells }) {
   // The formula is the engine's own MathML, and holds no name from a file.
   const formula = new DOMParser().parseFromString(math, "text/html").body.firstChild;
-  const about = make("span", { className: "hint" }, [caption, shape].filter(Boolean).join(" · "));
+  const about = make("figcaption", { className: "hint" }, [caption, shape].filter(Boolean).join(" · "));
   const rows = cells.map((row) => make("tr", {}, ...row.map((cell) => make("td", {}, cell))));
-  return make("figure", {}, make("div", {}, formula, about), make("table", {}, ...rows));
+  return make("figure", {}, make("div", {}, about, formula), make("table", {}, ...rows));
 }

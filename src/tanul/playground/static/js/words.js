@@ -30,7 +30,7 @@ export const nameOf = (name, settings) => (settings.data === "course" ? say(name
 export function figure(number, form = "short") {
   const isFar = number && (Math.abs(number) < 1e-4 || Math.abs(number) >= 1e7);
   const chosen = isFar && (form === "short" || form === "long") ? "far" : form;
-  return formats[chosen](number + 0).replaceAll("-", "−");
+  return formats[chosen](number + 0).replace("E", "e").replaceAll("-", "−");
 }
 
 const DAY = 86_400_000;
