@@ -127,10 +127,14 @@ GROUPS = {
     "practice": drawn("practice", seed=1),  # for tuning the planner
     "drawn": drawn("drawn", seed=2),  # only for judging it
     "extremes": [
-        *(at_batch(workload, 1) for workload in (TABLE, WIDE, DIGITS, CONV1D, LENET, RECURRENT)),
+        # At the usual rate, steps on single rows are chaotic and rounding parts the losses.
+        *(
+            replace(at_batch(workload, 1), rate=1e-4)
+            for workload in (TABLE, WIDE, DIGITS, CONV1D, LENET, RECURRENT)
+        ),
         Workload("w1", (20,), (Dense(1, "sigmoid"), Dense(1, "sigmoid"), Dense(3)), 32),
         Workload("w2048", (20,), dense(2048, 2048, 3), 32),
-        Workload("w2048-b1", (20,), dense(2048, 2048, 3), 1),
+        Workload("w2048-b1", (20,), dense(2048, 2048, 3), 1, rate=1e-5),
         Workload("w2048-b256", (20,), dense(2048, 2048, 3), 256),
         Workload("lstm1", (50, 8), (LSTM(1), Dense(1)), 32, "mse"),
     ],

@@ -18,7 +18,17 @@ from cases import CASES, data_for, make_case
 from helpers import assert_close, check_against_numpy, check_finite_differences, jolted
 from tanul import math
 from tanul.backends import base
-from tanul.backends.native import backend, halves, jit, pace, panels, plan, sharing, threads
+from tanul.backends.native import (
+    arithmetic,
+    backend,
+    halves,
+    jit,
+    pace,
+    panels,
+    plan,
+    sharing,
+    threads,
+)
 from tanul.backends.native.processor import NEON, Processor, host
 from tanul.backends.native.steps import ModuleWriter
 from tanul.backends.native.strategy import Strategy
@@ -72,6 +82,17 @@ def test_sums_taken_in_panels(name, strategy, force, monkeypatch):
     check_against_numpy(net, **case)
     plans = [compiled.plan for compiled in base._compiled.values()]
     assert any(tiling.panel for each in plans for tiling in each.tilings.values())
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES[1::2], ids=["samples", "units"])
+def test_tiles_taken_in_slabs(strategy, force, monkeypatch):
+    force(strategy)
+    monkeypatch.setattr(panels, "_NEXT_NEAREST", 4000)
+    monkeypatch.setattr(arithmetic, "CACHE", 0)  # so that every finish is fetched ahead
+    net = jolted(tanul.Network([tanul.Dense(301, "tanh"), tanul.Dense(290)], (283,)))
+    check_against_numpy(net, *data_for(net, "mse", 45, np.random.default_rng(0)), "mse")
+    plans = [compiled.plan for compiled in base._compiled.values()]
+    assert any(tiling.slab for each in plans for tiling in each.tilings.values())
 
 
 def test_large_blocks_keep_their_rows(force):

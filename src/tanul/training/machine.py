@@ -137,7 +137,9 @@ class Machine:
     def rows_at_once(self, wanted: int) -> int:
         """The wanted number of rows, or as many as the back end's working memory holds."""
         fitting = self.backend.working_memory // (4 * self.network.numbers_per_row)
-        return min(wanted, max(32, 1 << fitting.bit_length() >> 1))
+        while wanted > max(48, fitting):  # halves, so that no part is left nearly empty
+            wanted = -(-wanted // 2)
+        return wanted
 
     def in_order(self, examples: Examples) -> Array:
         return examples.numbered(self.backend.arrays.arange(examples.rows, dtype=np.int64))

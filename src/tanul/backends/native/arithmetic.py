@@ -17,6 +17,7 @@ from tanul.backends.native import functions
 from tanul.backends.native.code import Index, Int, Vector, counting
 from tanul.backends.native.frame import Frame, Point, thread_share
 from tanul.backends.native.halves import PairedContract, add_paired_products
+from tanul.backends.native.tiles import CACHE
 from tanul.backends.schedule.kernels import Access, Kernel, Store
 from tanul.program.axes import Axis
 from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
@@ -45,7 +46,9 @@ class KernelWriter:
                 spans[tiling.split] = stack.enter_context(
                     thread_share(self.code, spans[tiling.split][1])
                 )
-            terms = stack.enter_context(self._panels())
+            spans = stack.enter_context(self._cut(spans, tiling.slab))
+            every = {axis: (0, self._turns(axis)) for axis in tiling.summed}
+            terms = stack.enter_context(self._cut(every, tiling.panel))
             corner: dict[Axis, Index] = {}
             parts: dict[Axis, Span] = {}
             number: Index = 0  # of the tile
@@ -66,19 +69,20 @@ class KernelWriter:
                 self._write_tile(corner, parts, terms)
 
     @contextmanager
-    def _panels(self) -> Iterator[dict[Axis, Span]]:
-        """Gives the turns that this panel takes along each summed axis."""
-        terms: dict[Axis, Span] = {axis: (0, self._turns(axis)) for axis in self.tiling.summed}
+    def _cut(self, spans: Spans, sizes: Mapping[Axis, int]) -> Iterator[dict[Axis, Span]]:
+        """Loops over pieces of these sizes, and gives the turns that one of them takes."""
+        piece = dict(spans)
         with ExitStack() as stack:
-            for axis, size in self.tiling.panel.items():
-                start = stack.enter_context(self.code.loop(*terms[axis], size))
-                terms[axis] = start, self.code.least(start + size, terms[axis][1])
-            yield terms
+            for axis, size in sizes.items():
+                start = stack.enter_context(self.code.loop(*spans[axis], size))
+                piece[axis] = start, self.code.least(start + size, spans[axis][1])
+            yield piece
 
     def _write_tile(self, corner: Point, parts: Spans, terms: Spans) -> None:
         if self.kernel.total is None:
             self._write_finish(self._point(corner), None)
             return
+        self._fetch_ahead(corner, parts)
         sums = self._write_sums(self._point(corner), terms, lambda k: self.nothing)
         if len(sums) == 1:
             self._write_finish(self._point(corner), sums[0])
@@ -103,6 +107,24 @@ class KernelWriter:
         with code.when(code.compare(left, "eq", 0)):
             self._finish_from(aside, corner, parts)
 
+    def _fetch_ahead(self, corner: Point, parts: Spans) -> None:
+        """What the finish reads from far memory can come while the sums are worked out."""
+        loads = (self.kernel.loads[value] for value in self.finish if value in self.kernel.loads)
+        if far := [access for access in loads if access.buffer.size > CACHE]:
+            with self._cells(corner, parts) as (point, _):
+                for access in far:
+                    self.code.prefetch(self.frame.address(access.buffer, access.offset, point))
+
+    @contextmanager
+    def _cells(self, corner: Point, parts: Spans) -> Iterator[tuple[Point, Index]]:
+        """Loops over a tile. Gives each point, and its number within the tile."""
+        with ExitStack() as stack:
+            inside = {a: stack.enter_context(self.code.loop(*parts[a])) for a in self.tiling.tile}
+            number: Index = 0
+            for axis, size in self.tiling.tile.items():
+                number = number * size + inside[axis]
+            yield self._point({axis: corner[axis] + inside.get(axis, 0) for axis in corner}), number
+
     def _put_aside(self, sums: list[Vector], place: str) -> None:
         for k, total in enumerate(sums):
             total.store(self.code.at(place, k * self.tiling.width))
@@ -110,14 +132,8 @@ class KernelWriter:
     def _finish_from(self, place: str, corner: Point, parts: Spans) -> None:
         """The finish is a loop over memory: written out for each sum, it compiles too slowly."""
         width = self.tiling.width
-        with ExitStack() as stack:
-            inside = {a: stack.enter_context(self.code.loop(*parts[a])) for a in self.tiling.tile}
-            number: Index = 0
-            for axis, size in self.tiling.tile.items():
-                number = number * size + inside[axis]
-            total = self.code.load(self.code.at(place, number * width), width)
-            point = self._point({axis: corner[axis] + inside.get(axis, 0) for axis in corner})
-            self._write_finish(point, total)
+        with self._cells(corner, parts) as (point, number):
+            self._write_finish(point, self.code.load(self.code.at(place, number * width), width))
 
     def _write_sums(
         self, corner: Point, terms: Spans, start: Callable[[int], Vector]

@@ -65,6 +65,10 @@ class Code:
         name = self.make(f"{instruction} <{width} x float>, ptr {pointer}, align 4")
         return Vector(self, name, width)
 
+    def prefetch(self, pointer: str) -> None:
+        """Asks for this cache line, and does not wait for it."""
+        self.call("void", "prefetch.p0", ("ptr", pointer), ("i32", 0), ("i32", 2), ("i32", 1))
+
     def constant(self, number: float, width: int) -> Vector:
         with np.errstate(over="ignore"):
             bits = struct.pack(">d", np.float32(number)).hex()

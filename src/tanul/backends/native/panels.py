@@ -40,8 +40,23 @@ def order_loops(kernel: Kernel, tiling: Tiling, around: Axes, in_order: bool) ->
     if len(operands) == 2 and tiling.tile_count > 2:
         terms = {axis: tiling.turns(axis) for axis in tiling.summed}
         operands.sort(key=lambda a: _touched(a, tiling, tiling.tile | terms), reverse=True)
-        tiling.panel = _panel(tiling, *operands)
-        tiling.loops = walk(operands) if tiling.panel else tiling.loops
+        tiling.slab = _slab(tiling, *operands)
+        tiling.panel = {} if tiling.slab else _panel(tiling, *operands)
+        tiling.loops = walk(operands) if tiling.panel or tiling.slab else tiling.loops
+
+
+def _slab(tiling: Tiling, large: Access, small: Access) -> dict[Axis, int]:
+    """A short sum is not cut. If the small operand is too much for a cache, the tiles are."""
+    every = {axis: tiling.turns(axis) for axis in tiling.loops + tiling.summed}
+    one_tile = {axis: tiling.turns(axis) for axis in tiling.summed} | tiling.tile
+    is_short = sum(_touched(a, tiling, one_tile) for a in (large, small)) <= _NEXT_NEAREST
+    whole = _touched(small, tiling, every)
+    own = [a for a in tiling.loops if small.offset.step(a) and not large.offset.step(a)]
+    if not (is_short and own and whole > 2 * _NEXT_NEAREST):
+        return {}
+    axis = max(own, key=tiling.turns)
+    size = tiling.tile.get(axis, 1)
+    return {axis: size * max(1, tiling.turns(axis) * _NEXT_NEAREST // whole // size)}
 
 
 def _panel(tiling: Tiling, large: Access, small: Access) -> dict[Axis, int]:

@@ -53,7 +53,7 @@ def candidates(
     is_uneven = longest_share(lanes) * threads > 1.2 * round_up(batch_size, width)
     has_large_weights = any(is_large(variable, batch_size) for variable in program.variables)
     if threads > 1 and batch_size > 2 and (is_uneven or has_large_weights):
-        twice = 2 * width <= cached_rows and round_up(batch_size, width) % (2 * width) == 0
+        twice = round_up(batch_size, width) % (2 * width) == 0
         found.append(Strategy(threads, True, 2 * width if twice else width, False))
     if threads > 1 and has_large_weights:
         found.append(Strategy(threads, False, -(-batch_size // -(-batch_size // 64)), False))

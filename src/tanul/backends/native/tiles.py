@@ -31,6 +31,7 @@ class Tiling:
     loops: Axes = ()  # the kernel's axes, outermost first
     summed: Axes = ()  # and the summed ones
     panel: dict[Axis, int] = field(default_factory=dict)  # turns of a sum that are taken at once
+    slab: dict[Axis, int] = field(default_factory=dict)  # likewise along the kernel's own axes
 
     @property
     def tile_count(self) -> int:
