@@ -65,15 +65,18 @@ def test_points_are_drawn_by_mouse_and_keyboard(visit):
     expect(page.locator("#rows")).to_contain_text("2 rows to train")
     page.click("#play")
     expect(page.locator("#scores b")).to_have_text("100%")
+    page.click("[data-take=python]")
+    expect(page.locator("#code")).to_contain_text("'class': ['A', 'B']")
 
 
-def test_a_bad_address_divergence_and_a_bad_file_are_explained(visit, tmp_path):
+def test_a_bad_address_divergence_and_a_bad_file_are_explained(visit):
     page = visit("hidden=999")
     expect(page.locator("#alert")).to_contain_text("hidden must be")
     page = visit("data=curve&activation=linear&optimiser=sgd&rate=10")
     page.click("#play")
     expect(page.locator("#alert")).to_contain_text("Training diverged")
-    (path := tmp_path / "broken.xlsx").write_text("no workbook")
-    page.set_input_files("#file", path)
+    dropped = page.evaluate_handle("new DataTransfer()")
+    dropped.evaluate("dropped => dropped.items.add(new File(['no workbook'], 'broken.xlsx'))")
+    page.dispatch_event("main", "drop", {"dataTransfer": dropped})
     expect(page.locator("#alert")).to_contain_text("broken.xlsx")
     expect(page.locator("#scores")).to_be_empty()

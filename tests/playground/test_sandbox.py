@@ -97,6 +97,8 @@ def test_downloads_predict_what_the_page_shows(messy, tmp_path):
     assert next(iter(model.run.scores.values()))["rmse"] == pytest.approx(frame["scores"][1], 1e-3)
     assert frame["scores"][1] < 0.5 * messy[:, -1].std()
 
+    assert model.partial_fit(messy.head(20)).predict(row) == pytest.approx([shown], 0.05)
+
     session = onnxruntime.InferenceSession(tab.download("onnx", tmp_path))
     cells = zip(session.get_inputs(), [np.nan, 19750, 5100, "red"], strict=True)
     kinds = {"tensor(float)": np.float32, "tensor(double)": np.float64}
@@ -141,6 +143,16 @@ def test_a_wide_table_with_many_classes_is_drawn_over_the_columns_that_tell():
     assert (sorted(scene["axes"]), len(scene["labels"]), len(scene["units"])) == ([17, 41], 12, 8)
     assert tab.set(across="column_3", up="column_3")["scene"]["axes"][0] == 3
     assert len(tab.ask("walk", row=0)["stages"]) == 8
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "relu", "saturating_linear", "step", "linear"])
+@pytest.mark.parametrize("course", ["no", "yes"])
+def test_the_walk_ends_where_recall_does(activation, course):
+    tab = Tab(data="curve", activation=activation, course=course, hidden="3", scaling="none")
+    walk = tab.ask("walk", row=5)
+    recalled = tab.ask("look", typed={"0": walk["place"][0]})["recall"]["value"]
+    assert walk["stages"][2]["values"] == pytest.approx([recalled], abs=1e-5)
+    assert [len(stage["values"]) for stage in walk["stages"]] == [1, 3, 1, 1, 1, 3]
 
 
 def test_each_other_classifier_solves_the_blobs():

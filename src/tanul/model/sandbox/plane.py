@@ -55,10 +55,10 @@ class Plane:
 
     def places(self, rows: NDArray[Any]) -> Floats:
         """Where rows are drawn, (rows, axes). Those of one category are shaken apart."""
-        values = self.problem.values[np.ix_(rows, self.drawn)]
+        values = self.problem.values[rows][:, self.drawn]
         values = np.where(np.isnan(values), self.typical[self.drawn], values)
         shake = np.sin(np.outer(rows, [12.9898, 78.233][: len(self.drawn)]) ** 2)
-        return values + 0.3 * shake * [self._is_category(k) for k in self.drawn]
+        return np.asarray(values + 0.3 * shake * [self._is_category(k) for k in self.drawn])
 
     def row(self, typed: object) -> Floats:
         """The typical row (1, inputs), with the `typed` values at their places."""

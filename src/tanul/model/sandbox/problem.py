@@ -88,13 +88,14 @@ class Problem:
 
         # A column for each input: numbers and days as they are, categories as places, or NaN.
         self.values = np.column_stack(list(map(_as_numbers, inputs, columns.values.values())))
-        self.truth: NDArray[Any] = known.truth(answers.values)
+        truth: Any = known.truth(answers.values)
+        self.truth: NDArray[Any] = truth
         self.target: Target = known  # as the bare network sees it
         if isinstance(known, Quantities):
-            scaler = _scaler(self.truth[self.training], scaling)
+            scaler = _scaler(truth[self.training], scaling)
             self.target = Quantities(known.columns, scaler.shift.tolist(), scaler.scale.tolist())
         self._rescale = _rescaling(self.schema, _scaler(self.values[self.training], scaling))
-        x, y = self.scaled(self.values), self.target.encode(self.truth)
+        x, y = self.scaled(self.values), self.target.encode(truth)
         self.x, self.y = x[self.training], y[self.training]
         self.test_x, self.test_y = x[self.test], y[self.test]
 

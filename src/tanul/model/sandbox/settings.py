@@ -15,7 +15,7 @@ REACH = 5  # drawn and made-up points lie this far from the middle
 PRESETS: dict[str, dict[str, str]] = {
     "circles": {},
     "xor": {},
-    "spirals": {"hidden": "10,10,8", "rate": "0.01"},
+    "spirals": {"hidden": "12,10,8", "rate": "0.005"},
     "blobs": {"hidden": "5", "noise": "0.3"},
     "curve": {"hidden": "8,6", "rate": "0.01", "noise": "0.2", "rival": "neighbours"},
     "course": {

@@ -17,7 +17,7 @@ from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
 from tanul.explanation import course
 
-ROWS = 400
+ROWS, SPIRAL_ROWS = 400, 600  # long arms need more points to leave no gaps
 MOST_BYTES = 20_000_000
 Shape = Callable[[np.random.Generator], tuple[Floats, Indices]]
 
@@ -38,7 +38,7 @@ def _xor(random: np.random.Generator) -> tuple[Floats, Indices]:
 
 
 def _spirals(_: np.random.Generator) -> tuple[Floats, Indices]:
-    arm, along = np.arange(ROWS) % 2, np.linspace(0.01, 1, ROWS) ** 0.6
+    arm, along = np.arange(SPIRAL_ROWS) % 2, np.linspace(0.01, 1, SPIRAL_ROWS) ** 0.6
     return _polar(4.6 * along, np.pi * (3.5 * along + arm)), arm
 
 

@@ -20,13 +20,13 @@ def walk(practice: Practice, plane: Plane, row: int, lang: str) -> Json:
     """A stage for each layer forward, one for the cost, and one for each layer backward."""
     problem, network = practice.problem, working.readable_copy(practice.twin)
     row %= len(problem.x)
-    x, y = problem.x[[row]].astype(float), problem.y[[row]]
+    x, y = problem.x[[row]].astype(float), problem.y[[row]].astype(float)
     if problem.schema.has_classes:
-        y = np.eye(problem.target.width)[y, -problem.outputs :]
+        y = np.eye(problem.target.width)[y.astype(int), -problem.outputs :]
     found = [
         *working.weights(network),
         *working.forward(network, x),
-        *working.backward(network, x, y.astype(float), practice.loss),
+        *working.backward(network, x, y, practice.loss),
     ]
     steps, draft, last = {step.key: step for step in found}, Draft(lang), len(practice.layers)
     helpers = [step for step in found if re.fullmatch(r"[tu]\d+", step.key)]
@@ -51,7 +51,9 @@ def walk(practice: Practice, plane: Plane, row: int, lang: str) -> Json:
     for n in range(last, 0, -1):
         keys = [f"delta{n + 1}", f"slope_z{n + 1}", f"dJ_dW{n}", f"dJ_db{n}"]
         stages.append(stage("backward", n, keys, keys[0]))
-    return {"row": row, "place": plain(plane.places(problem.training[[row]])[0]), "stages": stages}
+    known = problem.training[[row]]  # with one input, the target runs up the map
+    place = plain([*plane.places(known)[0], *problem.truth[known].ravel()][:2])
+    return {"row": row, "place": place, "stages": stages}
 
 
 def _with_helpers(steps: list[Step], helpers: Sequence[Step]) -> list[Step]:

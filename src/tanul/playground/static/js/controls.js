@@ -5,7 +5,7 @@ import { columnShare } from "./network.js";
 import { figure, say } from "./words.js";
 
 const USUAL_K = { tanh: "2", sigmoid: "1" };
-const RATES = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 1, 3, 10];
+const RATES = [0.0001, 0.0003, 0.001, 0.003, 0.005, 0.01, 0.03, 0.1, 0.3, 0.5, 1, 3, 10];
 const worded = (name, values) => values.map((value) => [value, say(`${name}_${value}`)]);
 const verbatim = (names) => names.map((name) => [name, name]);
 const counted = (numbers, zero) => numbers.map((n) => [String(n), n ? figure(n, "long") : say(zero)]);

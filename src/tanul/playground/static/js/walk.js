@@ -15,7 +15,7 @@ export function showWalk(walk, at) {
 function equation({ math, caption, shape, cells }) {
   // The formula is the engine's own MathML, and holds no name from a file.
   const formula = new DOMParser().parseFromString(math, "text/html").body.firstChild;
-  const about = make("figcaption", { className: "hint" }, [caption, shape].filter(Boolean).join(" · "));
+  const about = make("figcaption", { className: "hint" }, [caption, shape].filter(Boolean).join("\n"));
   const rows = cells.map((row) => make("tr", {}, ...row.map((cell) => make("td", {}, cell))));
-  return make("figure", {}, make("div", {}, about, formula), make("table", {}, ...rows));
+  return make("figure", {}, about, formula, make("table", {}, ...rows));
 }

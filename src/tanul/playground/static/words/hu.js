@@ -60,7 +60,7 @@ export default {
   "scaling_none": "nincs",
   "optimiser": "Optimalizáló",
   "optimiser_adam": "Adam",
-  "optimiser_sgd": "sima gradiens",
+  "optimiser_sgd": "gradiens",
   "optimiser_momentum": "momentum",
   "rate": "Tanulási ráta",
   "batch": "Kötegméret",
