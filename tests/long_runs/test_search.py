@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, get_task_stream
 
 import tanul
-from tanul.model import search
+from tanul.model.fitting import search
 from tanul.recipes import search as recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore::tanul.DataWarning")

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import tanul
-from tanul.model import confusion, importance
+from tanul.model.judging import confusion, importance
 
 PLANTED = 17  # the row, from 0, whose target is a mistake
 

@@ -25,9 +25,9 @@ from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
 from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
+from tanul.estimators.early_rows import ENOUGH_ROWS, FEWEST_TO_JUDGE, EarlyRows
 from tanul.layers import Layer
 from tanul.model import DataWarning, Model, train
-from tanul.model.early_rows import ENOUGH_ROWS, FEWEST_TO_JUDGE, EarlyRows
 from tanul.model.model import warn
 from tanul.model.weights import checked_weights
 from tanul.network import Network

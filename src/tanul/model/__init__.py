@@ -1,6 +1,16 @@
-"""From data to a model that holds its own preprocessing."""
+"""From data to a model that holds its own preprocessing.
 
-from tanul.model.fitting import train
+model        `Model`; `description` is what it knows, `summary` tells that, and `loading` reads it
+kinds/       how each kind of data is read; `rows`, `weights` and `preparing` serve them all
+fitting/     `train`, with one of the `methods`; `sharing` settles where the rows are kept
+outputs      from a network's outputs to answers and errors, which `held_out` rows measure
+adapting     `partial_fit`
+judging/     importance and the report
+comparing/, clustering/, lesson/, exporting/, sandbox/
+             `compare`, `cluster`, `explain`, `export` and the playground
+"""
+
+from tanul.model.fitting.running import train
 from tanul.model.loading import load
 from tanul.model.model import DataWarning, Model
 

@@ -20,10 +20,11 @@ from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions
 from tanul.data.targets import Classes
 from tanul.errors import TanulError
-from tanul.model import importance, methods, outputs, reporting
+from tanul.model import methods, outputs
 from tanul.model.adapting import Adapted, Learner
 from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
+from tanul.model.judging import importance, reporting
 from tanul.model.kinds import AnySchema
 from tanul.model.rows import labelled, samples_of
 from tanul.model.summary import describe

@@ -12,9 +12,9 @@ from tanul.data.scaling import Floats
 from tanul.errors import TanulError
 from tanul.model import methods
 from tanul.model.description import Schema
+from tanul.model.fitting.trainers import EnsembleTrainer, NetworkTrainer, RuleTrainer, Trainer
 from tanul.model.outputs import Predictor
 from tanul.model.preparing import Prepared
-from tanul.model.trainers import EnsembleTrainer, NetworkTrainer, RuleTrainer, Trainer
 
 MOST_DISTANCE_WORK = 3e12  # rows² × inputs: some minutes
 

@@ -11,7 +11,7 @@ from tanul.data.targets import Classes
 from tanul.model.comparing.folds import Material
 from tanul.model.comparing.ranking import Trial
 from tanul.model.comparing.regions import decision_regions
-from tanul.model.confusion import about_confusion, confusion_table
+from tanul.model.judging.confusion import about_confusion, confusion_table
 from tanul.report.blocks import Chart, Document, Item, Line, Section, Text
 from tanul.report.figures import printable
 

@@ -15,7 +15,7 @@ from tanul.errors import TanulError
 from tanul.model import outputs
 from tanul.model.comparing.contenders import CONTENDERS, learn
 from tanul.model.comparing.folds import Material
-from tanul.model.confusion import MOST_CLASSES
+from tanul.model.judging.confusion import MOST_CLASSES
 from tanul.model.kinds.table import TableSchema
 from tanul.model.preparing import Prepared
 from tanul.report.blocks import Chart, Item, Section, Text, dots_by_class

@@ -14,7 +14,7 @@ from tanul.model.comparing.comparison import Comparison
 from tanul.model.comparing.folds import Material
 from tanul.model.comparing.race import Progress, Race
 from tanul.model.comparing.ranking import Judge
-from tanul.model.fitting import train
+from tanul.model.fitting.running import train
 from tanul.model.model import warn
 from tanul.model.preparing import Choices
 from tanul.model.rows import Names, listed

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tanul.backends import choose_backend
 from tanul.data.split import SLICES
 from tanul.layers import Activation, Layer
-from tanul.model.journal import Journal
+from tanul.model.fitting.journal import Journal
 from tanul.network import Network
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
 from tanul.recipes.table_network import TableNetworks, stacked

@@ -16,14 +16,8 @@ from tanul.errors import TanulError
 from tanul.layers import Layer
 from tanul.model import outputs, sharing
 from tanul.model.description import Run
-from tanul.model.held_out import HeldOut
-from tanul.model.kinds.table import TableSchema
-from tanul.model.methods import METHODS
-from tanul.model.model import Model, warn
-from tanul.model.preparing import Choices, Prepared
-from tanul.model.rows import Names, labelled, listed
-from tanul.model.share_trainer import ShareTrainer
-from tanul.model.trainers import (
+from tanul.model.fitting.share_trainer import ShareTrainer
+from tanul.model.fitting.trainers import (
     EnsembleTrainer,
     Fitted,
     NetworkTrainer,
@@ -31,6 +25,12 @@ from tanul.model.trainers import (
     RuleTrainer,
     Trainer,
 )
+from tanul.model.held_out import HeldOut
+from tanul.model.kinds.table import TableSchema
+from tanul.model.methods import METHODS
+from tanul.model.model import Model, warn
+from tanul.model.preparing import Choices, Prepared
+from tanul.model.rows import Names, labelled, listed
 from tanul.model.weights import ClassWeight
 from tanul.network import Network
 from tanul.recipes.ensemble import EFFORTS

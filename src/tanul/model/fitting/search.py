@@ -19,7 +19,7 @@ from tanul.backends import choose_backend
 from tanul.data.cells import counted
 from tanul.data.split import SLICES
 from tanul.errors import DivergenceError, TanulError
-from tanul.model.members import Labelled, Member, Members, Task
+from tanul.model.fitting.members import Labelled, Member, Members, Task
 from tanul.network import Network
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
 from tanul.recipes.search import settings

@@ -12,10 +12,10 @@ from tanul.data.spill import Spill
 from tanul.data.split import Indices
 from tanul.layers import Activation, Layer
 from tanul.model import sharing
-from tanul.model.journal import Journal
+from tanul.model.fitting.journal import Journal
+from tanul.model.fitting.trainers import Fitted, NetworkTrainer, Rows, follow, restored
 from tanul.model.kinds.table import TableSchema
 from tanul.model.preparing import Share
-from tanul.model.trainers import Fitted, NetworkTrainer, Rows, follow, restored
 from tanul.network import Network
 from tanul.recipes.ensemble import LOOKS, EnsembleRecipe
 from tanul.recipes.table import Recipe, table_loss

@@ -10,10 +10,10 @@ from tanul.data.scaling import Floats, Scaler
 from tanul.data.split import Indices
 from tanul.data.targets import Classes
 from tanul.model import outputs
-from tanul.model.confusion import about_confusion, confusion_table
 from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
-from tanul.model.importance import Effect, at_most, column_values, effect, importance
+from tanul.model.judging.confusion import about_confusion, confusion_table
+from tanul.model.judging.importance import Effect, at_most, column_values, effect, importance
 from tanul.model.kinds.table import TableSchema
 from tanul.model.summary import describe_scores
 from tanul.network import Network

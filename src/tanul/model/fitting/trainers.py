@@ -20,12 +20,12 @@ from tanul.errors import TanulError
 from tanul.layers import Layer
 from tanul.model import outputs
 from tanul.model.description import Schema
-from tanul.model.journal import Journal
-from tanul.model.members import Member, Members
+from tanul.model.fitting.journal import Journal
+from tanul.model.fitting.members import Member, Members
+from tanul.model.fitting.search import MOST_SETTINGS, Candidates, Search
 from tanul.model.methods import Method
 from tanul.model.preparing import Prepared
 from tanul.model.rows import labelled
-from tanul.model.search import MOST_SETTINGS, Candidates, Search
 from tanul.model.weights import ClassWeight, class_weights
 from tanul.network import Network, State
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
