@@ -10,7 +10,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import check_estimator
 
 from tanul import classic
-from tanul.classic import svm
+from tanul.classic import svm, trees
 from tanul.classic.rule import Examples
 from tanul.data.samples import Samples
 from tanul.errors import TanulError
@@ -145,3 +145,25 @@ def test_a_missing_hmmlearn_is_named(monkeypatch):
 def test_bad_settings_are_named(name, settings, message):
     with pytest.raises(TanulError, match=message):
         getattr(classic, f"{name}Classifier")(**settings).fit(X, Y).predict(X)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_stored_trees_answer_as_scikit_learn_does(classes, monkeypatch):
+    booster = trees._booster
+    monkeypatch.setattr(trees, "_booster", lambda data: booster(data).set_params(max_iter=8))
+    random = np.random.default_rng(0)
+    x, new = random.normal(size=(2, 200, 3)).round(1)
+    y = (5 * x[:, 0] * x[:, 1]).astype(int) % classes if classes else np.sin(x[:, :2])
+    data = Examples(x, y, list(range(classes)), random.uniform(0.5, 2, 200))
+    theirs = [trees._booster(data).fit(x, one, data.weights) for one in y.reshape(200, -1).T]
+    wanted = [one.predict_proba(new) if classes else one.predict(new) for one in theirs]
+    rule = trees.fit_trees(data)
+    np.testing.assert_allclose(rule.answer(Samples(new)), np.column_stack(wanted), atol=1e-12)
+
+    (settings, arrays), sizes = rule.state(), (3, classes or 2)
+    type(rule).from_state(settings, arrays, *sizes)
+    for name, value in [("children", 1), ("children", 1e6), ("asks", 3), ("roots", -1)]:
+        bad = arrays[name].copy()
+        bad[1] = value  # the first is a circle, which a walk would never leave
+        with pytest.raises(ValueError, match="do not form trees"):
+            type(rule).from_state(settings, {**arrays, name: bad}, *sizes)

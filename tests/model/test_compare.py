@@ -43,7 +43,7 @@ def test_every_method_is_ranked_drawn_and_the_winner_saved(tmp_path):
 
     assert found.winner in found.save(tmp_path / "best.tanul")
     model = tanul.load(tmp_path / "best.tanul")
-    assert model.method == found.best_to_save
+    assert model.method == found.winner
     assert model.evaluate(flowers(seed=1))["accuracy"] > 0.85
     found.report(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
@@ -95,12 +95,15 @@ def test_the_error_and_its_uncertainty_by_hand():
     assert (result.error, result.standard_error) == pytest.approx((5**0.5, 2 / 15**0.5))
 
 
-def test_when_the_trees_win_the_next_best_is_saved(tmp_path):
+def test_when_the_trees_win_they_are_saved(tmp_path):
     x = np.random.default_rng(0).uniform(size=(300, 2))
     found = tanul.compare(x, 10.5 * (x[:, 0] > 0.5), methods=["linear", "boosted-trees"])
     assert found.winner == "boosted-trees" and "RMSE" in found.summary()
-    assert "cannot hold" in found.save(tmp_path / "best.tanul")
-    assert tanul.load(tmp_path / "best.tanul").method == "linear"
+    assert "boosted-trees" in found.save(tmp_path / "best.tanul")
+    saved = tanul.load(tmp_path / "best.tanul")
+    np.testing.assert_allclose(saved.predict([[0.2, 0.5], [0.8, 0.5]]), [0, 10.5], atol=0.01)
+    with pytest.raises(tanul.TanulError, match="'boosted-trees' cannot be exported"):
+        saved.export(tmp_path / "best.onnx")
     found.report(tmp_path / "page.html")
     assert (tmp_path / "page.html").read_text(encoding="utf-8").count("<img") == 2
 

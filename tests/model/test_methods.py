@@ -9,11 +9,11 @@ import pytest
 
 import tanul
 from tanul.errors import TanulError
-from tanul.model.methods import METHODS
+from tanul.model.methods import CONTENDERS
 from tanul.storage import read_file
 
-FOR_TABLES = [name for name, one in METHODS.items() if one.fit and "table" in one.kinds]
-FOR_NUMBERS = [name for name in FOR_TABLES if "regression" in METHODS[name].tasks]
+FOR_TABLES = [name for name, one in CONTENDERS.items() if one.fit and "table" in one.kinds]
+FOR_NUMBERS = [name for name in FOR_TABLES if "regression" in CONTENDERS[name].tasks]
 
 
 def reloaded(model, folder):

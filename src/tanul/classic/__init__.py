@@ -5,6 +5,7 @@ gaussian   maximum likelihood; Bayes decision
 svm        support vector machines
 markov     hidden Markov models
 baselines  linear and logistic regression; nearest neighbours
+trees      gradient-boosted trees
 """
 
 from importlib import import_module

@@ -21,6 +21,11 @@ def load(
         return Model.restore(description, arrays, backend, threads)
     if kind == "clusters":
         return Clusters.restore(description, arrays)
+    if kind == "checkpoint":
+        raise TanulError(
+            f"{path} is the checkpoint of a training run, not a model. Repeat the call or command "
+            "that wrote it: the run resumes from there, and gives the model."
+        )
     raise TanulError(f"{path} holds a {kind!r:.60}, which this tanul does not know.")
 
 

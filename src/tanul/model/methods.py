@@ -1,9 +1,4 @@
-"""The methods that `train` knows, and what each of them takes.
-
-To compare methods, fit each with `train(rows, ..., method=name, test=False)`. Then no rows are set
-aside: the preprocessing and the method learn from all that are given, once. `Model.evaluate` or
-`Model.predict` judges it on others. A method without probabilities has no `log_loss`.
-"""
+"""The methods that `train` knows, and what each of them takes."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -13,7 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from tanul.checks import one_of
-from tanul.classic import baselines, gaussian, markov, simple, svm
+from tanul.classic import baselines, gaussian, markov, simple, svm, trees
 from tanul.classic.rule import Rule
 from tanul.data.cells import quoted
 from tanul.errors import TanulError
@@ -39,7 +34,7 @@ class Method:
         if task in self.tasks and kind in self.kinds:
             return
         takes, given = (self.tasks, task) if kind in self.kinds else (self.kinds, kind)
-        others = [m.name for m in METHODS.values() if task in m.tasks and kind in m.kinds]
+        others = [m.name for m in CONTENDERS.values() if task in m.tasks and kind in m.kinds]
         raise TanulError(
             f"The method {self.name!r} is for {quoted(takes)}, not {given!r}. "
             f"For these data, choose from: {', '.join(others)}."
@@ -86,6 +81,10 @@ _ALL = [
              for_numbers=baselines.Neighbours),
 ]  # fmt: skip
 METHODS = {method.name: method for method in _ALL}
+_TREES = _classic(
+    "boosted-trees", trees.fit_trees, trees.VotingTrees, for_numbers=trees.Trees, takes_weights=True
+)
+CONTENDERS = {**METHODS, _TREES.name: _TREES}  # with the strongest rival of a network on tables
 
 
 def rule_state(method: str, rule: Rule) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
@@ -98,7 +97,7 @@ def restore_rule(
 ) -> tuple[str, Rule]:
     """Undo `rule_state`. Raises ValueError unless the rule fits the data."""
     parts: dict[str, Any] = restore(dict, saved)
-    method = one_of("method", parts.get("name"), METHODS)
+    method = one_of("method", parts.get("name"), CONTENDERS)
     method.check(schema)
     rules = {
         rule.__name__.lower(): rule for rule, task in method.rules if task == schema.target.task

@@ -296,6 +296,8 @@ class Model:
         """
         from tanul.model.exporting import export_model
 
+        if not isinstance(self.predictor, Network):
+            raise TanulError(f"The method {self.method!r} cannot be exported: only networks can.")
         export_model(self.predictor, self.schema, path, main=main)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -1,6 +1,7 @@
 """Every method on the same folds.
 
 running     `compare`: each method learns and recalls each fold
+race        the methods on the folds, side by side or in turn
 folds       the data, dealt into folds and prepared afresh for each
 contenders  the methods, which of them fit the data, and which would be too slow
 ranking     errors, their uncertainty, and which differences are only noise

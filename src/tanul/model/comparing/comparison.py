@@ -10,7 +10,6 @@ from tanul.errors import TanulError
 from tanul.model.comparing import page, wording
 from tanul.model.comparing.folds import Material
 from tanul.model.comparing.ranking import Result, Trial
-from tanul.model.methods import METHODS
 from tanul.model.model import Model
 from tanul.report.blocks import Item, Text
 from tanul.report.text import write_items
@@ -36,30 +35,21 @@ class Comparison:
         """Of the methods that clearly beat guessing, the one with the lowest error."""
         return next((result.method for result in self.results if result.beats_guessing), None)
 
-    @property
-    def best_to_save(self) -> str | None:
-        """The winner, or the next best if that is the trees, which no model file can hold."""
-        good = (result.method for result in self.results if result.beats_guessing)
-        return next((name for name in good if name in METHODS), None)
+    best_to_save = winner
 
     def train_best(self) -> Model:
-        """Train `best_to_save` on all the data, as `train` does."""
-        if self.best_to_save is None:
+        """Train the winner on all the data, as `train` does."""
+        if self.winner is None:
             raise TanulError(
-                "No method that can be saved is clearly better than guessing, so none was. "
+                "No method is clearly better than guessing, so none was saved. "
                 "To have a model anyway, train one."
             )
-        return self.retrain(method=self.best_to_save)
+        return self.retrain(method=self.winner)
 
     def save(self, path: str | os.PathLike[str]) -> str:
         """Write `train_best()` to a model file. Returns a sentence on which method that is."""
         self.train_best().save(path)
-        if self.best_to_save == self.winner:
-            return f"The model is {self.winner}, trained again on all the data."
-        return (
-            f"The lowest error is that of {self.winner}, which a model file cannot hold. The model "
-            f"is the best one that it can: {self.best_to_save}, trained again on all the data."
-        )
+        return f"The model is {self.winner}, trained again on all the data."
 
     def summary(self, width: int = 100) -> str:
         """The ranked table, and whether the lead at its top is more than noise."""
@@ -71,7 +61,6 @@ class Comparison:
             "task": self.material.whole.schema.target.task,
             "tested": int((self.folds >= 0).sum()),
             "winner": self.winner,
-            "best_to_save": self.best_to_save,
             "verdict": wording.verdict(self.results),
             "results": [asdict(result) for result in self.results],
             "skipped": self.skipped,

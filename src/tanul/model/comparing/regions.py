@@ -13,10 +13,11 @@ from tanul.data.split import Indices
 from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
 from tanul.model import outputs
-from tanul.model.comparing.contenders import CONTENDERS, learn
+from tanul.model.comparing.contenders import learn
 from tanul.model.comparing.folds import Material
 from tanul.model.judging.confusion import MOST_CLASSES
 from tanul.model.kinds.table import TableSchema
+from tanul.model.methods import CONTENDERS
 from tanul.model.preparing import Prepared
 from tanul.report.blocks import Chart, Item, Section, Text, dots_by_class
 

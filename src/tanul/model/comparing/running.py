@@ -44,7 +44,7 @@ def compare(
     """Test every method that fits the data on the same five folds, and rank them.
 
     Args:
-        methods: Only these: names that `train` takes, or "boosted-trees".
+        methods: Only these, by the names that `train` takes.
         time: The column that orders the steps of sequences.
         time_limit: A method is left out once its folds are on course for more seconds than this.
         progress: Called with what is being done, the steps done, and the steps planned.

@@ -27,7 +27,7 @@ from tanul.model.fitting.trainers import (
 )
 from tanul.model.held_out import HeldOut
 from tanul.model.kinds.table import TableSchema
-from tanul.model.methods import METHODS
+from tanul.model.methods import CONTENDERS
 from tanul.model.model import Model, warn
 from tanul.model.preparing import Choices, Prepared
 from tanul.model.rows import Names, labelled, listed
@@ -78,7 +78,7 @@ def train(
             images or volumes: an array, a list, a .npy or .npz file, or a folder of pictures.
         task: "regression" or "classification". By default the target's values decide.
         method: "network", "minimum-distance", "box", "maximum-likelihood", "bayes", "svm",
-            "hmm", "linear" or "neighbours".
+            "hmm", "linear", "neighbours" or "boosted-trees".
         settings: The method's own, such as {"metric": "manhattan"}.
         test: If false, no rows are set aside to measure the error.
         bands: Rising edges that cut a target of numbers into the classes 1, 2, 3 and so on.
@@ -92,7 +92,7 @@ def train(
         time: The column that orders the steps of sequences or of a forecast. In an ordinary
             table, the error is then measured on the latest rows.
         forecast: How many rows ahead to predict the target, from the last `window` rows.
-        network: Your own network (a copy is trained), or its layers, the last one included.
+        network: Your own network (a copy goes on from its weights), or its layers, the last one included.
         validation: Rows that choose the epoch, as a table or (x, y). By default some are set aside.
         class_weight: A weight for each label, or "balanced".
         search: Try so many settings for a table's ensemble, and join the best.
@@ -108,7 +108,7 @@ def train(
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise TanulError(f"The seed is a whole number from 0 up, not {seed!r}.")
     one_of("effort", effort, EFFORTS)
-    chosen, settings = one_of("method", method, METHODS), settings or {}
+    chosen, settings = one_of("method", method, CONTENDERS), settings or {}
     chosen.check_settings(settings)
     if chosen.fit and (network is not None or validation is not None or effort.lower() != "normal"):
         raise TanulError(f"network, validation and effort are for networks, not for {method!r}.")

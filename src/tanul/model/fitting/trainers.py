@@ -168,6 +168,8 @@ class NetworkTrainer(Trainer):
     def _fresh(self, given: Network | Sequence[Layer]) -> Network:
         if isinstance(given, Network):
             network = given.copy(backend=self.backend, threads=self.threads)
+            # What its optimiser remembers is of other data, scaled in another way.
+            network.set_weights(network.get_weights())
         else:
             layers, backend = [*self.schema.first_layers(), *given], self.backend or "native"
             network = Network(layers, self.schema.shape, self.seed, backend, self.threads)
