@@ -1,7 +1,5 @@
 """Machine code against the NumPy back end."""
 
-import ctypes
-import mmap
 import re
 import sys
 from dataclasses import replace
@@ -15,6 +13,7 @@ from hypothesis import strategies as st
 
 import tanul
 from cases import CASES, data_for, make_case
+from guarded import check_random_network, guarded
 from helpers import assert_close, check_against_numpy, check_finite_differences, jolted
 from tanul import math
 from tanul.backends import base
@@ -205,17 +204,6 @@ def test_the_narrow_vectors_of_arm_give_the_same_answers(monkeypatch):
         check_against_numpy(net, **case)
 
 
-def before_a_guard_page(array):
-    """A copy that ends where unreadable memory begins."""
-    pages = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
-    memory = np.frombuffer(mmap.mmap(-1, pages + mmap.PAGESIZE), np.uint8)
-    guard = ctypes.c_void_p(memory.ctypes.data + pages)
-    assert ctypes.CDLL(None).mprotect(guard, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
-    copy = memory[pages - array.nbytes : pages].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
-
-
 @pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
 @pytest.mark.parametrize("dtype", ["float32", "float64", "uint8", "int32", "int64"])
 @pytest.mark.parametrize("strategy", STRATEGIES[::2])
@@ -223,8 +211,22 @@ def test_no_read_passes_the_end_of_the_data(dtype, strategy, force):
     force(strategy)
     net = tanul.Network([tanul.Dense(3)], (21,))
     x = np.random.default_rng(0).integers(200, size=(19, 21)).astype(dtype)
-    found = net.gradients(before_a_guard_page(x), before_a_guard_page(x[:, :3]))
+    found = net.gradients(guarded(x), guarded(x[:, :3]))
     assert_close(found, net.copy(backend="numpy").gradients(x, x[:, :3]), 1e-5)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
+@pytest.mark.parametrize("seed", range(8))
+def test_random_networks_between_guard_pages(seed, monkeypatch):
+    check_random_network(seed, monkeypatch)
+
+
+@pytest.mark.parametrize("kind", [tanul.GRU, tanul.LSTM])
+def test_vectors_along_time_wait_for_the_whole_recurrence(kind, force):
+    force(Strategy(threads=1, lanes_are_samples=False, block_size=4, by_block=True))
+    net = jolted(tanul.Network([kind(1, sequences=True), tanul.Dense(15)], (9, 1)))
+    x, y = data_for(net, "mse", 4, np.random.default_rng(0))
+    assert_close(net.gradients(x, y), net.copy(backend="numpy").gradients(x, y), 1e-5)
 
 
 def test_any_memory_layout_and_type_of_number():

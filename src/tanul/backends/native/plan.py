@@ -131,7 +131,7 @@ class Plan:
             axes = tuple(sorted(buffer.axes, key=lambda axis: axis is self.inner[buffer]))
             copy = Buffer(Value(axes), margins=buffer.margins)
             self._lay_out(copy, inner)
-            add_move(self.tasks, Move(buffer.axes, None, buffer, copy))
+            add_move(self.tasks, Move(buffer.axes, None, buffer, copy), at_once=inner)
             self._turned[buffer, inner] = copy
         return self._turned[buffer, inner]
 

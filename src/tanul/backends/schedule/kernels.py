@@ -124,15 +124,15 @@ class Wait(Task):
     """No thread goes on until all have come here."""
 
 
-def add_move(tasks: list[Task], move: Move) -> None:
-    """Puts a move at the first place where its source is complete."""
+def add_move(tasks: list[Task], move: Move, at_once: Axis | None = None) -> None:
+    """Puts a move at the first place where its source is complete, along `at_once` wholly."""
     source = move.source
     # What is written to a variable is for the next step.
     is_old = source is None or isinstance(source.value, Variable)
     writers = [] if is_old else [k for k, task in enumerate(tasks) if source in [*task.writes()]]
     place = writers[-1] + 1 if writers else 0
     recurrence = tasks[place - 1].recurrence if writers else None
-    if move.target:  # it can keep pace with a recurrence
+    if move.target and recurrence and recurrence.time is not at_once:  # it can keep pace
         move.recurrence = recurrence
     else:
         while recurrence and place < len(tasks) and tasks[place].recurrence is recurrence:
