@@ -46,7 +46,8 @@ class Network:
 
     `seed` decides the starting weights, the shuffling and dropout. `backend` is "native"
     (machine code, float32), "numpy" (float64) or "cuda" (a GPU). `threads` is by default chosen
-    from the network's size and the free cores. On a GPU, `precision` may be "tf32" or "bfloat16".
+    from the network's size and the free cores. `precision="bfloat16"` rounds the factors of large
+    products: on a GPU, which also has "tf32", or in training on a processor with AVX-512 BF16.
     """
 
     _layers: list[Layer] | None = None  # a saved network has only the graph that they wrote
@@ -88,21 +89,24 @@ class Network:
 
     @property
     def input_shape(self) -> tuple[int, ...]:
+        """The shape of one row of x."""
         return self.architecture.x.shape
 
     @property
     def output_shape(self) -> tuple[int, ...]:
+        """The shape of one row of what `predict` gives."""
         return self.architecture.output.shape
 
     @property
     def parameter_count(self) -> int:
+        """How many numbers the weights hold, with running statistics."""
         return sum(count(weight.axes) for weight in self.architecture.weights)
 
     def fit(
         self,
         x: ArrayLike,
         y: ArrayLike,
-        loss: str | Loss = "mse",
+        loss: str | Loss | None = None,
         optimizer: Optimizer | Solver | None = None,
         epochs: int | None = None,
         batch_size: int | None = 32,
@@ -124,11 +128,11 @@ class Network:
     ) -> History:
         """Learns from x (rows, *input_shape) and y (rows, *output_shape), or class indices (rows,).
 
-        Nothing is scaled or split off. A second call continues, with the last optimiser unless
-        another is given. `batch_size=None` takes all rows in each step. There is one epoch by
-        default, but more for `until_flat`, which stops when the loss no longer falls, and for
-        L-BFGS and Levenberg–Marquardt. `restarts` keeps the best of so many starts. `rows` numbers
-        the rows to learn from, if not all.
+        Nothing is scaled or split off. A second call continues, with the last loss and optimiser
+        unless others are given; at first they are "mse" and Adam. `batch_size=None` takes all rows
+        in each step. There is one epoch by default, but more for `until_flat`, which stops when
+        the loss no longer falls, and for L-BFGS and Levenberg–Marquardt. `restarts` keeps the best
+        of so many starts. `rows` numbers the rows to learn from, if not all.
 
         `validation` is (x, y), then optionally their sample weights and lengths. With it, the
         best epoch's weights are kept, and `patience` stops after so many epochs with no better
@@ -142,7 +146,7 @@ class Network:
         machine, ranks = self._machine, world() if distributed else None
         with ending_together(ranks):
             with checking(ranks):
-                optimizer, loss = self._habits.optimizer_or(optimizer), find_loss(loss)
+                optimizer, loss = self._habits.optimizer_or(optimizer), self._habits.loss_or(loss)
                 if callback is not None and not callable(callback):
                     raise TanulError(
                         f"callback must be a function of the history, not {callback!r}."
@@ -262,36 +266,39 @@ class Network:
         self,
         x: ArrayLike,
         y: ArrayLike,
-        loss: str | Loss = "mse",
+        loss: str | Loss | None = None,
         *,
         sample_weight: ArrayLike | None = None,
         lengths: ArrayLike | None = None,
     ) -> float:
-        """The loss of the predictions for these rows."""
+        """The loss of the predictions for x and y, shaped as for `fit`. By default, its loss."""
+        loss = self._habits.loss_or(loss)
         examples = self._examples(loss, x, y, sample_weight, lengths, None, True)
-        return self._machine.loss(examples, find_loss(loss))
+        return self._machine.loss(examples, loss)
 
     def gradients(
         self,
         x: ArrayLike,
         y: ArrayLike,
-        loss: str | Loss = "mse",
+        loss: str | Loss | None = None,
         *,
         sample_weight: ArrayLike | None = None,
         lengths: ArrayLike | None = None,
     ) -> list[NDArray[Any]]:
         """∂J/∂W for these rows as one batch, shaped like `get_weights()`. Nothing is changed."""
+        loss = self._habits.loss_or(loss)
         examples = self._examples(loss, x, y, sample_weight, lengths)
-        return self._machine.gradients(examples, find_loss(loss))[1]
+        return self._machine.gradients(examples, loss)[1]
 
     def loss_grid(
         self, x: ArrayLike, y: ArrayLike, loss: str | Loss, grid: BruteForce
     ) -> NDArray[Any]:
         """The loss for each of the grid's candidates, with an axis for each of its weights."""
-        return grid.costs(self._machine, self._examples(loss, x, y), find_loss(loss))
+        loss = find_loss(loss)
+        return grid.costs(self._machine, self._examples(loss, x, y), loss)
 
-    def _examples(self, loss: str | Loss, *given: Any) -> Examples:
-        return checked_examples(self.architecture, self._machine.backend, find_loss(loss), *given)
+    def _examples(self, loss: Loss, *given: Any) -> Examples:
+        return checked_examples(self.architecture, self._machine.backend, loss, *given)
 
     def get_weights(self) -> list[NDArray[Any]]:
         """Copies of all weights, in Keras's shapes and order."""
@@ -359,6 +366,8 @@ class Network:
         with _reading():
             architecture = Architecture.from_record(description["architecture"])
             weights = [arrays[f"weight {k}"] for k in range(len(architecture.weights))]
+            if [array.shape for array in weights] != [w.shape for w in architecture.weights]:
+                raise ValueError("its weights do not fit its layers")
             seed = whole("seed", description["seed"], least=0)
         network = cls.__new__(cls)
         network._start(architecture, weights, seed, backend, threads, precision)
@@ -391,4 +400,4 @@ def _reading() -> Iterator[None]:
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise TanulError(f"The saved network is damaged: {error!r}") from None
+        raise TanulError(f"The saved network is damaged: {error!r:.300}") from None

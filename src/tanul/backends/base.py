@@ -5,6 +5,8 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
@@ -87,6 +89,12 @@ class Backend(ABC):
     @abstractmethod
     def zeros(self, shape: tuple[int, ...]) -> Array:
         """Room for a variable."""
+
+    def zeros_together(self, shapes: Sequence[tuple[int, ...]]) -> tuple[Array, list[Array]]:
+        """One flat array, which one message can carry, and variables that lie within it."""
+        starts = [0, *accumulate(map(prod, shapes))]
+        flat, parts = self.zeros((starts[-1],)), zip(shapes, pairwise(starts), strict=True)
+        return flat, [flat[start:end].reshape(shape) for shape, (start, end) in parts]
 
     @abstractmethod
     def load(self, program: Program, variables: Sequence[Array], batch_size: int) -> Runner:

@@ -21,6 +21,7 @@ from tanul.program.records import Record, read_graph, write_graph
 from tanul.program.values import Input, Map, Setting, Value, Variable, as_value, expand
 
 MOST_OPERATIONS = 20_000
+MOST_WORK = 1 << 37  # for one row; windows can ask for any amount with next to no memory
 LAYER_SETTINGS = {math.ROWS, "seed", "step", "news"}
 
 
@@ -47,8 +48,13 @@ class Architecture:
         """Checks what no single value can know. The graph may come from a stranger's file."""
         if len(self.values) > MOST_OPERATIONS:
             raise TanulError(f"A network can have at most {MOST_OPERATIONS:,} operations.")
-        if self.numbers_per_row + sum(count(w.axes) for w in self.weights) > 2 * MOST_NUMBERS:
-            raise TanulError(f"A network's layers can hold at most {MOST_NUMBERS:,} numbers a row.")
+        if sum(count(v.axes) for v in self.values if type(v) is not View) > 2 * MOST_NUMBERS:
+            raise TanulError(
+                f"A network's weights and one row's values can be at most {2 * MOST_NUMBERS:,} "
+                "numbers."
+            )
+        if sum(count(value.input_axes) for value in self.values) > MOST_WORK:
+            raise TanulError(f"A network can take at most {MOST_WORK:,} calculations for a row.")
         rows = [self.x, self.lengths, self.present, *(stage.output for stage in self.stages)]
         sound = (
             [type(value) for value in (self.x, self.lengths)] == [Input, Input]

@@ -12,6 +12,8 @@ from tanul.program import math
 from tanul.program.axes import Axes, Axis
 from tanul.program.values import Value
 
+MOST_ITEMS = 1 << 24  # beyond this, float32 cannot tell one index from the next
+
 
 def neurons(
     x: Value, inputs: Axes, units: Axis, activation: str | Formula | None, bias: bool, scope: Scope
@@ -48,6 +50,10 @@ class Residual(Layer):
 
     layers: Sequence[Layer]
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.layers, Sequence):
+            raise TanulError(f"Residual needs a list of layers, not {self.layers!r}.")
+
     def forward(self, x: Value, scope: Scope) -> Value:
         y = x
         for layer in self.layers:
@@ -74,5 +80,7 @@ class Embedding(Layer):
 
     def forward(self, x: Value, scope: Scope) -> Value:
         items = Axis("items", whole("items", self.items))
+        if items.size > MOST_ITEMS:
+            raise TanulError(f"items can be at most {MOST_ITEMS:,}.")
         table = scope.weight("E", [items, Axis("units", whole("units", self.units))], small)
         return math.gather(table, items, x)

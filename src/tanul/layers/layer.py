@@ -16,7 +16,7 @@ from tanul.program.axes import SAMPLES, Axis, count
 from tanul.program.slopes import SCRAMBLED_RANGE
 from tanul.program.values import Operand, Setting, Value, Variable, element_number
 
-MOST_NUMBERS = 1 << 28  # of a network's weights, and of the values that one row gives
+MOST_NUMBERS = 1 << 28  # of a network's weights
 
 
 class Layer(ABC):

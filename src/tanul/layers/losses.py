@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tanul.checks import one_of, positive
+from tanul.errors import TanulError
 from tanul.program import math
 from tanul.program.values import Map, Reduce, Value
 
@@ -29,8 +30,11 @@ class Huber:
 
     delta: float = 1
 
+    def __post_init__(self) -> None:
+        positive("delta", self.delta)
+
     def __call__(self, y: Value, y_hat: Value) -> Value:
-        error, delta = abs(y - y_hat), positive("delta", self.delta)
+        error, delta = abs(y - y_hat), float(self.delta)
         return math.where(error <= delta, 0.5 * error**2, delta * (error - delta / 2))
 
 
@@ -83,4 +87,6 @@ LOSSES: dict[str, Loss] = {
 
 
 def find_loss(loss: str | Loss) -> Loss:
+    if isinstance(loss, type):
+        raise TanulError(f"Write {loss.__name__}() with its brackets.")
     return loss if callable(loss) else one_of("loss", loss, LOSSES)

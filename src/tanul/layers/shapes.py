@@ -26,6 +26,8 @@ class Reshape(Layer):
     shape: Sequence[int]
 
     def forward(self, x: Value, scope: Scope) -> Value:
+        if not isinstance(self.shape, Sequence):
+            raise TanulError("The shape must be a list of sizes, such as (4, -1).")
         flat = Flatten().forward(x, scope)
         known = count(Axis("size", whole("A size", size)) for size in self.shape if size != -1)
         rest = max(1, flat.shape[0] // known)

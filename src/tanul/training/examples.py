@@ -79,15 +79,18 @@ class Examples:
             last = int(part[-1])
         return self
 
-    def read(self, runs: list[slice]) -> list[Array]:
-        """Copies these runs of the rows in use from disk into NumPy arrays."""
+    def room_for(self, rows: int) -> list[Array]:
+        return [np.empty((rows, *array.shape[1:]), _read_as(array)) for array in self.data]
+
+    def read(self, runs: list[slice], room: list[Array] | None = None) -> list[Array]:
+        """Copies these runs of the rows in use from disk into NumPy arrays, new or given."""
         rows = sum(run.stop - run.start for run in runs)
         places: list[Run] = [*runs]
         if self.chosen is not None:
             numbers = np.empty(rows, np.int64)
             Reader(self.chosen).read(places, numbers)
             places = [numbers]
-        data = [np.empty((rows, *array.shape[1:]), _read_as(array)) for array in self.data]
+        data = [array[:rows] for array in room or self.room_for(rows)]
         for array, copy in zip(self.data, data, strict=True):
             Reader(array).read(places, copy)
         return data if self.by_class is None else _weighted(data, self.form, self.by_class)
@@ -125,11 +128,9 @@ def checked_inputs(
     if not x.ndim or (x.shape[1:] != shape and (*x.shape[1:], 1) != shape):
         hint = " For one row, give [row]." if x.shape == shape else ""
         raise TanulError(f"x has shape {x.shape}, but the network takes {_rows_of(shape)}.{hint}")
-    is_plain = lengths is None and network.item_count is None
-    if not finite and is_plain and x.dtype in READABLE and x.flags.c_contiguous:
-        return Examples([backend.accept(x)], Form(padded=False), math.inf)
     data = [x] if lengths is None else [x, _checked_lengths(lengths, len(x), shape[0], backend)]
-    low, high = _limits("x", *data)
+    is_read_as_it_is = network.item_count is None and x.dtype in READABLE and x.flags.c_contiguous
+    low, high = _limits("x", *data) if finite or not is_read_as_it_is else (-math.inf, math.inf)
     if network.item_count is not None:
         _check_indices("x", x, low, high, network.item_count, *data[1:])
     form = Form(padded=lengths is not None)
@@ -245,20 +246,18 @@ def _numbers(name: str, given: Any, backend: Backend) -> Array:
     return backend.to_backend(array)
 
 
-def _real_parts(array: Array, lengths: Array | None) -> Iterator[tuple[int, Array]]:
-    """Parts of the array, with zeros for padding, which may hold anything."""
-    for first, given in parts_of(array):
-        part = given.astype(np.float32) if given.dtype == np.float16 else given  # for speed
-        if lengths is not None:
-            own = lengths[first : first + len(part)]
-            present = np.ones_like(own, np.int64, shape=array.shape[1]).cumsum() <= own[:, None]
-            part = np.where(present.reshape(*present.shape, *[1] * (array.ndim - 2)), part, 0)
-        yield first, part
+def _unpadded(part: Array, first: int, lengths: Array | None) -> Array:
+    """Rows from number `first` on, with zeros for padding, which may hold anything."""
+    if lengths is None:
+        return part
+    own = lengths[first : first + len(part)]
+    present = np.ones_like(own, np.int64, shape=part.shape[1]).cumsum() <= own[:, None]
+    return np.where(present.reshape(*present.shape, *[1] * (part.ndim - 2)), part, 0)
 
 
 def _has_fractions(array: Array, lengths: Array | None = None) -> bool:
-    parts = _real_parts(array, lengths)
-    return array.dtype.kind == "f" and any((part.round() != part).any() for _, part in parts)
+    parts = (_unpadded(part, first, lengths) for first, part in parts_of(array))
+    return array.dtype.kind == "f" and any((part.round() != part).any() for part in parts)
 
 
 def _limits(name: str, array: Array, lengths: Array | None = None) -> tuple[float, float]:
@@ -268,8 +267,13 @@ def _limits(name: str, array: Array, lengths: Array | None = None) -> tuple[floa
         if math.hypot(*numbers) < LARGEST:
             return float(min(numbers)), float(max(numbers))
     low, high = np.inf, -np.inf
-    for first, part in _real_parts(array, lengths):
+    for first, given in parts_of(array):
+        part = given.astype(np.float32) if given.dtype == np.float16 else given  # for speed
         least, most = float(part.min()), float(part.max())
+        # Only if the part sets a new limit does it matter whether that lies in the padding.
+        if lengths is not None and not low <= least <= most <= high:
+            part = _unpadded(part, first, lengths)
+            least, most = float(part.min()), float(part.max())
         if not -LARGEST <= least <= most <= LARGEST:
             bad = ~(abs(part.astype(float)) <= LARGEST).reshape(len(part), -1)
             row, column = divmod(int(bad.argmax()), bad.shape[1])

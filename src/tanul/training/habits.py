@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.checks import positive, whole
+from tanul.checks import whole
 from tanul.errors import TanulError
 from tanul.layers.losses import LOSSES, Huber, Loss, find_loss, mse
 from tanul.training.examples import LARGEST
@@ -93,7 +93,7 @@ def read_habits(record: Any, arrays: Mapping[str, NDArray[Any]], machine: Machin
     loss = record["loss"]
     if isinstance(loss, dict):
         loss = _read(loss, (Huber,))
-        loss = LOSSES["huber"] if positive("delta", loss.delta) == 1 else loss
+        loss = LOSSES["huber"] if loss.delta == 1 else loss
     machine.steps = whole("steps", record["steps"], least=0)
     machine.rows_seen = whole("rows_seen", record["rows_seen"], least=0)
     if machine.steps > _MOST_STEPS:

@@ -10,7 +10,6 @@ import numpy as np
 
 from tanul.backends.base import Array
 from tanul.layers.losses import LOSSES
-from tanul.program.records import fingerprint
 from tanul.training import programs
 from tanul.training.epochs import Fit
 from tanul.training.examples import Examples, Form
@@ -25,12 +24,12 @@ Facts = dict[str, Any]  # JSON data. Text that starts with # is a digest, which 
 def settings_of(fit: Fit, optimizer: Optimizer) -> Facts:
     network, schedule = fit.machine.network, optimizer.schedule
     loss = next((name for name, known in LOSSES.items() if fit.loss == known), None)
-    formula = programs.cost_program(network, fit.loss, Form(padded=False), learning=False)
+    formula = programs.loss_formula(network, fit.loss, Form(padded=False))
     curve = None if schedule is None else factors(schedule, np.linspace(0, 1, 257)[:-1])
     numbers = {name: _plain(v) for name, v in vars(optimizer).items() if name != "schedule"}
     return {
         "network": digest([json.dumps(network.to_record()).encode()]),
-        "loss": loss or digest([fingerprint(formula).encode()]),
+        "loss": loss or digest([formula.encode()]),
         "optimizer": type(optimizer).__name__,
         **numbers,
         "schedule": None if curve is None else digest([curve.astype(np.float32).tobytes()]),

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from tanul.backends.base import Array, Backend, Batches, Runner, Settings
 from tanul.checks import whole
 from tanul.layers.architecture import Architecture
-from tanul.layers.losses import LOSSES, Loss, sse
+from tanul.layers.losses import LOSSES, Huber, Loss, sse
 from tanul.program.graph import Program
-from tanul.program.records import fingerprint
 from tanul.program.slopes import SCRAMBLED_RANGE
 from tanul.program.values import Variable
 from tanul.training import programs
@@ -21,6 +20,7 @@ from tanul.training.shuffling import shuffled, spread
 
 _MOST_RUNNERS = 16
 _SETTLING_ROWS = 2048
+_FILLING_ROWS = 48
 _KNOWN_LOSSES = set(map(id, LOSSES.values()))
 
 
@@ -129,15 +129,17 @@ class Machine:
         return runner
 
     def loss_key(self, loss: Loss, form: Form) -> Hashable:
-        if id(loss) in _KNOWN_LOSSES:
+        if id(loss) in _KNOWN_LOSSES or type(loss) is Huber:
             return loss, form
         # A user's function may read a number that has changed, so ask for its formula again.
-        return fingerprint(programs.cost_program(self.network, loss, form, False)), form
+        return programs.loss_formula(self.network, loss, form), form
 
     def rows_at_once(self, wanted: int) -> int:
         """The wanted number of rows, or as many as the back end's working memory holds."""
-        fitting = self.backend.working_memory // (4 * self.network.numbers_per_row)
-        while wanted > max(48, fitting):  # halves, so that no part is left nearly empty
+        fitting = self.backend.working_memory / (4 * self.network.numbers_per_row)
+        # Enough rows to fill the vectors are worth more memory, but not any amount.
+        most = max(1, fitting, min(_FILLING_ROWS, 16 * fitting))
+        while wanted > most:  # halves, so that no part is left nearly empty
             wanted = -(-wanted // 2)
         return wanted
 

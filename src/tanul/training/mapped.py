@@ -38,9 +38,9 @@ class Reader:
         can_release = whole is not None and whole.mode != "c" and hasattr(mmap, "MADV_DONTNEED")
         self._map = whole.base if can_release and array.nbytes > BLOCK_BYTES // 8 else None
         if self._map is not None:
-            start = np.frombuffer(self._map, np.uint8).ctypes.data
-            low, high = np.lib.array_utils.byte_bounds(array[:1])
-            self._first_row = low - start, high - start
+            start = array.ctypes.data - np.frombuffer(self._map, np.uint8).ctypes.data
+            ends = np.multiply(array.strides, np.subtract(array[:1].shape, 1))
+            self._first_row = start + int(ends[ends < 0].sum()), start + int(ends[ends > 0].sum())
 
     def read(self, runs: list[Run], out: NDArray[Any]) -> None:
         """Fills `out` with these runs of rows, one after another."""
@@ -77,7 +77,7 @@ class Reader:
             return
         steps = first * self.array.strides[0], last * self.array.strides[0]
         low = max(0, self._first_row[0] + min(steps) - margin) // mmap.PAGESIZE * mmap.PAGESIZE
-        high = self._first_row[1] + max(steps) + margin
+        high = self._first_row[1] + max(steps) + self.array.itemsize + margin
         with suppress(OSError):  # it is only advice, which locked pages refuse
             self._map.madvise(getattr(mmap, advice), low, high - low)
 

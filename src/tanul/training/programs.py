@@ -10,6 +10,7 @@ from tanul.program.axes import SAMPLES, without
 from tanul.program.batching import varying_by_sample
 from tanul.program.gradient import backpropagate
 from tanul.program.graph import Program
+from tanul.program.records import fingerprint
 from tanul.program.shortcuts import with_shortcuts
 from tanul.program.values import Input, Map, Setting, Value, Variable, element_number, expand
 from tanul.training.examples import LARGEST, Form
@@ -23,9 +24,16 @@ def recall_program(
     return program if as_written else with_shortcuts(program)
 
 
-def with_input_check(program: Program) -> Program:
+def with_input_check(program: Program, network: Architecture, form: Form) -> Program:
     """The program with one more result: 1 for each row of x that is not finite."""
-    return replace(program, results=[*program.results, _faults(program.inputs[0])])
+    x = math.where(network.present, network.x, 0) if form.padded else network.x
+    return replace(program, results=[*program.results, _faults(x)])
+
+
+def loss_formula(network: Architecture, loss: Loss, form: Form) -> str:
+    """Text that is equal for losses that do the same. It is quick, as it leaves the layers out."""
+    y, y_hat = _targets(network, form)[0], Input(network.output.axes)
+    return fingerprint(Program([y, y_hat], [], [_errors(loss, y, y_hat)]))
 
 
 def cost_program(
@@ -41,9 +49,7 @@ def cost_program(
     y, *_ = given = _targets(network, form)
 
     padded = form.padded and present.axes[1] in y_hat.axes
-    errors = loss(math.where(present, y, 0) if padded else y, y_hat)
-    if not isinstance(errors, Value) or SAMPLES not in errors.axes:
-        raise TanulError(f"A loss must be a formula of y and ŷ, but this one gave {errors!r}.")
+    errors = _errors(loss, math.where(present, y, 0) if padded else y, y_hat)
     if padded:
         errors = math.where(present, errors, 0)
         errors = errors if loss is sse else errors / math.maximum(_share(present), 1e-12)
@@ -98,6 +104,13 @@ def error_program(network: Architecture, form: Form) -> Program:
 def _targets(network: Architecture, form: Form) -> list[Input]:
     y = Input(network.output.axes[: -1 if form.indices else None], name="y")
     return [y, Input((SAMPLES,), name="row weight")] if form.weighted else [y]
+
+
+def _errors(loss: Loss, y: Value, y_hat: Value) -> Value:
+    errors = loss(y, y_hat)
+    if not isinstance(errors, Value) or SAMPLES not in errors.axes:
+        raise TanulError(f"A loss must be a formula of y and ŷ, but this one gave {errors!r}.")
+    return errors
 
 
 def _share(present: Value) -> Value:

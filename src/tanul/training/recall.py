@@ -13,14 +13,8 @@ from tanul.training import programs
 from tanul.training.examples import Examples, Form, checked_inputs, checked_reading
 from tanul.training.machine import Machine
 
-_FEW_ROWS = (
-    1,
-    4,
-    8,
-    12,
-    16,
-    32,
-)  # each has a program of its own, as a larger one would waste its lanes
+# Each has a program of its own, as a larger one would waste its lanes.
+_FEW_ROWS = 1, 4, 8, 12, 16, 32
 _MOST_SHAPES = 16  # of x, for which ports are kept
 
 
@@ -64,7 +58,7 @@ class Recall:
         def answer_for(block: Examples) -> NDArray[Any]:
             batches = Batches.cut(machine.in_order(block), size)
             answer, faults = runner.run(block.data, batches, machine.layer_settings(np.zeros(1)))
-            if faults.any():  # this names the row, and lets padding pass
+            if faults.any():  # this names the row
                 checked_inputs(network, machine.backend, x, lengths, blocks=True)
             return np.asarray(answer)
 
@@ -79,11 +73,11 @@ class Recall:
         machine = self.machine
         most = machine.rows_at_once(machine.backend.recall_rows)
         sizes = _FEW_ROWS if machine.backend.has_ports else ()
-        size = next((size for size in sizes if inputs.rows <= size), most)
+        size = next((size for size in sizes if inputs.rows <= size <= most), most)
 
         def write() -> Program:
             recall = programs.recall_program(machine.network, output, inputs.form)
-            return programs.with_input_check(recall)
+            return programs.with_input_check(recall, machine.network, inputs.form)
 
         return machine.runner((output, inputs.form), size, write), size
 

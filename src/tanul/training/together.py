@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from tanul.backends.base import Array, Backend, Batches, Settings, settings_table
+from tanul.backends.base import Array, Batches, Settings, settings_table
 from tanul.errors import TanulError
 from tanul.layers.losses import sse
 from tanul.program.axes import SAMPLES
@@ -137,7 +136,7 @@ class SharedDescent(Descent):
         machine, network = self.machine, self.machine.network
         summed = [w for w in network.weights if w.rate or w in network.updates]
         if machine.message is None:
-            machine.message, arrays = _side_by_side(machine.backend, [w.shape for w in summed])
+            machine.message, arrays = machine.backend.zeros_together([w.shape for w in summed])
             for weight, array in zip(summed, arrays, strict=True):
                 machine.arrays[machine.memory(weight, "sum")] = array
         self._sums = {weight: machine.memory(weight, "sum") for weight in summed}
@@ -227,14 +226,3 @@ def _counting_rows_of_the_whole_batch(value: Value, inputs: tuple[Value, ...]) -
     if is_noise and isinstance(inputs[1], Count) and inputs[1].axes == (SAMPLES,):
         inputs = inputs[0], inputs[1] + Setting((), name="first row")
     return remade(value, inputs)
-
-
-def _side_by_side(backend: Backend, shapes: list[tuple[int, ...]]) -> tuple[Array, list[Array]]:
-    """One flat array, which one message can carry, and variables that lie within it."""
-    models = [backend.zeros(shape) for shape in shapes]
-    spans = [int(np.multiply(a.shape, a.strides).max(initial=0)) // a.itemsize for a in models]
-    # Each starts on a cache line, and has room for vectors that pass its end.
-    starts = [0, *accumulate((span // 16 + 4) * 16 for span in spans)]
-    flat = backend.zeros((max(16, starts[-1]),))
-    view = np.lib.stride_tricks.as_strided
-    return flat, [view(flat[at:], a.shape, a.strides) for at, a in zip(starts, models)]  # noqa: B905

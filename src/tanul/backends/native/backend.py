@@ -52,11 +52,19 @@ class NativeBackend(Backend):
         self.processor = host().with_bfloat16() if precision == "bfloat16" else host()
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
-        """An array like any other to NumPy, whose rows lie as the machine code expects them."""
-        buffer = Buffer(Value(tuple(Axis("size", size) for size in shape)))
-        lay_out(buffer, inner_axis(buffer, None, lanes_are_samples=False), self.processor)
-        strides = [4 * buffer.layout.step(axis) for axis in buffer.axes]
-        return np.ndarray(shape, np.float32, _aligned_zeros(buffer.size), strides=strides)
+        return self.zeros_together([shape])[1][0]
+
+    def zeros_together(self, shapes: Sequence[tuple[int, ...]]) -> tuple[Array, list[Array]]:
+        """Arrays like any other to NumPy, whose rows lie as the machine code expects them."""
+        buffers = [Buffer(Value(tuple(Axis("size", size) for size in shape))) for shape in shapes]
+        for buffer in buffers:
+            lay_out(buffer, inner_axis(buffer, None, lanes_are_samples=False), self.processor)
+        flat, arrays, start = _aligned_zeros(sum(buffer.size for buffer in buffers)), [], 0
+        for shape, buffer in zip(shapes, buffers, strict=True):
+            strides = [4 * buffer.layout.step(axis) for axis in buffer.axes]
+            arrays.append(np.ndarray(shape, np.float32, flat[start:], strides=strides))
+            start += buffer.size
+        return flat, arrays
 
     def side_by_side(self, networks: int) -> tuple[int, int | None]:
         """A core for each network: then nothing passes between cores."""
@@ -108,7 +116,7 @@ class Workspace:
         self.table = np.array([places[buffer] for buffer in compiled.slots], np.uint64)
         self.table_address = _address(self.table)
         self._flags = np.zeros(plan.strategy.threads * GAP, np.int64)
-        run, flags = compiled.code.address("run"), _address(self._flags)
+        run, flags = compiled.code.entry, _address(self._flags)
         self._header = [run, self.table_address, 0, 0, 0, flags, give_way_address()]
 
     def call(self, addresses: list[int]) -> Any:

@@ -2,14 +2,16 @@
 
 import ctypes
 import weakref
-from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from tanul.backends.base import compiling
 from tanul.backends.native.processor import Processor
+
+# A child would hang if it was forked while another thread held llvmlite's own lock. So engines are
+# used only within `compiling`, for which a fork waits, and not closed by the garbage collector.
+_unused: list[tuple[Any, Any]] = []  # engines with their contexts, to be closed
 
 
 def _target(processor: Processor) -> Any:
@@ -38,19 +40,21 @@ class MachineCode:
 
     def __init__(self, text: str, processor: Processor, *argument_types: Any) -> None:
         with compiling:
+            while _unused:
+                for resource in _unused.pop():
+                    resource.close()
             # A context of its own, because a context never gives memory back.
             context = llvm.create_context()
             module = _parsed(text, processor, context)
-            engine = llvm.create_mcjit_compiler(module, _target(processor))
-            engine.finalize_object()
-        self.address: Callable[[str], int] = cache(engine.get_function_address)
+            self._engine = llvm.create_mcjit_compiler(module, _target(processor))
+            self._engine.finalize_object()
+        weakref.finalize(self, _unused.append, (self._engine, context)).atexit = False
+        self.entry = self.address("run")
         self.addresses: dict[str, int] = {}  # of functions that other modules may call, by body
-        self.run = ctypes.CFUNCTYPE(None, *argument_types)(self.address("run"))
+        self.run = ctypes.CFUNCTYPE(None, *argument_types)(self.entry)
         # Giving up Python's lock costs more than a short call, and milliseconds if it is wanted.
-        self.run_briefly = ctypes.PYFUNCTYPE(None)(self.address("run"))
-        weakref.finalize(self, _close, engine, context).atexit = False
+        self.run_briefly = ctypes.PYFUNCTYPE(None)(self.entry)
 
-
-def _close(engine: Any, context: Any) -> None:
-    engine.close()
-    context.close()
+    def address(self, function: str) -> int:
+        with compiling:
+            return int(self._engine.get_function_address(function))
