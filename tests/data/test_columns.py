@@ -105,8 +105,19 @@ def test_spellings_of_categories():
 
 
 def test_a_column_of_another_kind_is_refused():
-    with pytest.raises(TanulError, match="should hold dates, not '45322'"):
-        read(["45322"], DateColumn("a"))
+    with pytest.raises(TanulError, match="should hold dates, not '12'"):
+        read(["12"], DateColumn("a"))
+
+
+def test_dates_that_became_numbers_are_still_dates():
+    cells = ["45322", "45322,5", "20240131", "2024-01-31", "20241331"]
+    assert read(cells, DateColumn("a")) == [DAY, DAY + 0.5, DAY, DAY, None]
+    assert read([45322], DateColumn("a")) == [DAY]
+
+
+def test_a_stray_mark_makes_no_category_of_its_own():
+    cells = ["Yes", "yes.", "yes", "Inc.", "inc.", "Inc", "C++", "C", "..."]
+    assert read(cells) == [*["yes"] * 3, *["inc."] * 3, "c++", "c", "..."]
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)

@@ -94,8 +94,16 @@ def test_the_encoding_can_be_given(read):
     assert (sheet.table.cells["a"][0], sheet.table.notes) == ("crème", [])
 
 
-def test_a_western_file_read_as_central_european_is_told_of(read):
-    assert "cp1252" in read("a,price\ncrème,1\n".encode("cp1252")).table.notes[0]
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("crème", "cp1252"), ("Põe pão", "cp1252"), ("Gdańsk", "cp1250")]
+)
+def test_letters_that_depend_on_the_encoding_are_not_guessed(read, word, encoding):
+    with pytest.raises(TanulError, match=f"'{word.split()[-1]}' if .* --encoding {encoding}"):
+        read(f"a,price\n{word},1\n".encode(encoding))
+
+
+def test_letters_that_both_encodings_share_need_no_option(read):
+    assert read("a,price\nGröße €,1\n".encode("cp1252")).table.cells["a"][0] == "Größe €"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1250"])

@@ -5,7 +5,7 @@ not guessed afresh.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
@@ -16,6 +16,8 @@ from tanul.data.notes import Tally
 from tanul.data.other_blocks import Votes
 from tanul.data.table import ROWS_FOR_MARK, Table
 from tanul.errors import TanulError
+
+_STRAY_MARKS = r"([\p{L}\d]) ?[.,;:!]+$"
 
 
 @dataclass(frozen=True)
@@ -57,13 +59,24 @@ class DateColumn:
         return each_distinct(cells, lambda distinct: self._parse(tidy(distinct), table))
 
     def _parse(self, text: pl.Series, table: Table) -> pl.Series:
-        return dates.parse(text, _date_order(text, table, self) or "dmy")
+        days = dates.parse(text, _date_order(text, table, self) or "dmy")
+        if not days.has_nulls() or not (numbered := dates.from_numbers(text)).count():
+            return days
+        table.notes.append(
+            f"Column {self.name!r} has numbers in place of dates. Both 45322, as Excel counts "
+            "days, and 20240131 are read as 31 January 2024."
+        )
+        return days.fill_null(numbered)
 
 
 @dataclass(frozen=True)
 class CategoryColumn:
+    """Unless `keep_case`, "Yes", "yes" and "yes." are one category."""
+
     name: str
     keep_case: bool = False
+    # Categories that mostly do end in a mark, like "inc.", and so are spelled with it.
+    marked: list[str] = field(default_factory=list, compare=False)
     kind: Literal["category"] = "category"
 
     def read(self, cells: pl.Series, table: Table) -> pl.Series:
@@ -72,7 +85,27 @@ class CategoryColumn:
 
     def spell(self, cells: pl.Series) -> pl.Series:
         text = tidy(cells).str.replace(r"^(-?\d+)[.,]0+$", "${1}")  # 2.0 is the category 2
-        return text if self.keep_case else text.str.to_lowercase()
+        if self.keep_case:
+            return text
+        bare = _unmarked(text.str.to_lowercase())
+        return bare.replace(_unmarked(pl.Series(self.marked)), self.marked) if self.marked else bare
+
+    def with_marks_of(self, cells: pl.Series) -> "CategoryColumn":
+        """Learn which categories are `marked`."""
+        if self.keep_case or not cells.str.contains(r"[.,;:!]\s*$").any():
+            return self
+        counts = each_distinct(cells, lambda some: tidy(some).str.to_lowercase()).rename("text")
+        often = counts.drop_nulls().value_counts().sort("count", "text", descending=[True, False])
+        usual = often["text"].filter(_unmarked(often["text"]).is_first_distinct())
+        return replace(self, marked=usual.filter(usual != _unmarked(usual)).head(1000).to_list())
+
+    def __post_init__(self) -> None:
+        if self.marked and _unmarked(pl.Series(self.marked)).is_duplicated().any():
+            raise ValueError("categories are repeated")
+
+
+def _unmarked(text: pl.Series) -> pl.Series:
+    return text.str.replace(_STRAY_MARKS, "${1}")
 
 
 Column = NumberColumn | DateColumn | CategoryColumn
@@ -97,7 +130,7 @@ def recognise(cells: pl.Series, table: Table, keep_case: bool) -> Column:
             return NumberColumn(name, mark, unit)
         if any(_mostly_readable(text, dates.parse(text, order)) for order in dates.ORDERS):
             return DateColumn(name, _date_order(tidy(cells.unique()), table, DateColumn(name)))
-    return CategoryColumn(name, keep_case)
+    return CategoryColumn(name, keep_case).with_marks_of(cells.cast(pl.String))
 
 
 def unreadable(cells: pl.Series, values: pl.Series) -> pl.Series:

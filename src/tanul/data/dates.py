@@ -9,6 +9,7 @@ from tanul.data.cells import evaluate, keep_if
 
 Order = Literal["dmy", "mdy"]
 ORDERS: tuple[Order, ...] = ("dmy", "mdy")
+_EXCEL_1970 = 25_569  # the number that Excel gives to 1 January 1970
 _TIME = r"(?i)[T ](\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?$"
 
 # Each is (what it looks like once its separators are spaces, its format).
@@ -39,6 +40,17 @@ def parse(cells: pl.Series, order: Order) -> pl.Series:
         for shape, form in forms
     )
     return evaluate(_words(cells), dates.cast(pl.Int32)).cast(pl.Float64) + _share_of_day(cells)
+
+
+def from_numbers(cells: pl.Series) -> pl.Series:
+    """Days for dates that became numbers: 20240131, or Excel's 45322, from 1954 to 2099."""
+    serial = pl.first().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    digits = keep_if(pl.first().str.contains(r"^(19|20)[0-9]{6}$"))
+    days = pl.coalesce(
+        pl.when(serial.is_between(20_000, 73_050)).then(serial - _EXCEL_1970),
+        digits.str.to_date("%Y%m%d", strict=False).cast(pl.Int32),
+    )
+    return evaluate(cells, days)
 
 
 def from_temporal(cells: pl.Series) -> pl.Series:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 FEWEST_LEVELS, MOST_LEVELS, CELLS_IN_COLUMN = 64, 256, 20_000_000
 KNOTS = 97
 PERIODS = (1.0, 7.0, 365.2425)  # a day, a week and a year
+BENT, PLAIN = 3.0, 1e15  # what a scaled number never passes; the second only keeps it finite
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Scaled:
     flag: bool
     periods: list[float]
     knots: list[float]  # the values at evenly spaced ranks, or none
+    shift: float | None = None  # if given, the scaling is plain: (x − shift) / spread, unbent
     kind: Literal["scaled"] = "scaled"
 
     def __post_init__(self) -> None:
@@ -46,6 +48,20 @@ class Scaled:
         return cls(
             median, spread, low, high, values.has_nulls(), cycles, _knots(x) if ranked else []
         )
+
+    @property
+    def origin(self) -> float:
+        """The value that becomes 0."""
+        return self.centre if self.shift is None else self.shift
+
+    @property
+    def reach(self) -> float:
+        return BENT if self.shift is None else PLAIN
+
+    def undo(self, scaled: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The values, in the column's own units, that were scaled to these."""
+        z = scaled / np.sqrt(np.maximum(1 - (scaled / self.reach) ** 2, 1e-12))
+        return np.asarray(self.origin + self.spread * z)
 
     @property
     def width(self) -> int:

@@ -5,7 +5,6 @@ each input: numbers and days as they are, categories as places, and NaN for an e
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tanul.data.encoders import OneHot, Scaled, place_among, waves
-from tanul.data.inputs import Input
+from tanul.data.inputs import Input, lay_out
 from tanul.data.notes import Tally
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices
@@ -26,13 +25,13 @@ FAR, ABSURD = 2, 100  # how many times the training range a value lies outside i
 
 
 class Encoding:
-    """Lays the encoded columns side by side, after the ranks of those that have one."""
+    """Puts each column's inputs into the places that `lay_out` gives them."""
 
     def __init__(self, inputs: Sequence[Input]) -> None:
         self.inputs = inputs
         encoders = [one.encoder for one in inputs]
-        ranks = sum(one.is_ranked for one in inputs)
-        *starts, self.width = accumulate((one.width for one in encoders), initial=ranks)
+        self.places = lay_out(inputs)
+        starts, self.width = [own[0] for own in self.places], sum(map(len, self.places))
         scaled = {k: one for k, one in enumerate(encoders) if isinstance(one, Scaled)}
         categories = [k for k in range(len(inputs)) if k not in scaled]
         flagged = [k for k, one in enumerate(encoders) if one.flag]
@@ -44,11 +43,12 @@ class Encoding:
         self.categories = _index(categories) if categories else None
         self.category_starts = np.array([[starts[k] for k in categories]])
         self.dates = [(k, starts[k] + 1, one.periods) for k, one in scaled.items() if one.periods]
-        self.ranked = _index(ranked)
+        self.ranked, self.rank_places = _index(ranked), _index(self.places[k][-1] for k in ranked)
         self.ranks = _Ranks([scaled[k].knots for k in ranked]) if ranked else None
 
         self.fillings = np.array([[getattr(one, "centre", UNKNOWN) for one in encoders]], float)
-        self.centres = np.array([[one.centre for one in scaled.values()]])
+        self.origins = np.array([[one.origin for one in scaled.values()]])
+        self.reaches = np.array([[one.reach for one in scaled.values()]])
         self.spreads = np.array([[one.spread for one in scaled.values()]])
         self.near, self.sane = _limits(inputs, FAR), _limits(inputs, ABSURD)
         for k, one in enumerate(inputs):
@@ -64,12 +64,12 @@ class Encoding:
             x[:, self.flag_places] = empty[:, self.flagged]
             values = np.where(empty, self.fillings, values)
         # In float64, so that large offsets cancel exactly.
-        z = (values[:, self.numbers] - self.centres) / self.spreads
-        x[:, self.number_places] = z / np.hypot(1.0, z / 3.0)
+        z = (values[:, self.numbers] - self.origins) / self.spreads
+        x[:, self.number_places] = z / np.hypot(1.0, z / self.reaches)
         for k, start, periods in self.dates:
             x[:, start : start + 2 * len(periods)] = waves(values[:, k], periods)
         if self.ranks:
-            x[:, : self.ranks.count] = self.ranks(values[:, self.ranked])
+            x[:, self.rank_places] = self.ranks(values[:, self.ranked])
         if self.categories is not None:
             places = values[:, self.categories].astype(np.intp)
             ones = np.maximum(places, 0) + self.category_starts
@@ -108,7 +108,7 @@ class Encoding:
                 f"{MAX_INPUT_CELLS:,} numbers. Use fewer rows, or leave columns out with --drop."
             )
         x = np.zeros((rows, self.width), np.float32)
-        read = [_as_numbers(one, values) for one, values in zip(self.inputs, columns, strict=True)]
+        read = [as_numbers(one, values) for one, values in zip(self.inputs, columns, strict=True)]
         if not read:
             return x
         counts, step = np.zeros((2, len(read)), np.int64), max(64, CELLS_AT_ONCE // len(read))
@@ -132,9 +132,8 @@ class _Ranks:
     """Where values lie among the training values, from 0 to 1: straight lines between knots."""
 
     def __init__(self, knots: list[list[float]]) -> None:
-        self.count = len(knots)
         # Complex numbers sort by their real part first, so one search serves all columns.
-        self.columns = np.arange(self.count)[None] + 0j
+        self.columns = np.arange(len(knots))[None] + 0j
         keys, lines = [], []
         for column, own in enumerate(knots):
             step = 1 / max(len(own) - 1, 1)
@@ -152,7 +151,7 @@ class _Ranks:
         return ranks
 
 
-def _as_numbers(one: Input, values: pl.Series) -> tuple[Floats, list[str]]:
+def as_numbers(one: Input, values: pl.Series) -> tuple[Floats, list[str]]:
     """A column of the matrix of values, and its unknown categories."""
     if isinstance(one.encoder, Scaled):
         return values.cast(pl.Float64).to_numpy(), []

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
 
+from tanul.data.cells import name_key
 from tanul.data.columns import CategoryColumn, Column, DateColumn, read_column
 from tanul.data.encoders import OneHot, Scaled
 from tanul.data.table import Table
@@ -20,6 +22,7 @@ class Input:
 
     column: Column
     encoder: Scaled | OneHot
+    turn: int = 0  # columns enter the network by rising turn, and else as in the table
 
     def __post_init__(self) -> None:
         if isinstance(self.column, CategoryColumn) != isinstance(self.encoder, OneHot):
@@ -28,12 +31,38 @@ class Input:
     @classmethod
     def fit(cls, column: Column, values: pl.Series, ranked: bool = False) -> "Input":
         if isinstance(column, CategoryColumn):
-            return cls(column, OneHot.fit(values))
+            encoder = OneHot.fit(values)
+            marked = [level for level in column.marked if level in encoder.levels]
+            return cls(replace(column, marked=marked), encoder)
         return cls(column, Scaled.fit(values, isinstance(column, DateColumn), ranked))
 
     @property
     def is_ranked(self) -> bool:
         return isinstance(self.encoder, Scaled) and bool(self.encoder.knots)
+
+
+def by_name(inputs: Sequence[Input]) -> list[Input]:
+    """Give turns by name, so that the order of a table's columns cannot change its model."""
+
+    def key(name: str) -> tuple[str, str]:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name_key(name)), name  # x2 < x10
+
+    names = sorted((one.column.name for one in inputs), key=key)
+    turns = {name: turn for turn, name in enumerate(names)}
+    return [replace(one, turn=turns[one.column.name]) for one in inputs]
+
+
+def lay_out(inputs: Sequence[Input]) -> list[list[int]]:
+    """Each column's places among the network's inputs, with its rank last, if it has one.
+
+    The network takes all ranks first, and then the encoded columns side by side.
+    """
+    order = sorted(range(len(inputs)), key=lambda k: inputs[k].turn)
+    ranks = {k: [place] for place, k in enumerate(k for k in order if inputs[k].is_ranked)}
+    widths = [one.encoder.width for one in inputs]
+    starts = accumulate((widths[k] for k in order), initial=len(ranks))
+    own = {k: range(start, start + widths[k]) for k, start in zip(order, starts, strict=False)}
+    return [[*own[k], *ranks.get(k, ())] for k in range(len(inputs))]
 
 
 def read_values(inputs: Sequence[Input], table: Table) -> Iterator[pl.Series]:

@@ -188,7 +188,7 @@ def _class_labels(cells: pl.Series, keys: pl.Series, notes: list[str]) -> dict[s
         if labels.setdefault(key, label) != label:
             merged.append(f"{label} = {labels[key]}")
     if merged:
-        notes.append(f"Read as the same class: {quoted(merged)}; --keep-case tells capitals apart.")
+        notes.append(f"Read as the same class: {quoted(merged)}; --keep-case tells them apart.")
     if given.dtype == pl.String and all(map(_is_whole_number, labels)):
         labels = {key: int(key) for key in labels}  # a file has no types, but 1 and 2 are numbers
     return dict(sorted(labels.items(), key=lambda pair: pair[1]))

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ STANDARD_INPUT = Path("/dev/stdin")
 MAX_BYTES = 2 * 2**30
 BYTES_TO_JUDGE = 2**24
 ENCODINGS = ["utf_8", "utf_16", "cp1250", "cp1252"]
+_GAP = rb'[\s,;|"]'
 
 
 def ending(path: Path) -> str:
@@ -96,13 +98,33 @@ def choose_encoding(start: bytes, notes: list[str]) -> str:
         start = start[: start.rfind(b"\n") // 2 * 2 + 2].rstrip(bytes(range(128, 256)))
     # Cells are not prose, so judging them by language misleads. With next to no sample, the
     # library goes by the byte-order mark and by which encodings can decode all that it is given.
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         start, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10
-    ).best()
-    name = match.encoding if match else "utf_8"
+    )
+    name = matches[0].encoding if matches else "utf_8"
     if not name.startswith("utf"):
+        if len(matches) > 1:
+            _check_same_letters(start)
         notes.append(
             f"The text was read as {name}. If accents look wrong, give --encoding, "
             "such as cp1252 for Western Europe."
         )
     return name
+
+
+def _check_same_letters(start: bytes) -> None:
+    """Nothing in a file tells cp1250 from cp1252, so no letter may depend on the choice."""
+    # Western text with õ or û nearly always has ã, è or à too. So alone, they are ő and ű.
+    letters = set(start).difference("őűŐŰ".encode("cp1250"))
+    if doubtful := [byte for byte in letters if len(set(_both_ways(bytes([byte])))) > 1]:
+        place = min(map(start.find, doubtful))
+        before = re.split(_GAP, start[max(0, place - 20) : place])[-1]
+        central, western = _both_ways(before + re.split(_GAP, start[place : place + 20])[0])
+        raise TanulError(
+            f"The text is not UTF-8. It has {western!r} if it is Western European, but {central!r} "
+            "if it is Central European. Give --encoding cp1252, --encoding cp1250 or another."
+        )
+
+
+def _both_ways(data: bytes) -> tuple[str, str]:
+    return data.decode("cp1250", "replace"), data.decode("cp1252", "replace")

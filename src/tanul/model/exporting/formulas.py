@@ -70,24 +70,26 @@ def encoded_window(schema: ForecastSchema, raw: Value, tables: Tables) -> Value:
 def _groups(schema: ColumnSchema, raw: Value, tables: Tables) -> Iterator[Group]:
     """Each list gets a row for an input: its place, its column, and what its formula needs."""
     bent, hot, flags, waves, ranks = ([] for _ in range(5))  # type: ignore[var-annotated]
-    place, knots = schema.ranks, list[float]()
+    knots = list[float]()
     for column, encoder in enumerate(one.encoder for one in schema.inputs):
+        own = schema.places_of(column)
+        place = own[0]
         if isinstance(encoder, OneHot):
             hot += [(place + code, column, code) for code in range(len(encoder.levels))]
         if isinstance(encoder, Scaled):
-            bent.append((place, column, encoder.centre, encoder.spread))
+            scale = encoder.origin, encoder.spread, encoder.reach
+            bent.append((place, column, encoder.centre, *scale))
             periods = enumerate(encoder.periods)
             waves += [(place + 1 + 2 * k, column, encoder.centre, period) for k, period in periods]
             if encoder.knots:
-                ranks.append((len(ranks), column, encoder.centre, len(knots), len(encoder.knots)))
+                ranks.append((own[-1], column, encoder.centre, len(knots), len(encoder.knots)))
                 knots += encoder.knots
-        place += encoder.width
-        flags += [(place - 1, column)] if encoder.flag else []
+        flags += [(place + encoder.width - 1, column)] if encoder.flag else []
     if bent:
-        places, x, centre, spread = _spelled_out(bent, raw, tables)
-        z = (_filled(x, centre) - centre) / spread
+        places, x, centre, origin, spread, reach = _spelled_out(bent, raw, tables)
+        z = (_filled(x, centre) - origin) / spread
         z = math.clip(z, -LARGEST, LARGEST)  # so that its square is finite
-        yield z / math.sqrt(1 + (z / 3) ** 2), places
+        yield z / math.sqrt(1 + (z / reach) ** 2), places
     if hot:
         places, x, code = _spelled_out(hot, raw, tables)
         yield math.equal(x, code), places

@@ -1,6 +1,6 @@
 """What all kinds of table share: which columns are used, and how they are read again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tanul.data.cells import quoted
 from tanul.data.columns import Column, read_column, recognise
 from tanul.data.encoding import Encoding
-from tanul.data.inputs import Input, identifiers, read_values, why_useless
+from tanul.data.inputs import Input, by_name, identifiers, read_values, why_useless
 from tanul.data.series import Clock
 from tanul.data.sources import has_names, read_table
 from tanul.data.split import Indices
@@ -48,7 +48,7 @@ class ColumnSchema(Schema):
 
     @property
     def width(self) -> int:
-        return self.ranks + sum(one.encoder.width for one in self.inputs)
+        return self.encoding.width
 
     @property
     def ranks(self) -> int:
@@ -56,10 +56,15 @@ class ColumnSchema(Schema):
 
     def places_of(self, k: int) -> list[int]:
         """Which of the network's inputs come from column `inputs[k]`. Its rank, if any, is last."""
-        before, own = self.inputs[:k], self.inputs[k]
-        start = self.ranks + sum(one.encoder.width for one in before)
-        rank = [sum(one.is_ranked for one in before)] if own.is_ranked else []
-        return [*range(start, start + own.encoder.width), *rank]
+        return self.encoding.places[k]
+
+    def unit_names(self, rank_name: Callable[[str], str] = "rank({})".format) -> list[str]:
+        """A name for each of the network's inputs, in their order."""
+        names = {}
+        for one, places in zip(self.inputs, self.encoding.places, strict=True):
+            own = [*one.encoder.names(one.column.name), rank_name(one.column.name)]
+            names.update(zip(places, own, strict=False))
+        return [names[place] for place in range(self.width)]
 
     def rows(self, source: object, reading: Reading, lengths: ArrayLike | None = None) -> Table:
         """Read new rows. An array's columns go by position, and all others by name."""
@@ -107,6 +112,8 @@ class Columns:
     values: dict[Column, pl.Series]
     left_out: dict[str, str]
     needed: bool  # whether there is nothing else to learn from
+    # A network of the user's own may count on the table's order, but the default does not.
+    is_for_default: bool
 
     @classmethod
     def read(
@@ -118,7 +125,8 @@ class Columns:
         drawn_from: int = 0,
     ) -> "Columns":
         """All but the columns `apart`, which have another job."""
-        columns = cls({}, dict.fromkeys(table.find(choices.drop), _DROPPED), needed)
+        dropped = dict.fromkeys(table.find(choices.drop), _DROPPED)
+        columns = cls({}, dropped, needed, choices.ensemble or choices.ranked)
         for cells in table.cells:
             if cells.name not in columns.left_out and cells.name not in apart:
                 column = recognise(cells, table, choices.keep_case)
@@ -135,9 +143,8 @@ class Columns:
         if unused := [f"{n!r} ({why})" for n, why in self.left_out.items() if why != _DROPPED]:
             more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
             notes.append(f"Not used: {', '.join(unused[:10])}{more}.")
-        return [
-            Input.fit(column, values[training], ranked) for column, values in self.values.items()
-        ]
+        inputs = [Input.fit(one, values[training], ranked) for one, values in self.values.items()]
+        return by_name(inputs) if self.is_for_default else inputs
 
     def _useless(self, rows: Indices | slice, where: str) -> dict[str, str]:
         reasons = {column.name: why_useless(values[rows]) for column, values in self.values.items()}

@@ -1,14 +1,14 @@
 """A table as scaled training and test rows, and the way back from a network to a whole model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from tanul.data.encoders import OneHot, Scaled, place_among
+from tanul.data.encoders import Scaled
+from tanul.data.encoding import as_numbers
 from tanul.data.inputs import Input
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats, Scaler, Scaling
@@ -17,7 +17,7 @@ from tanul.data.split import SLICES, copy_groups, deal_slices
 from tanul.data.table import Reading, ReadingOptions
 from tanul.data.targets import Quantities, Target
 from tanul.errors import TanulError
-from tanul.layers import Layer, Scope
+from tanul.layers import Layer
 from tanul.model.description import Run
 from tanul.model.held_out import HeldOut
 from tanul.model.kinds.columns import Columns
@@ -26,27 +26,9 @@ from tanul.model.model import Model
 from tanul.model.preparing import Answers, Choices
 from tanul.model.rows import read_with_targets
 from tanul.network import Network
-from tanul.program.values import Value
+from tanul.recipes.convolutional import Rescale
 
 MOST_ROWS, MOST_NUMBERS, MOST_CLASSES = 50_000, 10_000_000, 200
-# A schema bends large numbers towards ±3, and the course's scalings are straight. So numbers pass
-# through the schema this many times smaller, where it is straight too, and `Rescale` follows.
-_SHRINK = 2.0**20
-
-
-@dataclass
-class Rescale(Layer):
-    """x · factor + offset, column by column. Neither is learned."""
-
-    factor: Floats
-    offset: Floats
-
-    def forward(self, x: Value, scope: Scope) -> Value:
-        factor = scope.weight("factor", x.axes[-1:], self.factor, rate=0)
-        return x * factor + scope.weight("offset", x.axes[-1:], self.offset, rate=0)
-
-    def describe(self) -> str:
-        return "Rescale"
 
 
 class Problem:
@@ -77,7 +59,12 @@ class Problem:
         self.is_test = (slices >= 0) & (slices < round(test * SLICES))
         self.training, self.test = np.flatnonzero(~self.is_test), np.flatnonzero(self.is_test)
 
-        inputs = [_shrunk(one) for one in columns.fit(self.training, table.notes)]
+        inputs = columns.fit(self.training, table.notes)
+        # A column for each input: numbers and days as they are, categories as places, or NaN.
+        read = map(as_numbers, inputs, columns.values.values())
+        self.values = np.column_stack([numbers for numbers, _ in read])
+        own = _scaler(self.values[self.training], scaling)
+        inputs = list(map(_plain, inputs, own.shift.tolist(), own.scale.tolist()))
         known = answers.fit(self.training, table.notes)
         self.schema = TableSchema(known, table.cells.columns, inputs)
         _check_limit("classes", known.width, MOST_CLASSES)
@@ -86,15 +73,12 @@ class Problem:
         self.notes = list(dict.fromkeys(map(str, table.notes)))
         self.left_out, self.places = columns.left_out, answers.places
 
-        # A column for each input: numbers and days as they are, categories as places, or NaN.
-        self.values = np.column_stack(list(map(_as_numbers, inputs, columns.values.values())))
         truth: Any = known.truth(answers.values)
         self.truth: NDArray[Any] = truth
         self.target: Target = known  # as the bare network sees it
         if isinstance(known, Quantities):
             scaler = _scaler(truth[self.training], scaling)
             self.target = Quantities(known.columns, scaler.shift.tolist(), scaler.scale.tolist())
-        self._rescale = _rescaling(self.schema, _scaler(self.values[self.training], scaling))
         x, y = self.scaled(self.values), self.target.encode(truth)
         self.x, self.y = x[self.training], y[self.training]
         self.test_x, self.test_y = x[self.test], y[self.test]
@@ -106,22 +90,22 @@ class Problem:
 
     def scaled(self, values: Floats) -> NDArray[np.float32]:
         """Rows like those of `values`, as the network takes them."""
-        encoded = self.schema.encoding(values)[0]
-        return (encoded * self._rescale.factor + self._rescale.offset).astype(np.float32)
+        return self.schema.encoding(values)[0]
 
     def model(self, layers: Sequence[Layer], trained: Network, epochs: int, batch: int) -> Model:
         """A model with the weights of the `trained` layers, which takes the table's own values."""
         known, own = self.schema.target, self.target
         last = []
-        if isinstance(known, Quantities) and isinstance(own, Quantities):
-            factor = own.scaler.scale / known.scaler.scale
-            last = [Rescale(factor, known.scaler.apply(own.scaler.shift))]
-        network = Network([self._rescale, *layers, *last], self.schema.shape, trained.seed)
+        if isinstance(known, Quantities) and isinstance(own, Quantities) and own != known:
+            # A model's target is standardised, whichever scaling its network learned with.
+            mean, deviation = own.scaler.apply(known.mean), known.scaler.scale / own.scaler.scale
+            last = [Rescale(mean.tolist(), deviation.tolist())]
+        network = Network([*layers, *last], self.schema.shape, trained.seed)
         weights, learned = network.get_weights(), trained.get_weights()
-        weights[2 : 2 + len(learned)] = learned
+        weights[: len(learned)] = learned
         network.set_weights(weights)
 
-        samples, judges = Samples(self.schema.encoding(self.values[self.test])[0]), len(self.test)
+        samples, judges = Samples(self.test_x), len(self.test)
         held_out = HeldOut(
             known, self.places[self.test], samples, self.truth[self.test],
             [(network, np.arange(judges))],
@@ -144,30 +128,14 @@ def _check_limit(what: str, count: int, most: int) -> None:
         )
 
 
-def _shrunk(one: Input) -> Input:
-    if isinstance(one.encoder, OneHot):
-        return one
-    return replace(one, encoder=replace(one.encoder, spread=one.encoder.spread * _SHRINK))
-
-
-def _as_numbers(one: Input, values: pl.Series) -> Floats:
-    if isinstance(one.encoder, OneHot):
-        values = place_among(values, one.encoder.levels).fill_null(-1).set(values.is_null(), None)
-    return values.cast(pl.Float64).to_numpy()
+def _plain(one: Input, shift: float, scale: float) -> Input:
+    """The course's scalings are straight lines, and do not bend outliers."""
+    if isinstance(one.encoder, Scaled):
+        return replace(one, encoder=replace(one.encoder, shift=shift, spread=scale))
+    return one
 
 
 def _scaler(rows: Floats, scaling: Scaling | Literal["none"]) -> Scaler:
     if scaling == "none":
         return Scaler(np.zeros(rows.shape[1]), np.ones(rows.shape[1]))
     return Scaler.fit(rows, scaling)
-
-
-def _rescaling(schema: TableSchema, scaler: Scaler) -> Rescale:
-    """From the schema's (x − median) / spread to the scaler's (x − shift) / scale."""
-    factor, offset, place = np.ones(schema.width), np.zeros(schema.width), 0
-    for one, shift, scale in zip(schema.inputs, scaler.shift, scaler.scale, strict=True):
-        if isinstance(one.encoder, Scaled):
-            factor[place] = one.encoder.spread / scale
-            offset[place] = (one.encoder.centre - shift) / scale
-        place += one.encoder.width
-    return Rescale(factor, offset)

@@ -48,7 +48,7 @@ def scene(plane: Plane) -> Json:
     """What stays the same while the network learns."""
     problem, schema = plane.problem, plane.problem.schema
     rows = np.sort(np.random.default_rng(0).permutation(len(problem.values))[:MOST_DOTS])
-    units = [name for one in schema.inputs for name in one.encoder.names(one.column.name)]
+    units = schema.unit_names()
     inputs = [
         {
             "name": one.column.name,
