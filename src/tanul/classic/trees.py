@@ -1,5 +1,6 @@
 """Gradient-boosted trees. scikit-learn grows them, and their recall is written here."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -11,6 +12,8 @@ from tanul.classic.rule import Examples, Rule, softmax
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices
+
+FEWEST_FOR_THREADS = 100_000  # numbers; with fewer, threads mostly wait for each other
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +80,11 @@ class VotingTrees(Trees):
 
 def fit_trees(data: Examples) -> Trees:
     """Histogram boosting with scikit-learn's defaults."""
-    boosters = [
-        _booster(data).fit(data.x, y, data.weights) for y in data.y.reshape(len(data.x), -1).T
-    ]
+    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+
+    booster, columns = _booster(data), data.y.reshape(len(data.x), -1).T
+    with threadpool_limits(1 if data.x.size < FEWEST_FOR_THREADS else None, "openmp"):
+        boosters = [copy(booster).fit(data.x, y, data.weights) for y in columns]
     # scikit-learn has no public name for its trees: a list of rounds, with one for each output.
     forests = [forest for one in boosters for forest in zip(*one._predictors, strict=True)]
     bias = np.concatenate([one._baseline_prediction.ravel() for one in boosters])

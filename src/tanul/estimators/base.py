@@ -28,6 +28,7 @@ from tanul.errors import TanulError
 from tanul.estimators.early_rows import ENOUGH_ROWS, FEWEST_TO_JUDGE, EarlyRows
 from tanul.layers import Layer
 from tanul.model import DataWarning, Model, train
+from tanul.model.forks import check_tables_work
 from tanul.model.model import warn
 from tanul.model.weights import checked_weights
 from tanul.network import Network
@@ -73,6 +74,8 @@ class NetEstimator(BaseEstimator):  # type: ignore[misc]
     def _cells(self, X: Any, reset: bool) -> pl.DataFrame:
         """A frame may hold text and dates. Anything else is an array of numbers."""
         is_frame = hasattr(X, "columns") and min(X.shape) > 0
+        if reset or is_frame:
+            check_tables_work()
         X = validate_data(
             self, X, reset=reset, skip_check_array=is_frame, ensure_all_finite="allow-nan"
         )

@@ -19,6 +19,7 @@ from tanul.data.targets import Classes
 from tanul.errors import TanulError
 from tanul.model import outputs
 from tanul.model.description import Run, Schema
+from tanul.model.forks import check_tables_work
 from tanul.model.kinds.forecast import ForecastSchema
 from tanul.model.rows import target_cells
 from tanul.model.weights import checked_weights
@@ -45,6 +46,8 @@ class Lesson:
 
 
 class Learner:
+    """Reads new samples into a `Lesson`, and takes a step for each."""
+
     def __init__(self, network: Network, schema: Schema, run: Run, adapted: Adapted) -> None:
         self.network, self.schema, self.adapted = network, schema, adapted
         self._members = run.members
@@ -61,6 +64,7 @@ class Learner:
                 return self._read_few(rows, y)
             except NeedsTable:
                 pass
+        check_tables_work()
         return self.lesson(*self.schema.read(rows, Reading(**reading), lengths), y)
 
     def _read_few(self, rows: object, y: object) -> Lesson:

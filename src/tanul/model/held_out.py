@@ -22,9 +22,7 @@ class HeldOut:
     places: Indices  # in the data that `train` was given
     samples: Samples
     truth: NDArray[Any]
-    judges: list[
-        tuple[outputs.Predictor, Indices]
-    ]  # each with those of the samples that it never saw
+    judges: list[tuple[outputs.Predictor, Indices]]  # each with the samples that it never saw
 
     @cached_property
     def predicted(self) -> Floats:

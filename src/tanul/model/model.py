@@ -75,6 +75,7 @@ class Model:
 
     @property
     def network(self) -> Network:
+        """The `Network` inside. It takes encoded rows, and gives scaled answers."""
         if not isinstance(self.predictor, Network):
             raise TanulError(
                 f"This model's method is {self.method!r}, so it has no network to explain or use. "
@@ -84,6 +85,7 @@ class Model:
 
     @property
     def has_probabilities(self) -> bool:
+        """Whether `predict_proba` works."""
         return self.schema.has_classes and outputs.has_probabilities(self.predictor)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -176,7 +178,7 @@ class Model:
         **reading: Unpack[ReadingOptions],
     ) -> dict[str, Any]:
         """Errors on data that hold the target, or on x and y. Several targets give a dict each."""
-        samples, values, notes = labelled(self.schema, rows, y, Reading(**reading), lengths)
+        samples, values, _, notes = labelled(self.schema, rows, y, Reading(**reading), lengths)
         scores = outputs.test(self.predictor, self.schema.target, samples, values, notes)
         warn(notes, stacklevel=3)
         return outputs.unwrapped(scores)
@@ -205,6 +207,7 @@ class Model:
 
     @cached_property
     def learner(self) -> Learner:
+        """What `partial_fit` reads and learns with."""
         if not isinstance(self.predictor, Network):
             raise TanulError(
                 f"The method {self.method!r} cannot learn row by row; only a network can. "
@@ -280,6 +283,7 @@ class Model:
         return self.classes_
 
     def check_classes(self) -> None:
+        """Refuse, with the reason, unless the model gives probabilities."""
         if not self.schema.has_classes:
             raise TanulError("Probabilities are for classification, but this is a regression.")
         if not self.has_probabilities:

@@ -15,10 +15,12 @@ from tanul.data.few_rows import NeedsTable
 from tanul.data.frames import to_frame
 from tanul.data.samples import Samples
 from tanul.data.sources import read_table
+from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions, Table
 from tanul.data.targets import read_targets
 from tanul.errors import TanulError
 from tanul.model.description import Schema
+from tanul.model.forks import check_tables_work
 
 Names = str | Sequence[str]
 
@@ -88,18 +90,22 @@ def samples_of(
             return schema.read_few(source)[:2]
         except NeedsTable:
             pass
+    if not (isinstance(source, np.ndarray) and source.dtype.kind == "f"):  # these need no threads
+        check_tables_work()
     samples, table = schema.read(source, Reading(**reading), lengths)
     return samples, table.notes
 
 
 def labelled(
     schema: Schema, source: object, y: object, reading: Reading, lengths: ArrayLike | None = None
-) -> tuple[Samples, pl.DataFrame, list[str]]:
-    """For a trained model: the samples that have an answer, those answers, and the notes."""
+) -> tuple[Samples, pl.DataFrame, Indices, list[str]]:
+    """For a trained model: the samples with an answer, those answers, their places, and notes."""
+    check_tables_work()
     samples, table = schema.read(source, reading, lengths)
     cells = target_cells(schema, table, y)
     values, known = answered(schema.target.columns, cells, table, schema.unanswered)
-    return samples[np.flatnonzero(known)], values.filter(known), table.notes
+    places = np.flatnonzero(known)
+    return samples[places], values.filter(known), places, table.notes
 
 
 def target_cells(schema: Schema, table: Table, y: object) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from tanul.data.split import Split
 from tanul.data.table import Reading
 from tanul.errors import TanulError
 from tanul.model import kinds
+from tanul.model.forks import check_tables_work
 from tanul.model.kinds.large import refusal
 from tanul.model.preparing import Choices, Prepared, Share, check_enough
 from tanul.training.ranks import Ranks, on_all_ranks
@@ -36,6 +37,7 @@ def prepare(
     needs_all_rows: str | None,
 ) -> Prepared:  # fmt: skip
     """`needs_all_rows` names an option that cannot do with a share, if one was given."""
+    check_tables_work()
     with checking(ranks):
         if ranks and needs_all_rows:
             raise TanulError(

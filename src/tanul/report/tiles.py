@@ -17,9 +17,8 @@ def png(tile: Floats, item: Tiles) -> bytes:
     if item.photo or tile.ndim == 3:
         pixels = 255 * (shares if item.limits[0] >= 0 or item.photo else (shares + 1) / 2)
     else:
-        pixels = 255 - abs(shares[..., None]) * (
-            255 - np.where(shares[..., None] < 0, _MINUS, _PLUS)
-        )
+        colours = np.where(shares[..., None] < 0, _MINUS, _PLUS)
+        pixels = 255 - abs(shares[..., None]) * (255 - colours)
     file = io.BytesIO()
     Image.fromarray(pixels.round().astype(np.uint8)).save(file, "PNG")
     return file.getvalue()

@@ -20,6 +20,7 @@ from tanul.model.clustering.methods import METHODS, Method, silhouette
 from tanul.model.clustering.page import Drawn
 from tanul.model.clustering.profiles import Profile
 from tanul.model.clustering.space import placed, without_cycles
+from tanul.model.forks import check_tables_work
 from tanul.model.kinds.columns import Columns
 from tanul.model.kinds.table import TableSchema
 from tanul.model.model import warn
@@ -55,6 +56,7 @@ def cluster(
     way, random = one_of("method", method, METHODS), np.random.default_rng(whole("seed", seed, 0))
     if groups is not None and whole("groups", groups, 2) > MOST_GROUPS:
         raise TanulError(f"There can be at most {MOST_GROUPS} groups, not {groups:,}.")
+    check_tables_work()
     table = read_table(data, (), Reading(**reading))
     count = table.cells.height
     if count < 3:

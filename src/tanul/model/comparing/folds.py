@@ -11,6 +11,7 @@ from tanul.data.split import Indices, copy_groups, deal_slices
 from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
 from tanul.model import kinds
+from tanul.model.forks import check_tables_work
 from tanul.model.kinds.arrays import ArraySchema
 from tanul.model.kinds.columns import ColumnSchema
 from tanul.model.preparing import Choices, Prepared
@@ -37,6 +38,7 @@ class Material:
 
     @classmethod
     def read(cls, data: object, y: object, choices: Choices, reading: Reading) -> "Material":
+        check_tables_work()
         whole = kinds.prepare(data, y, choices, reading)
         # The task and the columns are settled here, so that no fold guesses them differently.
         schema, choices = whole.schema, choices.with_task(whole.schema.target.task)

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tanul.checks import one_of
+from tanul.checks import one_of, whole
 from tanul.data.bands import Edges
 from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions
@@ -92,7 +92,8 @@ def train(
         time: The column that orders the steps of sequences or of a forecast. In an ordinary
             table, the error is then measured on the latest rows.
         forecast: How many rows ahead to predict the target, from the last `window` rows.
-        network: Your own network (a copy goes on from its weights), or its layers, the last one included.
+        network: Your own layers, the last one included. Or a Network: a copy of it goes on
+            from its weights, with a fresh optimiser.
         validation: Rows that choose the epoch, as a table or (x, y). By default some are set aside.
         class_weight: A weight for each label, or "balanced".
         search: Try so many settings for a table's ensemble, and join the best.
@@ -105,8 +106,7 @@ def train(
     A CSV, Parquet or .npy file, or a memory map, may be larger than memory.
     Ctrl-C ends the fitting early, and the best weights so far are kept.
     """
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise TanulError(f"The seed is a whole number from 0 up, not {seed!r}.")
+    seed = whole("seed", seed, least=0)
     one_of("effort", effort, EFFORTS)
     chosen, settings = one_of("method", method, CONTENDERS), settings or {}
     chosen.check_settings(settings)
@@ -165,7 +165,7 @@ def _fit_and_test(
     fitted = trainer.fit(split.training, checking)
 
     if own_test:
-        samples, values, test_notes = own_test
+        samples, values, _, test_notes = own_test
         notes += [*test_notes, *outputs.note_unknown_classes(schema.target, values)]
         every, truth = np.arange(len(samples)), schema.target.truth(values)
         held_out = HeldOut(schema.target, every, samples, truth, [(fitted.predictor, every)])

@@ -89,7 +89,7 @@ class Trainer(ABC):
     def given_rows(self, rows: object, reading: Reading) -> Rows:
         """The user's own validation rows."""
         x, y = rows if isinstance(rows, tuple) and len(rows) == 2 else (rows, None)
-        samples, values, notes = labelled(self.schema, x, y, reading)
+        samples, values, _, notes = labelled(self.schema, x, y, reading)
         if unknown := outputs.unknown_classes(self.schema.target, values):
             raise TanulError(f"The validation rows have classes that training lacks: {unknown}.")
         self.ready.notes.extend(f"In the validation rows: {note}" for note in notes)

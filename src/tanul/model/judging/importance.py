@@ -17,7 +17,7 @@ from tanul.model import outputs
 from tanul.model.description import Schema
 from tanul.model.held_out import HeldOut
 from tanul.model.kinds.table import TableSchema
-from tanul.model.rows import answered, target_cells
+from tanul.model.rows import labelled
 
 WORK = 1e11  # multiplications to spend on importance: a few seconds
 FEWEST_ROWS, MOST_ROWS, MOST_SHUFFLES = 100, 5000, 5
@@ -33,13 +33,10 @@ def given_rows(
     lengths: ArrayLike | None,
 ) -> tuple[HeldOut, list[str]]:
     """The user's rows in the place of held-out ones, and what the user should hear of them."""
-    samples, table = schema.read(source, reading, lengths)
-    cells, target = target_cells(schema, table, y), schema.target
-    values, known = answered(target.columns, cells, table, schema.unanswered)
-    places, values = np.flatnonzero(known), values.filter(known)
-    judges = [(predictor, np.arange(len(places)))]
-    notes = table.notes + outputs.note_unknown_classes(target, values)
-    return HeldOut(target, places, samples[places], target.truth(values), judges), notes
+    samples, values, places, notes = labelled(schema, source, y, reading, lengths)
+    target, judges = schema.target, [(predictor, np.arange(len(places)))]
+    notes = notes + outputs.note_unknown_classes(target, values)
+    return HeldOut(target, places, samples, target.truth(values), judges), notes
 
 
 def at_most(rows: HeldOut, count: int) -> HeldOut:

@@ -43,9 +43,9 @@ def the_model(
     samples, table, place = _samples(schema, rows, row, reading)
     fitted, sample = outputs.fitted_to(model.network, samples[np.array([place])])
     network, x = working.readable_copy(fitted), sample.x.astype(float)
-    inputs = schema.inputs if isinstance(schema, TableSchema) else []
-    names = [draft.say("rank_of", name=one.column.name) for one in inputs if one.is_ranked]
-    names += [name for one in inputs for name in one.encoder.names(one.column.name)]
+    inputs, names = [], []
+    if isinstance(schema, TableSchema):
+        inputs, names = schema.inputs, schema.unit_names(lambda n: draft.say("rank_of", name=n))
     _layers(draft, network, names, labels[-network.output_shape[0] :], model.run.members)
 
     draft.section("row")
