@@ -1,4 +1,5 @@
 import datetime
+import warnings
 
 import numpy as np
 import polars as pl
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import tanul
 from tanul.data.columns import DateColumn, NumberColumn, read_column, recognise
 from tanul.data.encoders import FEWEST_LEVELS, OneHot
 from tanul.data.encoding import encode
@@ -115,9 +117,13 @@ def test_dates_that_became_numbers_are_still_dates():
     assert read([45322], DateColumn("a")) == [DAY]
 
 
-def test_a_stray_mark_makes_no_category_of_its_own():
-    cells = ["Yes", "yes.", "yes", "Inc.", "inc.", "Inc", "C++", "C", "..."]
-    assert read(cells) == [*["yes"] * 3, *["inc."] * 3, "c++", "c", "..."]
+def test_a_stray_mark_makes_no_class_of_its_own():
+    rows = {"x": [0.5, 1.5, 2.5, 7.5, 8.5, 9.5], "y": ["No", "No", "no.", "Inc.", "Inc.", "Inc"]}
+    rows["town"] = ["a", "a", "a", "a", "a.", "a."]
+    with warnings.catch_warnings(action="ignore"):
+        model = tanul.train(rows, target="y", method="minimum-distance")
+    assert model.classes_.tolist() == ["Inc.", "No"]
+    assert "'no. = No'" in str(model.run.notes) and "apart: 'a', 'a.'" in str(model.run.notes)
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)

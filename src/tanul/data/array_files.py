@@ -1,6 +1,7 @@
 """Read .npy and .npz files. Sizes are checked in the header, and nothing is unpickled."""
 
 import os
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any
 
+import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
@@ -106,6 +108,11 @@ def _read(file: IO[bytes], what: str) -> NDArray[Any]:
     check_size(what, shape)
     file.seek(0)
     array: NDArray[Any] = npy.read_array(file, allow_pickle=False)
+    if (
+        kind.kind == "U"
+        and (np.frombuffer(array.tobytes(), f"{kind.str[0]}u4") > sys.maxunicode).any()
+    ):
+        raise ValueError("its text is not Unicode")
     return array.astype(str) if kind.kind == "S" else array
 
 

@@ -47,6 +47,11 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def sound_text(text: str) -> str:
+    """JSON and the names of files can hold halves of letters, which Polars cannot."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def quoted(values: Iterable[object], most: int = 5) -> str:
     """List values in a message. `repr` keeps control characters away from the terminal."""
     shown = [repr(value[:60] if isinstance(value, str) else value) for value in values]

@@ -5,7 +5,7 @@ not guessed afresh.
 """
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
@@ -16,8 +16,6 @@ from tanul.data.notes import Tally
 from tanul.data.other_blocks import Votes
 from tanul.data.table import ROWS_FOR_MARK, Table
 from tanul.errors import TanulError
-
-_STRAY_MARKS = r"([\p{L}\d]) ?[.,;:!]+$"
 
 
 @dataclass(frozen=True)
@@ -71,12 +69,9 @@ class DateColumn:
 
 @dataclass(frozen=True)
 class CategoryColumn:
-    """Unless `keep_case`, "Yes", "yes" and "yes." are one category."""
-
     name: str
     keep_case: bool = False
-    # Categories that mostly do end in a mark, like "inc.", and so are spelled with it.
-    marked: list[str] = field(default_factory=list, compare=False)
+    keep_marks: bool = True  # if not, "yes." is "yes"
     kind: Literal["category"] = "category"
 
     def read(self, cells: pl.Series, table: Table) -> pl.Series:
@@ -85,27 +80,13 @@ class CategoryColumn:
 
     def spell(self, cells: pl.Series) -> pl.Series:
         text = tidy(cells).str.replace(r"^(-?\d+)[.,]0+$", "${1}")  # 2.0 is the category 2
-        if self.keep_case:
-            return text
-        bare = _unmarked(text.str.to_lowercase())
-        return bare.replace(_unmarked(pl.Series(self.marked)), self.marked) if self.marked else bare
-
-    def with_marks_of(self, cells: pl.Series) -> "CategoryColumn":
-        """Learn which categories are `marked`."""
-        if self.keep_case or not cells.str.contains(r"[.,;:!]\s*$").any():
-            return self
-        counts = each_distinct(cells, lambda some: tidy(some).str.to_lowercase()).rename("text")
-        often = counts.drop_nulls().value_counts().sort("count", "text", descending=[True, False])
-        usual = often["text"].filter(_unmarked(often["text"]).is_first_distinct())
-        return replace(self, marked=usual.filter(usual != _unmarked(usual)).head(1000).to_list())
-
-    def __post_init__(self) -> None:
-        if self.marked and _unmarked(pl.Series(self.marked)).is_duplicated().any():
-            raise ValueError("categories are repeated")
+        text = text if self.keep_case else text.str.to_lowercase()
+        return text if self.keep_marks else unmarked(text)
 
 
-def _unmarked(text: pl.Series) -> pl.Series:
-    return text.str.replace(_STRAY_MARKS, "${1}")
+def unmarked(text: pl.Series) -> pl.Series:
+    """Without a full stop, a comma or the like after the last letter or digit."""
+    return text.str.replace(r"([\p{L}\d]) ?[.,;:!]+$", "${1}")
 
 
 Column = NumberColumn | DateColumn | CategoryColumn
@@ -130,7 +111,7 @@ def recognise(cells: pl.Series, table: Table, keep_case: bool) -> Column:
             return NumberColumn(name, mark, unit)
         if any(_mostly_readable(text, dates.parse(text, order)) for order in dates.ORDERS):
             return DateColumn(name, _date_order(tidy(cells.unique()), table, DateColumn(name)))
-    return CategoryColumn(name, keep_case).with_marks_of(cells.cast(pl.String))
+    return CategoryColumn(name, keep_case)
 
 
 def unreadable(cells: pl.Series, values: pl.Series) -> pl.Series:

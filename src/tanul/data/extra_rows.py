@@ -34,6 +34,7 @@ class ExtraRows:
         self.headings, self.holds_numbers = headings, holds_numbers
         self.rows_above = 0  # of data
         self._sums: dict[int, float] = {}
+        self._judged: set[int] = set()  # the columns of which we know whether to sum them
         self._recent: pl.DataFrame | None = None
 
     def blocks(
@@ -94,10 +95,17 @@ class ExtraRows:
         self.rows_above += data.height
         recent = data if self._recent is None else pl.concat([self._recent, data])
         self._recent = recent.tail(RECENT_ROWS).rechunk()
-        for place, column in enumerate(data):
-            # Reading all of a column of words or dates would be slow, and add nothing.
-            if self._sums.get(place) or _numbers(column.filter(column != "").head(20)).count():
-                self._sums[place] = self._sums.get(place, 0) + float(_numbers(column).sum())
+        # Reading all of a column of words or dates would be slow, and add nothing.
+        unjudged = [place for place in range(data.width) if place not in self._judged]
+        for place in unjudged:
+            column = data.to_series(place)
+            top = column.filter(column != "").head(20)
+            if _numbers(top).count():
+                self._sums[place] = 0
+            if len(top):
+                self._judged.add(place)
+        for place in self._sums:
+            self._sums[place] += float(_numbers(data.to_series(place)).sum())
 
     def _is_remark(self, last: list[str], cells: pl.DataFrame, is_data: pl.Series) -> bool:
         """The last row starts with a word like Total, or is one lone remark, unlike any above."""
@@ -113,8 +121,10 @@ class ExtraRows:
 
     def _is_sums(self, last: list[str], cells: pl.DataFrame, is_data: pl.Series) -> bool:
         """Each number in the last row, and there are several, is the sum of its column."""
+        if self.rows_above + is_data.sum() < 6:
+            return False
         totals = _numbers(pl.Series(last))
-        if self.rows_above + is_data.sum() < 6 or (totals.abs() > 0).sum() < 2:
+        if (totals.abs() > 0).sum() < 2:
             return False
         for place in totals.is_not_null().arg_true():
             column = _numbers(cells.to_series(place).filter(is_data))

@@ -10,8 +10,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tanul.data.cells import sound_text
 from tanul.data.table import check_cells, distinct_names
 from tanul.errors import TanulError
+
+_TICKS_A_DAY = {"ms": 864e5, "us": 864e8, "ns": 864e11}
+_FARTHEST_DAY = 3_700_000
 
 
 def to_frame(source: Any, prefix: str) -> pl.DataFrame:
@@ -51,8 +55,8 @@ def nested_as_text(column: pl.Series) -> pl.Series:
 def _flat(cell: object) -> object:
     """What no cell can hold becomes text, so that one odd column does not spoil a table."""
     if isinstance(cell, list | dict | bytes) or (isinstance(cell, int) and abs(cell) >= 2**63):
-        return json.dumps(cell, ensure_ascii=False, default=str)
-    return cell
+        cell = json.dumps(cell, ensure_ascii=False, default=str)
+    return sound_text(cell) if isinstance(cell, str) else cell
 
 
 def is_pandas(source: object) -> bool:
@@ -99,6 +103,16 @@ def _plain(column: pl.Series) -> pl.Series:
         return column.fill_nan(None) if column.is_nan().any() else column
     if kind == pl.Duration:
         return column.dt.total_milliseconds() / 1000
-    if kind.is_integer() or kind in (pl.Boolean, pl.Date, pl.Datetime):
-        return column
-    return column.cast(pl.String)
+    if kind in (pl.Date, pl.Datetime):
+        return _checked_dates(column)
+    return column if kind.is_integer() or kind == pl.Boolean else column.cast(pl.String)
+
+
+def _checked_dates(column: pl.Series) -> pl.Series:
+    """Polars can hold dates so far away that it panics when it uses them."""
+    ticks_a_day = (
+        _TICKS_A_DAY[column.dtype.time_unit] if isinstance(column.dtype, pl.Datetime) else 1
+    )
+    if ((column.to_physical().cast(pl.Float64) / ticks_a_day).abs() > _FARTHEST_DAY).any():
+        raise TanulError(f"Column {column.name!r} has a date that is over 10,000 years away.")
+    return column

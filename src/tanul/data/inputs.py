@@ -8,8 +8,8 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from tanul.data.cells import name_key
-from tanul.data.columns import CategoryColumn, Column, DateColumn, read_column
+from tanul.data.cells import name_key, quoted
+from tanul.data.columns import CategoryColumn, Column, DateColumn, read_column, unmarked
 from tanul.data.encoders import OneHot, Scaled
 from tanul.data.table import Table
 
@@ -31,9 +31,7 @@ class Input:
     @classmethod
     def fit(cls, column: Column, values: pl.Series, ranked: bool = False) -> "Input":
         if isinstance(column, CategoryColumn):
-            encoder = OneHot.fit(values)
-            marked = [level for level in column.marked if level in encoder.levels]
-            return cls(replace(column, marked=marked), encoder)
+            return cls(column, OneHot.fit(values))
         return cls(column, Scaled.fit(values, isinstance(column, DateColumn), ranked))
 
     @property
@@ -70,6 +68,17 @@ def read_values(inputs: Sequence[Input], table: Table) -> Iterator[pl.Series]:
     names = table.find([one.column.name for one in inputs])
     for one, name in zip(inputs, names, strict=True):
         yield read_column(one.column, table.cells[name], table)
+
+
+def note_lookalikes(inputs: Sequence[Input], notes: list[str]) -> None:
+    """Tell of categories like "yes" and "yes.", which stay apart."""
+    for one in inputs:
+        levels = pl.Series(one.encoder.levels if isinstance(one.encoder, OneHot) else ())
+        if len(levels) and len(alike := levels.filter(unmarked(levels).is_duplicated())):
+            notes.append(
+                f"Column {one.column.name!r} has categories that differ only in punctuation, "
+                f"and are learned apart: {quoted(alike)}."
+            )
 
 
 def why_useless(values: pl.Series) -> str | None:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from statistics import median_high
 
 from tanul.data.cells import counted, name_key
@@ -45,11 +46,18 @@ def find_top(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> Top:
     # A title or a line of export details fills fewer cells than the rows of a table do.
     full = [place for place, count in enumerate(filled) if count > typical / 2] or [0]
     words = {key for key in keys if not _NUMBER.fullmatch(key)}  # a number could be any cell
-    hits = {place: len(words.intersection(map(name_key, rows[place]))) for place in full}
+    hits = {place: _hits(words, rows[place]) for place in full}
     start = max(full, key=hits.__getitem__)
     named = bool(keys.intersection(map(name_key, rows[start])))
     is_header = named or not any(_NUMBER.fullmatch(cell) for cell in rows[start])
     return Top(start, is_header, hits[start], len(rows[start]))
+
+
+def _hits(words: set[str], row: Sequence[str]) -> int:
+    if not words:
+        return 0
+    # No name is a number, and passing numbers over saves most of the time in a wide table.
+    return len(words.intersection(map(name_key, filterfalse(_NUMBER.fullmatch, row))))
 
 
 def find_layout(lines: Sequence[str], expected: Sequence[str]) -> Layout:

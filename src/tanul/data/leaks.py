@@ -9,16 +9,19 @@ MAX_ROWS = 5000
 
 def gives_away(values: pl.Series, target: pl.Series) -> bool:
     """Whether this one column all but fixes the target, as a copy or a recoding does."""
-    pairs = pl.DataFrame({"x": values, "y": target}).gather_every(len(values) // MAX_ROWS + 1)
-    pairs = pairs.drop_nulls()
-    if pairs.height < MIN_ROWS or pairs["x"].n_unique() < 2 or pairs["y"].n_unique() < 2:
+    step = len(values) // MAX_ROWS + 1
+    if step > 1 or values.has_nulls() or target.has_nulls():
+        pairs = pl.DataFrame({"x": values, "y": target}).gather_every(step).drop_nulls()
+        values, target = pairs["x"], pairs["y"]
+    rows, distinct, answers = len(values), values.n_unique(), target.n_unique()
+    if rows < MIN_ROWS or distinct < 2 or answers < 2:
         return False
-    few_values = pairs["x"].n_unique() <= pairs.height / 5
-    if few_values and pairs.n_unique() == pairs["x"].n_unique():
+    few_values = distinct <= rows / 5
+    if few_values and pl.DataFrame({"x": values, "y": target}).n_unique() == distinct:
         return True  # each value always comes with the same answer
     if values.dtype == pl.String:
         return False
     if target.dtype == pl.String:  # sorted by this column, each class is one block
-        blocks = pairs.sort("x")["y"].rle().len()
-        return not few_values and blocks == pairs["y"].n_unique() <= pairs.height / 5
-    return bool(abs(np.corrcoef(pairs["x"].rank(), pairs["y"].rank())[0, 1]) > 0.999)
+        blocks = target[values.arg_sort()].rle().len()
+        return not few_values and blocks == answers <= rows / 5
+    return bool(abs(np.corrcoef(values.rank(), target.rank())[0, 1]) > 0.999)

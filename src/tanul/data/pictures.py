@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tanul.data.cells import counted, quoted
+from tanul.data.cells import counted, quoted, sound_text
 from tanul.data.samples import check_size
 from tanul.data.table import Table
 from tanul.errors import TanulError
@@ -57,11 +57,11 @@ def read_pictures(
         names.append(file.relative_to(root))
     if not names:
         raise TanulError(f"Every picture in {path} is damaged.")
-    classes = [_text(name.parts[0]) if len(name.parts) > 1 else None for name in names]
-    cells = {"file": [_text(name.as_posix()) for name in names], "class": classes}
+    classes = [sound_text(name.parts[0]) if len(name.parts) > 1 else None for name in names]
+    cells = {"file": [sound_text(name.as_posix()) for name in names], "class": classes}
     table = Table(pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String)))
     if strays := sorted({file.relative_to(root) for file in files}.difference(names)):
-        count, listed = counted(len(strays), "file"), quoted(_text(str(s)) for s in strays)
+        count, listed = counted(len(strays), "file"), quoted(sound_text(str(s)) for s in strays)
         table.notes.append(f"Skipped {count} with no readable picture: {listed}.")
     return x[: len(names)], table
 
@@ -120,7 +120,3 @@ def _pixels(picture: "Image", shape: tuple[int, ...]) -> NDArray[np.uint8]:
     small = picture.convert("RGBA").resize((width, height), Image.Resampling.BILINEAR)
     flat = Image.alpha_composite(Image.new("RGBA", small.size, "white"), small)
     return np.asarray(flat.convert("L" if channels == 1 else "RGB")).reshape(shape)
-
-
-def _text(name: str) -> str:
-    return name.encode(errors="backslashreplace").decode()  # a file's name may be any bytes

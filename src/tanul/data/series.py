@@ -62,7 +62,7 @@ def sequence_numbers(table: Table, column: str) -> tuple[Indices, pl.Series]:
 
 def one_for_each(cells: pl.Series, numbers: Indices, names: pl.Series, table: Table) -> pl.Series:
     """Each sequence's answer, which may stand in all its rows or in only some."""
-    keys = CategoryColumn(cells.name).read(cells, table)
+    keys = CategoryColumn(cells.name, keep_marks=False).read(cells, table)
     rows = pl.DataFrame({"sequence": numbers, "key": keys}).with_row_index("row").drop_nulls()
     answers = rows.unique(["sequence", "key"], keep="first", maintain_order=True)
     if len(mixed := answers["sequence"].filter(answers["sequence"].is_duplicated())):

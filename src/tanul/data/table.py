@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tanul.data import dates, numbers
-from tanul.data.cells import name_key, quoted, tidy
+from tanul.data.cells import name_key, quoted, sound_text, tidy
 from tanul.data.other_blocks import OtherBlocks
 from tanul.errors import TanulError
 
@@ -106,7 +106,7 @@ def distinct_names(headings: Sequence[object]) -> list[str]:
         raise TanulError(f"The table has {len(headings):,} columns; the limit is {MAX_COLUMNS:,}.")
     names: dict[str, None] = {}
     for place, heading in enumerate(headings, 1):
-        name = str(heading).strip() or f"column_{place}"
+        name = sound_text(str(heading)).strip() or f"column_{place}"
         while name in names:
             name = f"{name}_{place}"
         names[name] = None

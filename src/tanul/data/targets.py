@@ -110,7 +110,7 @@ def choose_columns(
         raise TanulError(f"The task is regression or classification, not {task!r}.")
     if task == "classification" and cells.width > 1:
         raise TanulError("Classification takes one target column; several are for regression.")
-    as_classes = [CategoryColumn(cells.columns[0], keep_case)]
+    as_classes = [CategoryColumn(cells.columns[0], keep_case, keep_marks=keep_case)]
     if task == "classification":
         return as_classes
     columns = [recognise(column, table, keep_case) for column in cells]

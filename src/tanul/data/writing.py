@@ -13,6 +13,7 @@ from tanul.data.sheet import Sheet
 from tanul.errors import TanulError
 
 _FORMULA = r"^[\s\x00]*[=+\-@＝＋－＠]\s*\S|^[\t\r]"
+_PLAIN_NEGATIVE = r"^-[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?$"
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_LETTERS = 1_048_576, 16_384, 32_767
 
 
@@ -28,7 +29,9 @@ def sheet_text(
     texts = [*(_as_text(cells, None) for cells in old), *(_as_text(cells, mark) for cells in new)]
     if first is None:
         texts = [pl.concat([pl.Series([h]), one]) for h, one in zip(headings, texts, strict=True)]
-    columns = [_keep_as_text(cells).alias(str(place)) for place, cells in enumerate(texts)]
+    # As one long column, which is quicker for a few rows and no slower for many.
+    cells, height = _keep_as_text(pl.concat(texts)), len(texts[0])
+    columns = {str(place): cells.slice(place * height, height) for place in range(len(texts))}
     return pl.DataFrame(columns).write_csv(include_header=False, separator=separator)
 
 
@@ -128,7 +131,8 @@ def _unused(name: str, headings: list[str]) -> str:
 def _keep_as_text(cells: pl.Series) -> pl.Series:
     """Put an apostrophe before what a spreadsheet would run. A negative number is no formula."""
     places = cells.str.contains(_FORMULA).arg_true()
+    places = places.filter(~cells[places].str.contains(_PLAIN_NEGATIVE))  # they need no parsing
     if len(places):
         places = places.filter(numbers.parse(tidy(cells[places]), ".").is_null())
         cells = cells.scatter(places, "'" + cells[places])
-    return cells.replace("", None)  # Polars would write empty text as ""
+    return cells.set(cells == "", None)  # Polars would write empty text as ""

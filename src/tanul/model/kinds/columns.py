@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tanul.data.cells import quoted
 from tanul.data.columns import Column, read_column, recognise
 from tanul.data.encoding import Encoding
-from tanul.data.inputs import Input, by_name, identifiers, read_values, why_useless
+from tanul.data.inputs import Input, by_name, identifiers, note_lookalikes, read_values, why_useless
 from tanul.data.series import Clock
 from tanul.data.sources import has_names, read_table
 from tanul.data.split import Indices
@@ -144,6 +144,7 @@ class Columns:
             more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
             notes.append(f"Not used: {', '.join(unused[:10])}{more}.")
         inputs = [Input.fit(one, values[training], ranked) for one, values in self.values.items()]
+        note_lookalikes(inputs, notes)
         return by_name(inputs) if self.is_for_default else inputs
 
     def _useless(self, rows: Indices | slice, where: str) -> dict[str, str]:
