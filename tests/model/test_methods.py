@@ -150,3 +150,12 @@ def test_networks_and_saved_svms_need_no_scikit_learn(train, houses, tmp_path):
         "tanul.train([[0.5], [1.5]], ['a', 'b'], effort='quick'); print('sklearn' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).strip() == b"False"
+
+
+def test_linear_regression_is_straight_also_beyond_its_rows(train, tmp_path):
+    size, is_big = np.arange(200.0) % 97, np.arange(200) % 3 == 0
+    rows = pl.DataFrame({"size": size, "big": is_big, "y": 2 * size + 30.5 * is_big})
+    model = reloaded(train(rows, target="y", method="linear"), tmp_path)
+    new = pl.DataFrame({"size": [0, 50, -150, 250], "big": [False, True, False, True]})
+    np.testing.assert_allclose(model.predict(new), [0, 130.5, -300, 530.5], atol=0.01)
+    assert tanul.compare(rows, target="y", methods="linear").results[0].error < 0.01

@@ -6,6 +6,8 @@ svm        support vector machines
 markov     hidden Markov models
 baselines  linear and logistic regression; nearest neighbours
 trees      gradient-boosted trees
+
+`covariance` and `threads` serve several of them.
 """
 
 from importlib import import_module

@@ -9,6 +9,7 @@ import numpy as np
 
 from tanul.checks import positive, whole
 from tanul.classic.rule import Examples, Rule, check_limit, one_hot, softmax
+from tanul.classic.threads import threads_for
 from tanul.data.cells import counted
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
@@ -16,6 +17,7 @@ from tanul.data.split import Indices
 from tanul.errors import TanulError
 
 MOST_NUMBERS, MOST_STEPS = 2**27, 300
+PENALTIES, MOST_TO_CHOOSE_PENALTY = (1e-5, 1e-3, 0.1, 1, 10, 100), 2**22  # numbers
 COUNTS_TO_TRY, ROWS_TO_CHOOSE = (1, 3, 5, 7, 11, 15, 21, 31, 51), 3000
 
 
@@ -42,17 +44,29 @@ class Logistic(Line):
         return "logistic regression, with a ridge penalty"
 
 
-def fit_linear(data: Examples, penalty: float = 1.0) -> Line:
+def fit_linear(data: Examples, penalty: float | None = None) -> Line:
     """The `penalty` on squared weights keeps them finite where columns repeat or classes part."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression, Ridge
-
-    penalty, features = positive("penalty", penalty), data.x.shape[1]
     check_limit("numbers (rows × inputs)", data.x.size, MOST_NUMBERS)
-    if not data.labels:
-        ridge = Ridge(penalty).fit(data.x, data.y, data.weights)
-        return Line(ridge.coef_.reshape(-1, features).T.copy(), np.ravel(ridge.intercept_))
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    penalty = None if penalty is None else positive("penalty", penalty)
+    return _fit_logistic(data, penalty or 1) if data.labels else _fit_line(data, penalty)
+
+
+def _fit_line(data: Examples, penalty: float | None) -> Line:
+    """By default, the penalty with the least error when one row at a time is left out."""
+    from sklearn.linear_model import Ridge, RidgeCV
+
+    can_choose = penalty is None and data.x.size <= MOST_TO_CHOOSE_PENALTY
+    ridge = RidgeCV(PENALTIES) if can_choose else Ridge(penalty or 1)
+    ridge.fit(data.x, data.y, data.weights)
+    return Line(ridge.coef_.reshape(-1, data.x.shape[1]).T.copy(), np.ravel(ridge.intercept_))
+
+
+def _fit_logistic(data: Examples, penalty: float) -> Logistic:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    quietly = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+    with quietly, threads_for(data.x.size):
         fitted = LogisticRegression(C=1 / penalty, max_iter=MOST_STEPS)
         fitted.fit(data.x, data.y, data.weights)
     if fitted.n_iter_.max() >= MOST_STEPS:

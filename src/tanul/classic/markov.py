@@ -9,6 +9,7 @@ import numpy as np
 from tanul.checks import whole
 from tanul.classic import covariance
 from tanul.classic.rule import Examples, Rule, check_limit, softmax
+from tanul.classic.threads import threads_for
 from tanul.data.cells import counted
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
@@ -120,7 +121,8 @@ def _fit_chain(
     level = log.level
     log.setLevel(logging.ERROR)
     try:
-        chain.fit(z, lengths)
+        with threads_for(z.size):
+            chain.fit(z, lengths)
     finally:
         log.setLevel(level)
     whiteners = covariance.whitener(chain.covars_) / scale[:, None]

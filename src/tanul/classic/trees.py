@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanul.classic.rule import Examples, Rule, softmax
+from tanul.classic.threads import threads_for
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices
-
-FEWEST_FOR_THREADS = 100_000  # numbers; with fewer, threads mostly wait for each other
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +79,8 @@ class VotingTrees(Trees):
 
 def fit_trees(data: Examples) -> Trees:
     """Histogram boosting with scikit-learn's defaults."""
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
-
     booster, columns = _booster(data), data.y.reshape(len(data.x), -1).T
-    with threadpool_limits(1 if data.x.size < FEWEST_FOR_THREADS else None, "openmp"):
+    with threads_for(data.x.size):
         boosters = [copy(booster).fit(data.x, y, data.weights) for y in columns]
     # scikit-learn has no public name for its trees: a list of rounds, with one for each output.
     forests = [forest for one in boosters for forest in zip(*one._predictors, strict=True)]

@@ -50,6 +50,7 @@ class Learner:
 
     def __init__(self, network: Network, schema: Schema, run: Run, adapted: Adapted) -> None:
         self.network, self.schema, self.adapted = network, schema, adapted
+        self._longest = network.input_shape[0]
         self._members = run.members
         self._class_weights = np.array(run.class_weights) if run.class_weights else None
         self._targets = RowReader(schema.target.columns)
@@ -153,13 +154,12 @@ class Learner:
             loss = adapting_loss(self.schema.has_classes)
         if not self.adapted.learned:  # what training's optimiser remembers was for batches
             self.network.set_weights(self.network.get_weights())
-        network, samples = outputs.fitted_to(self.network, samples)
-        if network is not self.network:
+        if samples.x.shape[1] > self._longest:
             raise TanulError(
-                f"This model can learn from sequences of up to {self.network.input_shape[0]:,} "
-                "steps, like those of its training. It can only predict longer ones."
+                f"This model can learn from sequences of up to {self._longest:,} steps, like "
+                "those of its training."
             )
-        network.partial_fit(
+        self.network.partial_fit(
             samples.x, y, loss, optimizer,
             batch_size=1, sample_weight=weights, lengths=samples.lengths,
         )  # fmt: skip

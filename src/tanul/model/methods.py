@@ -28,6 +28,11 @@ class Method:
     rules: tuple[tuple[type[Rule], str], ...] = ()  # what it may learn, each with its task
     takes_weights: bool = False
 
+    @property
+    def is_straight(self) -> bool:
+        """A line through inputs whose outliers are bent would be no line in the table's units."""
+        return self.fit is baselines.fit_linear
+
     def check(self, schema: Schema) -> None:
         """Refuse data that the method has no meaning for."""
         task, kind = schema.target.task, schema.data_kind

@@ -45,6 +45,7 @@ class Choices:
     test: bool = True  # whether samples are set aside to measure the error
     ensemble: bool = False  # whether a table gets its default, and not the user's own network
     ranked: bool = False  # whether a table's numbers get ranks, though it is for no ensemble
+    straight: bool = False  # whether a regression's numbers are only scaled, and not bent
     validate: bool = False  # whether samples that choose the epoch are still to be found
     whole_network: bool = False  # whether a Network was given, to which no layer can be added
 

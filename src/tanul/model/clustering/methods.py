@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tanul.classic.threads import threads_for
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices
 from tanul.model.clustering.centres import Centres
@@ -21,7 +22,7 @@ def k_means(x: Floats, count: int, seed: int) -> Centres:
 def _means(x: Floats, count: int, seed: int, weights: Indices | None = None) -> Floats:
     from sklearn.cluster import KMeans
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), threads_for(x.size):
         warnings.filterwarnings("ignore", "Number of distinct")  # empty groups are dropped later
         fitted = KMeans(count, n_init=8, random_state=seed).fit(x, sample_weight=weights)
     return np.asarray(fitted.cluster_centers_)
@@ -34,7 +35,9 @@ def mixture(x: Floats, count: int, seed: int) -> Centres:
     # The floor on the variances keeps a Gaussian from shrinking onto one repeated value.
     gaussians = GaussianMixture(
         count, covariance_type=form, reg_covar=1e-3, n_init=2, max_iter=300, random_state=seed
-    ).fit(x)
+    )
+    with threads_for(x.size):
+        gaussians.fit(x)
     stretches = gaussians.precisions_cholesky_
     diagonals = np.diagonal(stretches, axis1=1, axis2=2) if form == "full" else stretches
     penalties = -np.log(gaussians.weights_) - np.log(diagonals).sum(axis=1)

@@ -78,8 +78,8 @@ class Race:
         from joblib import Parallel, delayed
 
         steps = [(k, method) for k in numbers for method in entrants if self._is_in(method)]
-        fold, seed = lru_cache(2)(self._fold), self.material.choices.seed  # methods share a fold
-        tasks = (delayed(run_lap)(method, fold(k, not method.fit), seed) for k, method in steps)
+        fold, seed = lru_cache(3)(self._fold), self.material.choices.seed  # methods share a fold
+        tasks = (delayed(run_lap)(m, fold(k, not m.fit, m.is_straight), seed) for k, m in steps)
         # Unless joblib is told otherwise, laps take turns: the slow methods use all cores anyway,
         # and the times that are reported would suffer.
         laps = Parallel(prefer="threads", batch_size=1, return_as="generator")(tasks)
@@ -93,9 +93,9 @@ class Race:
     def _is_in(self, method: Method) -> bool:
         return method.name not in self.skipped
 
-    def _fold(self, number: int, ensemble: bool) -> Fold:
-        tested = self.folds == number
-        return self.material.fold(np.flatnonzero(~tested), np.flatnonzero(tested), ensemble)
+    def _fold(self, number: int, ensemble: bool, straight: bool) -> Fold:
+        rest, tested = np.flatnonzero(self.folds != number), np.flatnonzero(self.folds == number)
+        return self.material.fold(rest, tested, ensemble, straight)
 
     def _record(self, method: Method, lap: Lap | str) -> None:
         if isinstance(lap, str):

@@ -118,6 +118,7 @@ def train(
         forecast=forecast, window=window, sample_weight=sample_weight, seed=seed,
         validate=validation is None and not chosen.fit, whole_network=isinstance(network, Network),
         group=group, ensemble=network is None and not chosen.fit, test=test,
+        straight=chosen.is_straight,
     )  # fmt: skip
     options, ranks = Reading(**reading), world() if distributed else None
     needs_all_rows = f"--method {method}" if chosen.fit else "--search" if search else None

@@ -131,8 +131,7 @@ def column_values(schema: TableSchema, samples: Samples, k: int) -> pl.Series:
         ones = x[:, : len(encoder.levels)]
         values, empty = pl.Series(encoder.levels).gather(ones.argmax(axis=1)), ~ones.any(axis=1)
     else:
-        z = x[:, 0] / np.sqrt(np.maximum(1 - (x[:, 0] / 3) ** 2, 1e-12))
         digits = 4 - int(np.floor(np.log10(encoder.spread)))  # the rest is float32's rounding
-        values = pl.Series((encoder.centre + encoder.spread * z).round(digits))
+        values = pl.Series(encoder.undo(x[:, 0]).round(digits))
         empty = (x[:, -1] == 1) & encoder.flag
     return values.scatter(np.flatnonzero(empty), None)

@@ -14,11 +14,13 @@ from tanul.data import series
 from tanul.data.encoders import OneHot
 from tanul.data.encoding import UNKNOWN, encode
 from tanul.data.few_rows import FEW_ROWS, NeedsTable, RowReader, few_rows
+from tanul.data.inputs import Input
 from tanul.data.leaks import gives_away
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
 from tanul.data.split import Indices, Split, copy_groups, deal_slices, split_at_a_time
 from tanul.data.table import Reading, Table
+from tanul.data.targets import Classes
 from tanul.errors import TanulError
 from tanul.model.kinds.columns import Columns, ColumnSchema
 from tanul.model.preparing import Answers, Choices, Prepared
@@ -132,9 +134,17 @@ def fit_schema(
     # From here on, nothing is learned from any but the training rows.
     target = answers.fit(split.training, table.notes)
     inputs = columns.fit(split.training, table.notes, choices.ensemble or choices.ranked)
+    if choices.straight and not isinstance(target, Classes):
+        inputs = [_unbent(one) for one in inputs]
     point_out_leaks(columns, answers.values, table.notes)
     schema = TableSchema(target, table.cells.columns, inputs)
     return schema, list(columns.values.values()), answers, split, columns.left_out, slices
+
+
+def _unbent(one: Input) -> Input:
+    if isinstance(one.encoder, OneHot):
+        return one
+    return replace(one, encoder=replace(one.encoder, shift=one.encoder.centre))
 
 
 def _groups(table: Table, grouping: list[str], columns: Columns) -> Indices:
