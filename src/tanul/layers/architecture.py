@@ -23,6 +23,7 @@ from tanul.program.values import Input, Map, Setting, Value, Variable, as_value,
 MOST_OPERATIONS = 20_000
 MOST_WORK = 1 << 37  # for one row; windows can ask for any amount with next to no memory
 LAYER_SETTINGS = {math.ROWS, "seed", "step", "news"}
+_TOO_MANY = f"A network can have at most {MOST_OPERATIONS:,} operations."
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Architecture:
     def __post_init__(self) -> None:
         """Checks what no single value can know. The graph may come from a stranger's file."""
         if len(self.values) > MOST_OPERATIONS:
-            raise TanulError(f"A network can have at most {MOST_OPERATIONS:,} operations.")
+            raise TanulError(_TOO_MANY)
         if sum(count(v.axes) for v in self.values if type(v) is not View) > 2 * MOST_NUMBERS:
             raise TanulError(
                 f"A network's weights and one row's values can be at most {2 * MOST_NUMBERS:,} "
@@ -150,6 +151,8 @@ def trace(
     """Lets each layer write its formulas. Gives the graph and the starting weights."""
     if not isinstance(layers, Sequence) or not layers:
         raise TanulError("A network needs a list of layers, such as [tanul.Dense(1)].")
+    if len(layers) > MOST_OPERATIONS:
+        raise TanulError(_TOO_MANY)
     if not isinstance(input_shape, Sequence) or not input_shape:
         raise TanulError(f"input_shape is one row's shape, such as (4,), not {input_shape!r}.")
     names = ["places"] * (len(input_shape) - 1) + ["inputs"]
@@ -161,10 +164,9 @@ def trace(
     scope = Scope(seed, present)
     value, stages = scope.unpadded(x), []
     for layer in layers:
-        known = len(scope.weights)
+        known = scope.weight_count
         value = scope.apply(layer, value)
-        added = sum(count(weight.axes) for weight in list(scope.weights)[known:])
-        stages.append(Stage(layer.describe(), value, added))
+        stages.append(Stage(layer.describe(), value, scope.weight_count - known))
     weights = list(scope.weights)
     architecture = Architecture(x, lengths, present, scope.present, stages, weights, scope.updates)
     return architecture, list(scope.weights.values())

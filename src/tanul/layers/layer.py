@@ -42,6 +42,7 @@ class Scope:
     def __init__(self, seed: int, present: Value) -> None:
         self.random = np.random.default_rng(seed)
         self.weights: dict[Variable, NDArray[np.float64]] = {}
+        self.weight_count = 0  # the numbers in them all
         self.updates: dict[Variable, Value] = {}
         self.present = present  # (samples, time): 1 within a sequence, 0 in its padding
         self.depth = 0  # layers with weights so far: the 1 of W1
@@ -56,7 +57,8 @@ class Scope:
         decay: float = 1,
     ) -> Variable:
         """New weights. `rate` and `decay` multiply the optimiser's; a rate of 0 freezes them."""
-        if count(axes) + sum(array.size for array in self.weights.values()) > MOST_NUMBERS:
+        self.weight_count += count(axes)
+        if self.weight_count > MOST_NUMBERS:
             raise TanulError(f"A network can have at most {MOST_NUMBERS:,} weights.")
         rate, decay = number("rate", rate), number("decay", decay)
         weight = Variable(tuple(axes), name=name, rate=rate, decay=decay)

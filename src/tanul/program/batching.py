@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from tanul.errors import TanulError
 from tanul.program.axes import SAMPLES, Axis, joined
 from tanul.program.graph import after_their_needs, remade, rewrite, users_of, walk
 from tanul.program.math import ROWS
-from tanul.program.operations import Spread
+from tanul.program.operations import Gather, Spread
 from tanul.program.values import Input, Setting, Value, Variable, as_value, expand
 
 
@@ -20,6 +21,8 @@ def varying_by_sample(root: Value, replacements: Mapping[Value, Value]) -> Value
             return replacements[value]
         if value not in affected:
             return remade(value, inputs)
+        if isinstance(value, Gather) and value.inputs[0] in affected:
+            raise TanulError("This optimiser cannot learn an embedding. Use LBFGS or Adam.")
         if isinstance(value, Spread):
             inputs = tuple(expand(piece, joined([SAMPLES], piece.axes)) for piece in inputs)
         return replace(value, axes=joined([SAMPLES], value.axes), inputs=inputs)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from tanul.checks import number
 from tanul.program.axes import SAMPLES, Axis, Places, Position
 from tanul.program.graph import Program, walk
 from tanul.program.operations import Contract, Delay, Gather, Phase, Scatter, Spread, View
@@ -22,7 +23,7 @@ _KINDS: dict[str, type[Value]] = {
 
 def write_graph(roots: Sequence[Value]) -> tuple[Record, dict[Value, int]]:
     """The graph as JSON data, and the number that each value has in it."""
-    numbers = {value: number for number, value in enumerate(walk(roots))}
+    numbers = {value: k for k, value in enumerate(walk(roots))}
     axes = {SAMPLES: 0}
 
     def plain(item: Any) -> Any:
@@ -48,35 +49,41 @@ def write_graph(roots: Sequence[Value]) -> tuple[Record, dict[Value, int]]:
 def read_graph(graph: Record) -> list[Value]:
     """The values of a written graph, by number. Each is checked as it is made."""
     axes = [SAMPLES, *(Axis(str(name), size) for name, size in graph["axes"])]
-
-    def read_places(places: Any) -> Places:
-        return {
-            axes[axis]: Position({axes[walked]: step for walked, step in steps}, start)
-            for axis, (start, steps) in places
-        }
-
     values: list[Value] = []
     for record in graph["values"]:
-        kind = _KINDS[record["kind"]]
-        fields = {key: item for key, item in record.items() if key not in ("kind", "source")}
-        fields["name"] = str(record["name"])
-        fields["axes"] = tuple(axes[number] for number in record["axes"])
-        fields["inputs"] = tuple(values[number] for number in record["inputs"])
-        if kind is Constant:
-            fields["number"] = float(record["number"])
-        elif kind is View:
-            fields["places"] = read_places(record["places"])
-        elif kind is Spread:
-            fields["places"] = tuple(map(read_places, record["places"]))
-        elif kind is Delay:
-            fields["time"] = axes[record["time"]]
-        elif kind in (Gather, Scatter):
-            fields["axis"] = axes[record["axis"]]
-        values.append(kind(**fields))
+        values.append(_read_value(record, axes, values))
     for value, record in zip(values, graph["values"], strict=True):
         if isinstance(value, Delay):
             value.follow(values[record["source"]])
     return values
+
+
+def _read_value(record: Record, axes: list[Axis], earlier: list[Value]) -> Value:
+    kind = _KINDS[record["kind"]]
+    fields = {key: item for key, item in record.items() if key not in ("kind", "source")}
+    fields["name"] = str(record["name"])
+    fields["axes"] = tuple(axes[k] for k in record["axes"])
+    fields["inputs"] = tuple(earlier[k] for k in record["inputs"])
+    if kind is Constant:
+        fields["number"] = float(record["number"])
+    elif kind is Variable:
+        fields |= {name: number(name, record[name]) for name in ("rate", "decay")}
+    elif kind is View:
+        fields["places"] = _read_places(record["places"], axes)
+    elif kind is Spread:
+        fields["places"] = tuple(_read_places(places, axes) for places in record["places"])
+    elif kind is Delay:
+        fields["time"] = axes[record["time"]]
+    elif kind in (Gather, Scatter):
+        fields["axis"] = axes[record["axis"]]
+    return kind(**fields)
+
+
+def _read_places(places: Any, axes: list[Axis]) -> Places:
+    return {
+        axes[axis]: Position({axes[walked]: step for walked, step in steps}, start)
+        for axis, (start, steps) in places
+    }
 
 
 def fingerprint(program: Program) -> str:

@@ -4,12 +4,13 @@ A stranger's file can say anything, and the checksum only shows that it arrived 
 """
 
 import dataclasses
-import math
+import sys
 import types
 from contextlib import suppress
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 Record = TypeVar("Record")
+_LARGEST = sys.float_info.max  # JSON can also say NaN, infinity and whole numbers of any length
 
 
 def restore(kind: type[Record] | types.UnionType, data: object) -> Record:
@@ -34,6 +35,6 @@ def _build(kind: Any, data: object) -> Any:
         fields = {field.name: field.type for field in dataclasses.fields(kind)}
         if fields.keys() == data.keys():
             return kind(**{name: _build(fields[name], data[name]) for name in fields})
-    elif type(data) is kind and not (isinstance(data, float) and not math.isfinite(data)):
+    elif type(data) is kind and not (isinstance(data, int | float) and not abs(data) <= _LARGEST):
         return data
     raise ValueError(f"{data!r:.60} does not belong where it stands")

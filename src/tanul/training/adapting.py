@@ -99,7 +99,10 @@ class Adapter:
             return programs.all_or_nothing(programs.with_updates(cost, updates))
 
         key = "adapt", optimizer.form, machine.loss_key(loss, examples.form), frozen
-        return machine.runner(key, 1 if rows == 1 else capacity_for(rows, batch_size), write)
+        capacity = capacity_for(rows, batch_size)
+        if rows == 1 or machine.rows_at_once(capacity) < capacity:  # spare room would cost much
+            capacity = min(rows, batch_size)
+        return machine.runner(key, capacity, write)
 
     def _settings(self, rows: Array, loss: Loss, optimizer: Optimizer) -> Settings:
         steps: Numbers = self.machine.steps + np.arange(float(len(rows)))

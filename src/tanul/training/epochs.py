@@ -125,7 +125,7 @@ class Fit:
     def restore(self, marks: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
         history = self.history
         for name, kind in _CURVES.items():
-            setattr(history, name, arrays[name].astype(kind).ravel().tolist())
+            setattr(history, name, arrays[name].astype(kind, casting="safe").ravel().tolist())
         history.stopped = get_args(Reason)[get_args(Reason).index(marks["stopped"])]
         history.best_epoch, self._next_look = marks["best_epoch"], int(marks["next_look"])
         if history.best_epoch is not None:

@@ -95,7 +95,7 @@ class BlockFeed(Feed):
         self._blocks = min(self.epoch_steps, -(-rows // block_rows))  # in an epoch
         self._run_length = max(1, block_rows // _RUNS_IN_BLOCK)
         # One block trains while the next is read. Fresh memory is slow, so two rooms take turns.
-        most_rows = -(-self.epoch_steps // max(1, self._blocks)) * shares.most
+        most_rows = -(-self.epoch_steps // self._blocks) * shares.most
         self._rooms = [self.examples.room_for(most_rows) for _ in range(2)]
         self._thread = ThreadPoolExecutor(1)
         self._coming: Future[tuple[list[Array], Array]] | None = None

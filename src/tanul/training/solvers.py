@@ -80,7 +80,7 @@ class LBFGS(Solver):
                 raise StopIteration
 
         # With no tolerances, it goes on until rounding hides any further fall.
-        options = {"maxcor": whole("memory", self.memory), "ftol": 0, "gtol": 0}
+        options = {"maxcor": min(whole("memory", self.memory), fit.epochs), "ftol": 0, "gtol": 0}
         options |= {"maxiter": fit.epochs, "maxfun": 100 * fit.epochs}
         with _Learned(fit) as learned:
             check_first_loss(fit.machine.gradients(fit.examples, fit.loss)[0])

@@ -32,6 +32,7 @@ from tanul.backends.native.strategy import useful_threads
 from tanul.backends.native.threads import MOST_THREADS, give_way_address, team, usable_cores
 from tanul.backends.schedule.kernels import Buffer
 from tanul.checks import whole
+from tanul.errors import TanulError
 from tanul.program.axes import Axis
 from tanul.program.graph import Program
 from tanul.program.records import fingerprint
@@ -110,7 +111,13 @@ class Workspace:
                 copies = plan.strategy.threads if plan.blocks.block in buffer.reused else 1
                 starts[buffer], size = size, size + copies * buffer.size
         self.variables = variables  # kept alive, as the table holds only their addresses
-        self.memory = _aligned_zeros(size)
+        try:
+            self.memory = _aligned_zeros(size)
+        except MemoryError:
+            raise TanulError(
+                f"One batch of this network needs {4e-9 * size:.1f} GB, which is more memory than "
+                "is free. Try a smaller batch_size, or smaller layers."
+            ) from None
         places = {buffer: _address(self.memory) + 4 * start for buffer, start in starts.items()}
         places |= zip(plan.variables, map(_address, variables), strict=True)
         self.table = np.array([places[buffer] for buffer in compiled.slots], np.uint64)
