@@ -114,6 +114,11 @@ def test_the_start_of_a_file_may_end_within_a_letter(read, monkeypatch, encoding
     assert set(cells["a"]) == {"őűőűőűá"}
 
 
+def test_a_row_may_be_longer_than_a_cell(read):
+    long = "x" * 100_000
+    assert read(f"a,b,price\n{long},{long},1\n").table.cells.row(0) == (long, long, "1")
+
+
 def test_names_are_made_distinct(read):
     assert read("a,a,,price\n1,2,3,4\n").table.cells.columns == ["a", "a_2", "column_3", "price"]
 

@@ -7,6 +7,7 @@ import subprocess
 from base64 import b64decode, b64encode
 from importlib.resources import files
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import onnxruntime
@@ -14,7 +15,7 @@ import polars as pl
 import pytest
 
 import tanul
-from tanul.model.sandbox import Problem, toy_table
+from tanul.model.sandbox import Problem, rival, toy_table
 from tanul.model.sandbox.session import Session
 
 EXAMPLE = json.loads((Path(__file__).parents[1] / "worked-example.json").read_text())
@@ -159,8 +160,24 @@ def test_each_other_classifier_solves_the_blobs():
     tab = Tab(data="blobs", noise="0")
     for name in set(tab.first["scene"]["rivals"]) - {"svm"}:  # that one's search is slow
         tab.set(rival=name)
-        rival = tab.ask("rival")
+        rival = fitted_rival(tab)
         assert (rival["name"], min(rival["scores"]) > 0.9) == (name, True)
+
+
+def fitted_rival(tab):
+    while "fitting" in (rival := tab.ask("rival")):
+        pass
+    return rival
+
+
+def test_the_network_learns_while_another_method_is_fitted(monkeypatch):
+    tab, may_end = Tab(data="blobs"), Event()
+    monkeypatch.setattr(rival, "_fitted", lambda _, name, __: may_end.wait(30) and {"name": name})
+    assert tab.ask("rival") == {"fitting": True}
+    assert tab.ask("learn", once=True)["epoch"] == 1
+    tab.set(rival="box")
+    may_end.set()
+    assert fitted_rival(tab) == {"name": "box"}
 
 
 def test_divergence_is_told_and_a_lower_rate_starts_afresh():

@@ -3,22 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
 
 from tanul.cli import terminal
-from tanul.data.table import ReadingOptions
 from tanul.errors import TanulError
 from tanul.model import Model, load
 from tanul.model.clustering import Clusters
 from tanul.storage import read_file, replacing
-
-
-def reading(
-    encoding: str | None, decimal: str | None, date_order: str | None, sheet: str | None
-) -> ReadingOptions:
-    """The options as they were typed. They are checked when they are used."""
-    options = {"encoding": encoding, "decimal": decimal, "date_order": date_order, "sheet": sheet}
-    return cast(ReadingOptions, options)
 
 
 def load_model(path: Path, backend: str) -> Model | Clusters:

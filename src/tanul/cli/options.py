@@ -1,9 +1,11 @@
 """The arguments and options that several commands share."""
 
+import inspect
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -20,10 +22,6 @@ Labels = Annotated[Path | None, Option(metavar="FILE.npy", help="The answers for
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that tanul saved.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 Backend = Annotated[str, Option(metavar="native|numpy", help="What runs the network.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The file's encoding, like cp1252.")]
-Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, for 1,234.")]
-DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="The order in 03/04/2024.")]
-SheetName = Annotated[str | None, Option(metavar="NAME", help="The sheet of an Excel file.")]
 Report = Annotated[
     Path | None, Option(metavar="PAGE.html", help="Write a page on how the model does.")
 ]
@@ -55,6 +53,33 @@ Kind = Annotated[str | None, Option(metavar="signals|images|volumes", help="What
 SequenceName = Annotated[
     str | None, Option(metavar="COLUMN", help="Names the sequence that each row is a step of.")
 ]
+
+HowToRead = dict[str, Any]  # the options below, as typed. They are checked when they are used.
+_READING = {
+    "encoding": Option(metavar="NAME", help="The file's encoding, like cp1252."),
+    "decimal": Option(metavar=".|,", help="The decimal mark, for 1,234."),
+    "date_order": Option(metavar="dmy|mdy", help="The order in 03/04/2024."),
+    "sheet": Option(metavar="NAME", help="The sheet of an Excel file."),
+}
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options for reading a file, which it gets together as `reading`."""
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        reading = {name: given.pop(name) for name in _READING}
+        command(**given, reading=reading)
+
+    # Typer finds a command's options in its signature.
+    own = dict(inspect.signature(command).parameters)
+    reading = own.pop("reading")
+    for name, option in _READING.items():
+        own[name] = reading.replace(
+            name=name, default=None, annotation=Annotated[str | None, option]
+        )
+    run.__dict__["__signature__"] = inspect.Signature(list(own.values()))
+    return run
 
 
 def method_settings(pairs: Sequence[str]) -> dict[str, object]:

@@ -1,6 +1,5 @@
 """Read .npy and .npz files. Sizes are checked in the header, and nothing is unpickled."""
 
-import os
 import sys
 import zipfile
 import zlib
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 
 from tanul.data.cells import quoted
 from tanul.data.samples import check_size
+from tanul.data.text import as_path
 from tanul.errors import TanulError
 
 MAX_ITEM_BYTES = 1024  # a label of 256 letters
@@ -24,8 +24,8 @@ _DAMAGE = (ValueError, EOFError, RuntimeError, TokenError, zipfile.BadZipFile, z
 
 
 def is_array_file(source: object) -> bool:
-    is_path = isinstance(source, str | os.PathLike)
-    return is_path and Path(str(source)).suffix.lower() in (".npy", ".npz")
+    path = as_path(source)
+    return path is not None and path.suffix.lower() in (".npy", ".npz")
 
 
 def read_arrays(path: Path, part: str) -> tuple[dict[str, NDArray[Any]], str]:
@@ -36,7 +36,7 @@ def read_arrays(path: Path, part: str) -> tuple[dict[str, NDArray[Any]], str]:
     with _clear_errors(path):
         if path.suffix.lower() == ".npy":
             with path.open("rb") as file:
-                return {"x": _read(file, str(path))}, ""
+                return {"x": _read(file, path.stat().st_size, str(path))}, ""
         with zipfile.ZipFile(path) as archive:
             members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
             if len(members) == 1:
@@ -51,7 +51,8 @@ def read_arrays(path: Path, part: str) -> tuple[dict[str, NDArray[Any]], str]:
             for key in ("x", "y", "len"):
                 if name := members.get(key + ending):
                     with archive.open(name) as member:
-                        arrays[key] = _read(member, f"{key + ending} in {path}")
+                        size = archive.getinfo(name).file_size
+                        arrays[key] = _read(member, size, f"{key + ending} in {path}")
             return arrays, ending[1:]
 
 
@@ -98,7 +99,7 @@ def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any]:
     return (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(file)
 
 
-def _read(file: IO[bytes], what: str) -> NDArray[Any]:
+def _read(file: IO[bytes], size: int, what: str) -> NDArray[Any]:
     shape, _, kind = _header(file)
     if kind.kind not in "biufUS" or kind.itemsize > MAX_ITEM_BYTES:
         raise TanulError(
@@ -106,6 +107,8 @@ def _read(file: IO[bytes], what: str) -> NDArray[Any]:
             "unpickled. Pad sequences of unequal length with NaN, and save labels as str."
         )
     check_size(what, shape)
+    if prod(shape) * kind.itemsize > size:
+        raise ValueError("it is cut short")
     file.seek(0)
     array: NDArray[Any] = npy.read_array(file, allow_pickle=False)
     if (

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from tanul.data import array_files, pictures
 from tanul.data.frames import to_frame
 from tanul.data.samples import Samples, check_size, padded
-from tanul.data.sources import has_names, is_path
+from tanul.data.sources import has_names
 from tanul.data.split import Indices
 from tanul.data.table import Table
+from tanul.data.text import as_path
 from tanul.errors import TanulError
 
 Kind = Literal["signals", "images", "volumes"]
@@ -37,7 +38,7 @@ def are_arrays(source: Any) -> bool:
 
 def has_test_part(source: object) -> bool:
     """Whether a file or folder comes with test samples of its own."""
-    path = Path(str(source)).expanduser() if is_path(source) else None
+    path = as_path(source)
     if path and array_files.is_array_file(source):
         return array_files.has_test_arrays(path)
     return bool(path and pictures.are_pictures(source) and pictures.has_test_folder(path))

@@ -17,7 +17,7 @@ from tanul.data.layout import ROWS_TO_JUDGE, Layout, find_layout
 from tanul.data.other_blocks import OtherBlocks
 from tanul.data.sheet import Sheet
 from tanul.data.table import ROWS_FOR_MARK, Reading, Table
-from tanul.data.text import ending, is_pipe, reading_errors
+from tanul.data.text import ending, is_gzipped, is_pipe, reading_errors
 from tanul.errors import TanulError
 
 
@@ -65,10 +65,9 @@ def read_blocks(
 def _comes_in_blocks(path: Path) -> bool:
     if not path.is_file() or is_pipe(path):
         return is_pipe(path) and files.is_delimited(path)
-    is_packed = path.suffix.lower() == ".gz"
     if files.is_delimited(path):
-        return is_packed or path.stat().st_size > parsing.BLOCK_LETTERS
-    return ending(path) in files.PARQUET and not is_packed
+        return is_gzipped(path) or path.stat().st_size > parsing.BLOCK_LETTERS
+    return ending(path) in files.PARQUET and not is_gzipped(path)
 
 
 def _delimited(

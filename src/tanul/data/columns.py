@@ -144,7 +144,7 @@ def _plain_numbers(cells: pl.Series, table: Table) -> pl.Series | None:
     if cells.dtype != pl.String:
         return cells.cast(pl.Float64) if cells.dtype.is_numeric() else None
     values = cells.cast(pl.Float64, strict=False)
-    if (cells.filter(values.is_null()) != "").any():
+    if values.has_nulls() and (cells.filter(values.is_null()) != "").any():
         return None
     # Where commas may be decimal marks, 1.234 may be a thousand and more.
     sure = table.sure_mark == "."

@@ -11,7 +11,7 @@ import polars as pl
 from tanul.data.cells import EMPTY, name_key
 from tanul.data.layout import ROWS_TO_JUDGE, Layout, find_layout
 from tanul.data.numbers import Mark
-from tanul.data.parsing import Parser
+from tanul.data.parsing import LONGEST_LINE, Parser, check_line
 from tanul.data.sheet import Sheet
 from tanul.data.table import Reading, Table, check_cells
 from tanul.data.text import open_text
@@ -41,7 +41,8 @@ def read_delimited(path: Path, expected: Sequence[str], reading: Reading, compac
 
 def _head(text: io.TextIOWrapper) -> list[str]:
     text.seek(0)
-    return [text.readline().removeprefix("\ufeff"), *islice(text, ROWS_TO_JUDGE)]
+    lines = iter(lambda: check_line(text.readline(LONGEST_LINE + 1)), "")
+    return [next(lines, "").removeprefix("\ufeff"), *islice(lines, ROWS_TO_JUDGE)]
 
 
 def _from_start(text: io.TextIOWrapper, layout: Layout) -> Parser:

@@ -40,7 +40,7 @@ class Scaled:
 
     @classmethod
     def fit(cls, values: pl.Series, is_date: bool, ranked: bool = False) -> "Scaled":
-        x = values.drop_nulls().to_numpy()
+        x = (values.drop_nulls() if values.has_nulls() else values).to_numpy()
         low, first, median, third, high = np.quantile(x, [0, 0.25, 0.5, 0.75, 1]).tolist()
         # The quartiles meet in a column that is nearly all one value.
         spread = third - first or float(np.abs(x[x != median] - median).mean())

@@ -1,6 +1,7 @@
 """Rows that people put into a table but that are not data."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
@@ -14,6 +15,7 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 MAX_FOOTER_ROWS = 5
+CELLS_TO_JUDGE = 20
 RECENT_ROWS = 10_000  # of earlier blocks, with which a remark is compared
 _UNITS = "a row of units below the header"
 
@@ -34,7 +36,7 @@ class ExtraRows:
         self.headings, self.holds_numbers = headings, holds_numbers
         self.rows_above = 0  # of data
         self._sums: dict[int, float] = {}
-        self._judged: set[int] = set()  # the columns of which we know whether to sum them
+        self._words: Counter[int] = Counter()  # seen in each column, before any number
         self._recent: pl.DataFrame | None = None
 
     def blocks(
@@ -75,7 +77,7 @@ class ExtraRows:
 
         places = is_data.arg_true()
         is_top = not self.rows_above and len(places) > 1
-        if is_top and _starts_with_units(_text(cells[places.head(20)])):
+        if is_top and _starts_with_units(_text(cells[places.head(CELLS_TO_JUDGE)])):
             skip(places[0], _UNITS)
         most = min(MAX_FOOTER_ROWS, max(self.rows_above + len(places) - 2, 0))
         for place in places.tail(most).reverse():
@@ -95,17 +97,15 @@ class ExtraRows:
         self.rows_above += data.height
         recent = data if self._recent is None else pl.concat([self._recent, data])
         self._recent = recent.tail(RECENT_ROWS).rechunk()
-        # Reading all of a column of words or dates would be slow, and add nothing.
-        unjudged = [place for place in range(data.width) if place not in self._judged]
-        for place in unjudged:
-            column = data.to_series(place)
-            top = column.filter(column != "").head(20)
-            if _numbers(top).count():
-                self._sums[place] = 0
-            if len(top):
-                self._judged.add(place)
-        for place in self._sums:
-            self._sums[place] += float(_numbers(data.to_series(place)).sum())
+        for place, column in enumerate(data):
+            # Reading all of a column of words or dates would be slow, and add nothing.
+            if place not in self._sums and self._words[place] < CELLS_TO_JUDGE:
+                top = column.filter(column != "").head(CELLS_TO_JUDGE)
+                self._words[place] += len(top)
+                if _numbers(top).count():
+                    self._sums[place] = 0
+            if place in self._sums:
+                self._sums[place] += float(_numbers(column).sum())
 
     def _is_remark(self, last: list[str], cells: pl.DataFrame, is_data: pl.Series) -> bool:
         """The last row starts with a word like Total, or is one lone remark, unlike any above."""

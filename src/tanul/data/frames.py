@@ -20,6 +20,7 @@ _FARTHEST_DAY = 3_700_000
 
 def to_frame(source: Any, prefix: str) -> pl.DataFrame:
     """Convert a frame, a series or an array. `prefix` names an array's columns."""
+    columns: Iterable[pl.Series]
     if isinstance(source, pl.DataFrame | pl.Series):
         frame = pl.DataFrame(source)
         headings, columns = frame.columns, frame.get_columns()
@@ -31,7 +32,7 @@ def to_frame(source: Any, prefix: str) -> pl.DataFrame:
         if rows.ndim not in (1, 2):
             raise TanulError(f"{prefix} must have one or two axes, but has shape {rows.shape}.")
         headings = [prefix] if rows.ndim == 1 else [f"{prefix}{i}" for i in range(rows.shape[1])]
-        columns = [_from_numpy(column) for column in np.atleast_2d(rows.T)]
+        columns = map(_from_numpy, np.atleast_2d(rows.T))  # not before they are counted
     return pl.DataFrame(dict(zip(distinct_names(headings), map(_plain, columns), strict=True)))
 
 

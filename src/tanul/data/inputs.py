@@ -86,7 +86,7 @@ def why_useless(values: pl.Series) -> str | None:
     if not values.count():
         return "empty"
     # One word among empty cells is a tick mark, and does say something.
-    filled = values if values.dtype == pl.String else values.drop_nulls()
+    filled = values.drop_nulls() if values.has_nulls() and values.dtype != pl.String else values
     return "constant" if filled.n_unique() == 1 else None
 
 

@@ -17,9 +17,8 @@ from tanul.data.encoders import FEWEST_LEVELS
 from tanul.data.encoding import MAX_INPUT_CELLS
 from tanul.data.memory import room_for_data
 from tanul.data.samples import MAX_NUMBERS
-from tanul.data.sources import is_path
 from tanul.data.table import MAX_CELLS, Reading
-from tanul.data.text import is_pipe, reading_errors
+from tanul.data.text import as_path, is_gzipped, is_pipe, reading_errors
 
 # Bytes that training in memory takes at its peak, for each of these. Measured, with a margin.
 PER_ROW, PER_CELL, PER_INPUT, PER_LETTER = 300, 40, 14, 6
@@ -31,13 +30,13 @@ def is_large(source: object, expected: Sequence[str], reading: Reading, processe
     """Whether this can be read in blocks, and would not fit comfortably if it were read whole."""
     if (x := mapped(source)) is not None:
         return x.ndim > 1 and _is_large_array(x, room_for_data(processes))
-    path = Path(str(source)).expanduser() if is_path(source) else None
+    path = as_path(source)
     if not (path and path.is_file()) or is_pipe(path):
         return False
     is_parquet = path.suffix.lower() in files.PARQUET
     if not (is_parquet or files.is_delimited(path)):
         return False
-    room, is_packed = room_for_data(processes), is_parquet or path.suffix.lower() == ".gz"
+    room, is_packed = room_for_data(processes), is_parquet or is_gzipped(path)
     if path.stat().st_size * (GROWTH_OF_PACKED if is_packed else GROWTH_OF_TEXT) < room:
         return False
     most = _rows_that_fit(_top(path, expected, reading), room)
@@ -78,7 +77,7 @@ def mapped(source: object) -> NDArray[Any] | None:
     """The array, if it lies on disk: a memory map, or a .npy file."""
     if isinstance(source, np.memmap):
         return source
-    path = Path(str(source)).expanduser() if is_path(source) else None
+    path = as_path(source)
     return array_files.map_array(path) if path and path.suffix.lower() == ".npy" else None
 
 

@@ -41,7 +41,7 @@ class Layout:
 def find_top(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> Top:
     """Judge the first rows of a file. The header is where the `expected` names are."""
     keys = {name_key(name) for name in expected}
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [len(row) - list(map(str.strip, row)).count("") for row in rows]
     typical = median_high([count for count in filled if count] or [0])
     # A title or a line of export details fills fewer cells than the rows of a table do.
     full = [place for place, count in enumerate(filled) if count > typical / 2] or [0]
@@ -75,6 +75,9 @@ def find_layout(lines: Sequence[str], expected: Sequence[str]) -> Layout:
 
 def _layout(lines: Sequence[str], separator: str, expected: Sequence[str]) -> Layout:
     padded = separator == " " or any(f'{separator} "' in line for line in lines)
-    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=padded)) or [[]]
+    try:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=padded)) or [[]]
+    except csv.Error:  # with the wrong separator, a wide row is one cell that is too long
+        rows = [[]]
     top = find_top(rows, expected)
     return Layout(separator, padded, top, sum(len(row) == top.width for row in rows[top.above :]))

@@ -17,6 +17,13 @@ from tanul.data.layout import Layout
 from tanul.data.table import distinct_names
 
 BLOCK_LETTERS = 2**22
+LONGEST_LINE = 2**27  # letters
+
+
+def check_line(line: str) -> str:
+    if len(line) > LONGEST_LINE:
+        raise csv.Error(f"a line has more than {LONGEST_LINE:,} characters")
+    return line
 
 
 class Text(Protocol):

@@ -1,6 +1,5 @@
 """Read a folder of pictures, with a sub-folder for each class, as one uint8 array."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from tanul.data.cells import counted, quoted, sound_text
 from tanul.data.samples import check_size
 from tanul.data.table import Table
+from tanul.data.text import as_path
 from tanul.errors import TanulError
 
 if TYPE_CHECKING:
@@ -28,10 +28,8 @@ _ORIENTATION, _ON_ITS_SIDE = 274, (5, 6, 7, 8)  # in EXIF
 
 
 def are_pictures(source: object) -> bool:
-    if not isinstance(source, str | os.PathLike):
-        return False
-    path = Path(source).expanduser()
-    return path.is_dir() or path.suffix.lower() in SUFFIXES
+    path = as_path(source)
+    return path is not None and (path.is_dir() or path.suffix.lower() in SUFFIXES)
 
 
 def has_test_folder(path: Path) -> bool:

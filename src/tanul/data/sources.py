@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,6 +9,7 @@ import polars as pl
 from tanul.data.files import read_sheet
 from tanul.data.frames import from_records, is_pandas, to_array, to_frame
 from tanul.data.table import Reading, Table, distinct_names
+from tanul.data.text import as_path
 from tanul.errors import TanulError
 
 
@@ -17,8 +17,8 @@ def read_table(source: Any, expected: Sequence[str], reading: Reading) -> Table:
     """Read a path, a frame, dicts, or a 2D array, whose columns are x0, x1 and so on."""
     if isinstance(source, Table):
         return source
-    if is_path(source):
-        return read_sheet(Path(source).expanduser(), expected, reading, compact=True).table
+    if path := as_path(source):
+        return read_sheet(path, expected, reading, compact=True).table
     if isinstance(source, Mapping):
         return Table(to_frame(_from_dict(source), "x"), reading)
     if _are_records(source):

@@ -1,7 +1,6 @@
 """The text of a file or a pipe, a chunk at a time, and without waiting for more than a line."""
 
 import codecs
-import csv
 import gzip
 import io
 import threading
@@ -13,7 +12,6 @@ from queue import Empty, Queue
 
 from tanul.data import parsing, text
 
-LONGEST_LINE = 2**27  # letters
 # In seconds: a gap that ends a pipe's chunk, and how long a chunk may take to gather.
 GAP, GATHERING = 0.003, 0.2
 PATIENCE = 1.0  # a pipe that has kept us waiting so long, all told, is a slow one
@@ -21,7 +19,7 @@ Parts = Queue[bytes | Exception]
 
 
 def file_chunks(path: Path) -> Iterator[bytes]:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+    with gzip.open(path) if text.is_gzipped(path) else path.open("rb") as file:
         size = text.BYTES_TO_JUDGE
         while chunk := file.read(size):
             size = parsing.BLOCK_LETTERS
@@ -57,8 +55,7 @@ def _next_part(parts: Parts) -> bytes | Exception:
 def _pour(path: Path, parts: Parts) -> None:
     try:
         with text.open_unbuffered(path) as file:
-            is_packed = path.suffix.lower() == ".gz"
-            read = gzip.GzipFile(fileobj=file).read1 if is_packed else file.read
+            read = gzip.GzipFile(fileobj=file).read1 if text.is_gzipped(path) else file.read
             while part := read(2**16):
                 parts.put(part)
         parts.put(b"")
@@ -138,7 +135,7 @@ def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
         if end := rest.rfind("\n") + 1 or rest.rfind("\r", 0, -1) + 1:
             lines, rest = rest[:end], rest[end:]
             yield lines
-        elif len(rest) > LONGEST_LINE:
-            raise csv.Error(f"a line has more than {LONGEST_LINE:,} characters")
+        else:
+            parsing.check_line(rest)
     if rest:
         yield rest

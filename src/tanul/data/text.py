@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -23,6 +24,15 @@ _GAP = rb'[\s,;|"]'
 def ending(path: Path) -> str:
     """The ending that tells the format: .csv for both a.csv and a.CSV.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def as_path(source: object) -> Path | None:
+    """The file or folder that `source` names, or None if it holds the data itself."""
+    return Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
 
 
 def check_bytes(path: Path, size: int) -> None:
@@ -56,9 +66,7 @@ def reading_errors(path: Path) -> Iterator[None]:
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """Open a file, unpacking it if it is gzipped. It can be read more than once."""
     with reading_errors(path), io.BufferedReader(open_unbuffered(path)) as opened:
-        file = cast(
-            BinaryIO, gzip.GzipFile(fileobj=opened) if path.suffix.lower() == ".gz" else opened
-        )
+        file = cast(BinaryIO, gzip.GzipFile(fileobj=opened) if is_gzipped(path) else opened)
         if is_pipe(path):
             file = io.BytesIO(file.read(MAX_BYTES + 1))
         # Seeking unpacks without keeping anything, and stops at the end.

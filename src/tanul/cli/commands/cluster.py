@@ -1,4 +1,4 @@
-"""`tanul cluster`."""
+"""`tanul cluster`: find groups of like rows."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,19 +7,18 @@ from typer import Option
 
 from tanul.cli import terminal
 from tanul.cli.options import (
-    DateOrder,
-    Decimal,
     Drop,
-    Encoding,
+    HowToRead,
     Json,
     Keep,
     KeepCase,
     Seed,
-    SheetName,
     TableFile,
+    reads_files,
 )
 
 
+@reads_files
 def cluster(
     file: TableFile,
     groups: Annotated[
@@ -38,11 +37,9 @@ def cluster(
     keep: Keep = None,
     keep_case: KeepCase = False,
     seed: Seed = 0,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    sheet: SheetName = None,
     json: Json = False,
+    *,
+    reading: HowToRead,
 ) -> None:
     """Find groups of like rows without labels, and save them."""
     from tanul.cli import files, results
@@ -61,7 +58,7 @@ def cluster(
             keep_case=keep_case,
             seed=seed,
             progress=progress,
-            **files.reading(encoding, decimal, date_order, sheet),
+            **reading,
         )
     with files.announced(output):
         found.save(output)

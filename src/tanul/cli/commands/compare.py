@@ -1,4 +1,4 @@
-"""`tanul compare`."""
+"""`tanul compare`: rank the methods on one table."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +10,9 @@ from tanul.cli.options import (
     METHODS,
     Bands,
     DataFile,
-    DateOrder,
-    Decimal,
     Drop,
-    Encoding,
     Group,
+    HowToRead,
     Json,
     Keep,
     KeepCase,
@@ -22,12 +20,13 @@ from tanul.cli.options import (
     Labels,
     Seed,
     SequenceName,
-    SheetName,
     Target,
     Task,
+    reads_files,
 )
 
 
+@reads_files
 def compare(
     file: DataFile,
     target: Target = None,
@@ -57,11 +56,9 @@ def compare(
         str | None, Option(metavar="COLUMN", help="Orders the steps of each sequence.")
     ] = None,
     seed: Seed = 0,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    sheet: SheetName = None,
     json: Json = False,
+    *,
+    reading: HowToRead,
 ) -> None:
     """Test every method on the same folds, and rank them."""
     from tanul.cli import files, results
@@ -76,7 +73,7 @@ def compare(
             file, labels, target=target or (), methods=method or (), time_limit=time_limit,
             task=task, bands=bands, drop=drop or (), keep=keep or (), keep_case=keep_case,
             group=group, kind=kind, sequence=sequence, time=time, seed=seed, progress=progress,
-            **files.reading(encoding, decimal, date_order, sheet),
+            **reading,
         )  # fmt: skip
     results.show(comparison, output if comparison.best_to_save else None, json)
     if report:

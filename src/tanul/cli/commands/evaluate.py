@@ -1,31 +1,28 @@
-"""`tanul evaluate`."""
+"""`tanul evaluate`: measure a saved model on rows that hold the target."""
 
 from tanul.cli import terminal
 from tanul.cli.options import (
     Backend,
     DataFile,
-    DateOrder,
-    Decimal,
-    Encoding,
+    HowToRead,
     Json,
     Labels,
     ModelFile,
     Report,
-    SheetName,
+    reads_files,
 )
 
 
+@reads_files
 def evaluate(
     model: ModelFile,
     file: DataFile,
     labels: Labels = None,
     report: Report = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    sheet: SheetName = None,
     backend: Backend = "native",
     json: Json = False,
+    *,
+    reading: HowToRead,
 ) -> None:
     """Measure a model's error on data that hold the target."""
     from tanul.cli import files, results
@@ -33,7 +30,6 @@ def evaluate(
     if report:
         files.check_page_output(report, inputs=[model, file])
     trained = files.load_model_with_target(model, backend)
-    reading = files.reading(encoding, decimal, date_order, sheet)
     scores = trained.evaluate(file, labels, **reading)
     terminal.show(scores if json else results.evaluation(trained, scores))
     if report:

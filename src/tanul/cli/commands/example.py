@@ -1,4 +1,4 @@
-"""`tanul example`."""
+"""`tanul example`: write a real table to try things on."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`tanul explain`."""
+"""`tanul explain`: a network's steps, as text or as a page."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,16 +8,15 @@ from typer import Argument, Option
 from tanul.cli import terminal
 from tanul.cli.options import (
     Bands,
-    DateOrder,
-    Decimal,
     Drop,
-    Encoding,
+    HowToRead,
     Json,
-    SheetName,
     Task,
+    reads_files,
 )
 
 
+@reads_files
 def explain(
     subject: Annotated[
         Path | None,
@@ -42,11 +41,9 @@ def explain(
     bands: Bands = None,
     drop: Drop = None,
     seed: Annotated[int | None, Option(metavar="N", help="Draw other starting weights.")] = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    sheet: SheetName = None,
     json: Json = False,
+    *,
+    reading: HowToRead,
 ) -> None:
     """Show how a network works, step by step, with real numbers."""
     from tanul.cli import files
@@ -64,7 +61,7 @@ def explain(
         bands=bands,
         drop=drop or (),
         seed=seed,
-        **files.reading(encoding, decimal, date_order, sheet),
+        **reading,
     )
     if output:
         with files.announced(output):

@@ -1,4 +1,4 @@
-"""`tanul export`."""
+"""`tanul export`: write a saved model as C or ONNX."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`tanul playground`."""
+"""`tanul playground`: start the server, and open its page."""
 
 import sys
 from threading import Thread

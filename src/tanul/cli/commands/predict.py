@@ -1,4 +1,4 @@
-"""`tanul predict`."""
+"""`tanul predict`: write a file's rows again, with a model's answers."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,16 +10,15 @@ from tanul.cli import terminal
 from tanul.cli.options import (
     Backend,
     DataFile,
-    DateOrder,
-    Decimal,
-    Encoding,
+    HowToRead,
     Json,
     ModelFile,
-    SheetName,
+    reads_files,
 )
 from tanul.errors import TanulError
 
 
+@reads_files
 def predict(
     model: ModelFile,
     file: DataFile,
@@ -39,12 +38,10 @@ def predict(
     save_adapted: Annotated[
         Path | None, Option(metavar="MODEL", help="Where to keep what --adapt has learned.")
     ] = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    sheet: SheetName = None,
     backend: Backend = "native",
     json: Json = False,
+    *,
+    reading: HowToRead,
 ) -> None:
     """Write a table's rows, or the samples' names, with a column of predictions.
 
@@ -63,11 +60,10 @@ def predict(
         files.check_model_output(save_adapted, inputs=[file, *([output] if output else [])])
     learner = files.load_model_to_adapt(model, backend) if adapt else None
     trained = learner or files.load_model(model, backend)
-    reading = Reading(**files.reading(encoding, decimal, date_order, sheet))
 
     blocks: Iterable[predicting.Block] = (
         (rows, results.predictions(trained, answers, probabilities, interval))
-        for rows, answers in predicting.answered(trained, file, reading, adapt)
+        for rows, answers in predicting.answered(trained, file, Reading(**reading), adapt)
     )
     with predicting.keeping(learner, save_adapted):
         if json:

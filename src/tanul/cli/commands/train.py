@@ -1,4 +1,4 @@
-"""`tanul train`."""
+"""`tanul train`: from a file to a tested and saved model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,11 +12,9 @@ from tanul.cli.options import (
     Backend,
     Bands,
     DataFile,
-    DateOrder,
-    Decimal,
     Drop,
-    Encoding,
     Group,
+    HowToRead,
     Json,
     Keep,
     KeepCase,
@@ -25,13 +23,14 @@ from tanul.cli.options import (
     Report,
     Seed,
     SequenceName,
-    SheetName,
     Target,
     Task,
     method_settings,
+    reads_files,
 )
 
 
+@reads_files
 def train(
     file: DataFile,
     target: Target = None,
@@ -78,12 +77,10 @@ def train(
         int | None, Option(metavar="N", help="How many past rows a forecast sees.")
     ] = None,
     seed: Seed = 0,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    sheet: SheetName = None,
     backend: Backend = "native",
     json: Json = False,
+    *,
+    reading: HowToRead,
 ) -> None:
     """Train a network or another method, test it, and save it."""
     from tanul import model
@@ -124,7 +121,7 @@ def train(
             seed=seed,
             backend=backend,
             progress=progress,
-            **files.reading(encoding, decimal, date_order, sheet),
+            **reading,
         )
     if not is_first or output is None:
         return

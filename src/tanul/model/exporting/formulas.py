@@ -69,7 +69,7 @@ def encoded_window(schema: ForecastSchema, raw: Value, tables: Tables) -> Value:
 
 def _groups(schema: ColumnSchema, raw: Value, tables: Tables) -> Iterator[Group]:
     """Each list gets a row for an input: its place, its column, and what its formula needs."""
-    bent, hot, flags, waves, ranks = ([] for _ in range(5))  # type: ignore[var-annotated]
+    bent, hot, flags, waves, ranks = (list[Sequence[float]]() for _ in range(5))
     knots = list[float]()
     for column, encoder in enumerate(one.encoder for one in schema.inputs):
         own = schema.places_of(column)
@@ -98,7 +98,7 @@ def _groups(schema: ColumnSchema, raw: Value, tables: Tables) -> Iterator[Group]
         yield 1 - (abs(x) < LARGEST), places
     if ranks:
         places, x, centre, first, number = _spelled_out(ranks, raw, tables)
-        most = max(row[-1] for row in ranks)
+        most = int(max(row[-1] for row in ranks))
         table = tables.add(Axis("knots", len(knots)), knots)
         yield _rank(_filled(x, centre), table, first, number, most), places
     yield from _waves(waves, raw, tables)

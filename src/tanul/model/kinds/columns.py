@@ -139,15 +139,16 @@ class Columns:
 
     def fit(self, training: Indices, notes: list[str], ranked: bool = False) -> list[Input]:
         """Fit an encoder to each column that varies in the training rows."""
-        self._leave_out(self._useless(training, " in the training rows"))
+        rows = pl.Series(training, dtype=pl.get_index_type())  # converted once, for all columns
+        self._leave_out(self._useless(rows, " in the training rows"))
         if unused := [f"{n!r} ({why})" for n, why in self.left_out.items() if why != _DROPPED]:
             more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
             notes.append(f"Not used: {', '.join(unused[:10])}{more}.")
-        inputs = [Input.fit(one, values[training], ranked) for one, values in self.values.items()]
+        inputs = [Input.fit(one, values[rows], ranked) for one, values in self.values.items()]
         note_lookalikes(inputs, notes)
         return by_name(inputs) if self.is_for_default else inputs
 
-    def _useless(self, rows: Indices | slice, where: str) -> dict[str, str]:
+    def _useless(self, rows: pl.Series | slice, where: str) -> dict[str, str]:
         reasons = {column.name: why_useless(values[rows]) for column, values in self.values.items()}
         return {name: reason + where for name, reason in reasons.items() if reason}
 

@@ -6,6 +6,7 @@ problem   a table     -> scaled training and test rows; a network for them -> a 
 plane     a problem   -> the two inputs to draw, and a grid over them
 practice  a problem   -> a network that learns it a few epochs at a time
 views     a network or another method -> maps, scores and weights
+rival     a problem   -> another method, fitted in the background
 walk      one row     -> its way forward and backward, layer by layer
 takeaway  a practice  -> files, and the Python lines that repeat it
 session   one tab's questions -> answers

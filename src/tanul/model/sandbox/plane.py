@@ -10,6 +10,7 @@ from tanul.data.encoders import OneHot, Scaled
 from tanul.data.scaling import Floats
 from tanul.errors import TanulError
 from tanul.model.sandbox.problem import Problem
+from tanul.model.telling import how_telling
 
 SIDE, SMALL_SIDE = 96, 28  # cells across the large map, and across a neuron's
 MOST_DOTS = 600
@@ -100,14 +101,10 @@ def _telling_first(problem: Problem) -> list[int]:
     count = problem.values.shape[1]
     if count <= 2:
         return list(range(count))
-    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-
     rows = np.random.default_rng(0).permutation(len(problem.training))[:1000]
     values = problem.values[problem.training[rows]]
     ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
-    kind = ExtraTreesClassifier if problem.schema.has_classes else ExtraTreesRegressor
-    forest = kind(30, min_samples_leaf=3, max_features=min(count, 50), random_state=0)
-    weights = forest.fit(ranks, problem.y[rows].ravel()).feature_importances_
+    weights = how_telling(ranks, problem.y[rows].ravel(), problem.schema.has_classes)
     is_number = [one.column.kind != "category" for one in problem.schema.inputs]
     is_smooth = (ranks.max(axis=0) >= 5) & is_number
     return [int(k) for k in np.argsort(-weights * np.where(is_smooth, 1, 0.2), kind="stable")]

@@ -1,4 +1,4 @@
-"""One tab's state. Nothing runs between its questions, so a closed tab trains no further."""
+"""One tab's state. Its network learns only when asked, so a closed tab trains no further."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from tanul.model.sandbox import takeaway, views
 from tanul.model.sandbox.plane import Plane
 from tanul.model.sandbox.practice import Practice
 from tanul.model.sandbox.problem import Problem
+from tanul.model.sandbox.rival import Rival
 from tanul.model.sandbox.settings import REACH, Settings, read_settings
 from tanul.model.sandbox.tables import Upload, drawn_columns, toy_table
 from tanul.model.sandbox.views import Json
@@ -26,6 +27,7 @@ class Session:
     def __init__(self) -> None:
         self.settings: Settings = read_settings({})[0]
         self.upload: Upload | None = None
+        self.rival = Rival()
         self._ready: tuple[Practice, Plane] | None = None
         self._parts: dict[str, tuple[object, Any]] = {}
 
@@ -118,8 +120,7 @@ class Session:
         return views.frame(practice, plane) | {"recall": recall}
 
     def _rival(self, _: Json) -> Json:
-        plane, settings = self.ready[1], self.settings
-        return self._kept("rival", (plane, settings.rival), lambda: views.rival(plane, settings))
+        return self.rival.view(self.ready[1], self.settings.rival, self.settings.seed)
 
     def _walk(self, question: Json) -> Json:
         from tanul.model.sandbox.walk import walk  # the lessons take a while to import

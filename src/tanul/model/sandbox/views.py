@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.classic.rule import Examples
 from tanul.data.encoders import OneHot
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
 from tanul.data.targets import Classes, Quantities
-from tanul.errors import TanulError
 from tanul.model import outputs
 from tanul.model.methods import METHODS
 from tanul.model.sandbox.plane import MOST_DOTS, Plane, span
 from tanul.model.sandbox.practice import Practice
 from tanul.model.sandbox.problem import Problem
-from tanul.model.sandbox.settings import RIVALS, Settings
+from tanul.model.sandbox.settings import RIVALS
 
 Json = dict[str, Any]
 MOST_ENDS = 8  # input and output units that are drawn
@@ -32,7 +30,7 @@ def _picture(levels: NDArray[Any]) -> str:
     return b64encode(np.nan_to_num(levels).clip(0, 255).round().astype(np.uint8).tobytes()).decode()
 
 
-def _labels(problem: Problem) -> list[str]:
+def labels(problem: Problem) -> list[str]:
     return list(map(str, problem.target.labels)) if isinstance(problem.target, Classes) else []
 
 
@@ -63,7 +61,7 @@ def scene(plane: Plane) -> Json:
         "units": [units[place] for place in shown_inputs(plane)],
         "sizes": {"inputs": schema.width, "outputs": problem.outputs},
         "target": schema.target_names[0],
-        "labels": _labels(problem),
+        "labels": labels(problem),
         "span": None if schema.has_classes else span(problem.truth),
         "axes": plane.drawn,
         "ranges": plane.ranges,
@@ -74,7 +72,7 @@ def scene(plane: Plane) -> Json:
         "isTest": problem.is_test[rows].tolist(),
         "rows": [len(problem.training), len(problem.test)],
         "notes": problem.notes,
-        "rivals": _rivals(problem),
+        "rivals": rivals(problem),
     }
 
 
@@ -138,19 +136,5 @@ def frame(practice: Practice, plane: Plane) -> Json:
     }
 
 
-def _rivals(problem: Problem) -> list[str]:
+def rivals(problem: Problem) -> list[str]:
     return [name for name in RIVALS if problem.target.task in METHODS[name].tasks]
-
-
-def rival(plane: Plane, settings: Settings) -> Json:
-    """Another method, on the same rows. If the chosen one is for another task, a straight line."""
-    problem = plane.problem
-    name = settings.rival if settings.rival in _rivals(problem) else "linear"
-    labels, fit = _labels(problem), METHODS[name].fit
-    assert fit is not None
-    y = problem.y if labels else problem.y.astype(np.float64)
-    try:
-        rule = fit(Examples(problem.x.astype(np.float64), y, labels, seed=settings.seed))
-    except TanulError as error:
-        return {"name": name, "refusal": str(error)}
-    return {"name": name} | result(rule, plane)

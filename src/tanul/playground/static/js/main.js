@@ -13,6 +13,7 @@ import { showWalk } from "./walk.js";
 import { say, speak } from "./words.js";
 
 const FRAME_MS = 30;
+const RIVAL_MS = 100; // between questions about a method that is still being fitted
 const ABOUT_A_FILE = { target: "", task: "", across: "", up: "", decimal: "", date_order: "", sheet: "", encoding: "" };
 const state = { settings: {}, typed: {}, sketch: [], playing: false, walking: false, stage: 0 };
 const draw = () => drawFrame(state);
@@ -50,8 +51,11 @@ async function apply(settings, reset = false) {
   begin(reply);
   if (!state.scene) return;
   await Promise.all([look(), state.walking && walk(state.walk?.row ?? 0)]);
-  const rival = asked === version && (await askNow("rival"));
-  if (rival) drawRival(Object.assign(state, { rival }));
+  while (asked === version) {
+    const rival = await askNow("rival");
+    if (rival && !rival.fitting) return drawRival(Object.assign(state, { rival }));
+    await new Promise((resolve) => setTimeout(resolve, RIVAL_MS));
+  }
 }
 
 // No hidden layer is a choice, but any other empty setting is the usual one.
