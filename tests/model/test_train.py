@@ -58,7 +58,8 @@ def test_rows_sorted_by_class(classifier):
 def test_a_file_a_pandas_frame_and_arrays_give_the_same_bits(regression, houses, train, tmp_path):
     houses.write_csv(tmp_path / "t.csv", separator=";", decimal_comma=True)
     frame = pd.DataFrame(houses.to_dict(as_series=False)).convert_dtypes()
-    x, y = houses.drop("price").rows(), houses["price"].to_numpy()
+    # Columns enter the network in the order of their names, which for an array is its own.
+    x, y = houses.select("city", "size").rows(), houses["price"].to_numpy()
     assert same_weights(train(tmp_path / "t.csv", target="PRICE"), regression)
     assert same_weights(train(frame.astype({"city": "category"}), target="price"), regression)
     assert same_weights(train(frame[["size", "city"]], frame["price"]), regression)
@@ -239,6 +240,10 @@ def test_ctrl_c_keeps_the_best_weights(houses, train):
         ({"target": ["size", "city", "price"]}, "besides the target"),
         ({"target": "price", "drop": "age"}, "no column 'age'"),
         ({"target": "price", "seed": -1}, "seed"),
+        ({"target": "price", "epochs": 10}, "no argument 'epochs'"),
+        ({"target": "price", "progress": True}, "progress is a function"),
+        ({"target": "price", "network": tanul.Dense(1)}, "list of layers"),
+        ({"target": "price", "validation": 0.2}, "not a share"),
         ({"target": "price", "sample_weight": [1, 2]}, r"\(120,\)"),
         ({"target": "price", "sample_weight": [-1] * 120}, "not negative"),
         ({"target": "price", "class_weight": "balanced"}, "for classification"),
@@ -250,3 +255,12 @@ def test_ctrl_c_keeps_the_best_weights(houses, train):
 def test_mistakes_are_named(houses, options, message):
     with pytest.raises(TanulError, match=message):
         tanul.train(houses, **options)
+
+
+def test_names_may_be_numbers_or_none_and_validation_a_list(train):
+    x = np.random.default_rng(0).normal(size=(40, 2))
+    rows = pl.DataFrame({"0": np.arange(40) // 4, "1": x[:, 0], "2": x[:, 1]})
+    model = train(rows, target=2, group=0, drop=None, method="linear")
+    assert model.schema.input_names == ["1"]
+    model = train(x, x.sum(axis=1), validation=[x[:9], x[:9].sum(axis=1)], effort="quick")
+    assert model.run.validation_rows == 9

@@ -89,16 +89,18 @@ def fit_chains(data: Examples, states: int = 3) -> Chains:
         states = fewest
         data.notes.append(f"A class has only {counted(fewest, 'step')}, which limits the states.")
     scale = np.sqrt(covariance.usual_variances(groups))
-    chains = [
-        _fit_chain(steps, present[own].sum(axis=1), states, scale, data.seed)
-        for steps, own in zip(groups, members, strict=True)
-    ]
+    kind = _gaussian_hmm()
+    with threads_for(max(steps.size for steps in groups)):
+        chains = [
+            _fit_chain(kind, steps, present[own].sum(axis=1), states, scale, data.seed)
+            for steps, own in zip(groups, members, strict=True)
+        ]
     starts, moves, means, whiteners = map(np.array, zip(*chains, strict=True))
     return Chains(starts, moves, means, whiteners, np.bincount(data.y) / len(data.y))
 
 
 def _fit_chain(
-    steps: Floats, lengths: Indices, states: int, scale: Floats, seed: int
+    kind: Any, steps: Floats, lengths: Indices, states: int, scale: Floats, seed: int
 ) -> tuple[Floats, ...]:
     """Baum–Welch, from clusters of the steps. It works near 0, where sums of squares are exact."""
     from sklearn.cluster import kmeans_plusplus
@@ -107,7 +109,7 @@ def _fit_chain(
     z, identity = (steps - centre) / scale, np.eye(channels)
     # The priors are a few imagined steps, so that nothing unseen becomes impossible. Each state
     # gets one for each channel, with the usual variance, and so cannot shrink to a point.
-    chain = _gaussian_hmm()(
+    chain = kind(
         states, "full", startprob_prior=1.1, transmat_prior=1.1, means_weight=1e-3,
         covars_prior=channels * identity, covars_weight=2 * channels,
         n_iter=MOST_ROUNDS, tol=1e-3 * len(steps), init_params="",
@@ -121,8 +123,7 @@ def _fit_chain(
     level = log.level
     log.setLevel(logging.ERROR)
     try:
-        with threads_for(z.size):
-            chain.fit(z, lengths)
+        chain.fit(z, lengths)
     finally:
         log.setLevel(level)
     whiteners = covariance.whitener(chain.covars_) / scale[:, None]

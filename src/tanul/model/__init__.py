@@ -5,6 +5,7 @@ kinds/       how each kind of data is read; `rows`, `weights` and `preparing` se
 fitting/     `train`, with one of the `methods`; `sharing` settles where the rows are kept
 outputs      from a network's outputs to answers and errors, which `held_out` rows measure
 adapting     `partial_fit`
+arguments    checks that the public functions share
 forks        refuses what would hang in a forked process
 judging/     importance and the report
 comparing/, clustering/, lesson/, exporting/, sandbox/

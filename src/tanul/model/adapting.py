@@ -14,10 +14,11 @@ from tanul.data.few_rows import NeedsTable, RowReader, few_rows, few_targets
 from tanul.data.notes import Tally
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
-from tanul.data.table import Reading, ReadingOptions, Table
+from tanul.data.table import ReadingOptions, Table
 from tanul.data.targets import Classes
 from tanul.errors import TanulError
 from tanul.model import outputs
+from tanul.model.arguments import reading_of
 from tanul.model.description import Run, Schema
 from tanul.model.forks import check_tables_work
 from tanul.model.kinds.forecast import ForecastSchema
@@ -66,7 +67,7 @@ class Learner:
             except NeedsTable:
                 pass
         check_tables_work()
-        return self.lesson(*self.schema.read(rows, Reading(**reading), lengths), y)
+        return self.lesson(*self.schema.read(rows, reading_of(reading), lengths), y)
 
     def _read_few(self, rows: object, y: object) -> Lesson:
         samples, notes, odd = self.schema.read_few(rows)

@@ -22,6 +22,7 @@ from tanul.data.targets import Classes
 from tanul.errors import TanulError
 from tanul.model import methods, outputs
 from tanul.model.adapting import Adapted, Learner
+from tanul.model.arguments import reading_of
 from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
 from tanul.model.judging import importance, reporting
@@ -135,7 +136,7 @@ class Model:
         """Each sequence's likeliest hidden states, in the model of its predicted class."""
         if not isinstance(self.predictor, Chains):
             raise TanulError(f"Paths of states are for the method 'hmm', not {self.method!r}.")
-        samples, table = self.schema.read(rows, Reading(**reading), lengths)
+        samples, table = self.schema.read(rows, reading_of(reading), lengths)
         warn(table.notes, stacklevel=3)
         return self.predictor.paths(samples)
 
@@ -178,7 +179,7 @@ class Model:
         **reading: Unpack[ReadingOptions],
     ) -> dict[str, Any]:
         """Errors on data that hold the target, or on x and y. Several targets give a dict each."""
-        samples, values, _, notes = labelled(self.schema, rows, y, Reading(**reading), lengths)
+        samples, values, _, notes = labelled(self.schema, rows, y, reading_of(reading), lengths)
         scores = outputs.test(self.predictor, self.schema.target, samples, values, notes)
         warn(notes, stacklevel=3)
         return outputs.unwrapped(scores)
@@ -222,7 +223,7 @@ class Model:
 
         It is measured on the rows held out in training, or on `rows`, given as for `evaluate`.
         """
-        return importance.importance(self.schema, self._rows_to_judge(rows, y, Reading(**reading)))
+        return importance.importance(self.schema, self._rows_to_judge(rows, y, reading_of(reading)))
 
     def report(
         self,
@@ -236,7 +237,7 @@ class Model:
         """Write one HTML page on how the model does, on the held-out rows or on `rows`."""
         from tanul.report.page import save_page  # Matplotlib takes long to import
 
-        judged = self._rows_to_judge(rows, y, Reading(**reading), lengths)
+        judged = self._rows_to_judge(rows, y, reading_of(reading), lengths)
         own = self.predictor, self.schema, self.run, self.summary()
         page = reporting.report(*own, judged, rows is not None)
         save_page(page, path)

@@ -1,6 +1,6 @@
 """Rows that come with their answers: a table that holds the targets, or x and y apart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,15 +19,9 @@ from tanul.data.split import Indices
 from tanul.data.table import Reading, ReadingOptions, Table
 from tanul.data.targets import read_targets
 from tanul.errors import TanulError
+from tanul.model.arguments import reading_of
 from tanul.model.description import Schema
 from tanul.model.forks import check_tables_work
-
-Names = str | Sequence[str]
-
-
-def listed(names: Names) -> list[str]:
-    many = isinstance(names, Iterable) and not isinstance(names, str)
-    return [str(name) for name in names] if many else [str(names)]  # pandas' names may be numbers
 
 
 def read_with_targets(
@@ -92,7 +86,7 @@ def samples_of(
             pass
     if not (isinstance(source, np.ndarray) and source.dtype.kind == "f"):  # these need no threads
         check_tables_work()
-    samples, table = schema.read(source, Reading(**reading), lengths)
+    samples, table = schema.read(source, reading_of(reading), lengths)
     return samples, table.notes
 
 

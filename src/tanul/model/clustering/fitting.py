@@ -11,9 +11,10 @@ from tanul.data.encoding import encode
 from tanul.data.scaling import Floats
 from tanul.data.sources import read_table
 from tanul.data.split import Indices
-from tanul.data.table import Reading, ReadingOptions, distinct_names
+from tanul.data.table import ReadingOptions, distinct_names
 from tanul.data.targets import Classes
 from tanul.errors import TanulError
+from tanul.model.arguments import Names, check_progress, listed, reading_of
 from tanul.model.clustering.clusters import Clusters
 from tanul.model.clustering.findings import Findings
 from tanul.model.clustering.methods import METHODS, Method, silhouette
@@ -25,7 +26,6 @@ from tanul.model.kinds.columns import Columns
 from tanul.model.kinds.table import TableSchema
 from tanul.model.model import warn
 from tanul.model.preparing import Choices
-from tanul.model.rows import Names, listed
 
 MOST_TRIED, MOST_GROUPS = 10, 100
 ROWS_TO_CHOOSE, ROWS_TO_FIT = 2000, 50_000  # more would cost time and change little
@@ -56,8 +56,9 @@ def cluster(
     way, random = one_of("method", method, METHODS), np.random.default_rng(whole("seed", seed, 0))
     if groups is not None and whole("groups", groups, 2) > MOST_GROUPS:
         raise TanulError(f"There can be at most {MOST_GROUPS} groups, not {groups:,}.")
+    check_progress(progress)
     check_tables_work()
-    table = read_table(data, (), Reading(**reading))
+    table = read_table(data, (), reading_of(reading))
     count = table.cells.height
     if count < 3:
         raise TanulError(f"Finding groups takes 3 rows or more, but the table has {count}.")

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from tanul.checks import positive, whole
 from tanul.data.bands import Edges
-from tanul.data.table import Reading, ReadingOptions
+from tanul.data.table import ReadingOptions
 from tanul.errors import TanulError
+from tanul.model.arguments import Names, check_progress, listed, named, reading_of
 from tanul.model.comparing import contenders
 from tanul.model.comparing.comparison import Comparison
 from tanul.model.comparing.folds import Material
@@ -17,7 +18,6 @@ from tanul.model.comparing.ranking import Judge
 from tanul.model.fitting.running import train
 from tanul.model.model import warn
 from tanul.model.preparing import Choices
-from tanul.model.rows import Names, listed
 
 
 def compare(
@@ -55,11 +55,13 @@ def compare(
         raise TanulError("The folds are dealt at random, so --time only orders a --sequence.")
     options: dict[str, Any] = {
         "target": listed(target), "task": task, "bands": bands, "drop": listed(drop),
-        "keep": listed(keep), "keep_case": keep_case, "group": group, "kind": kind,
-        "lengths": lengths, "sequence": sequence, "time": time, "seed": whole("seed", seed, 0),
+        "keep": listed(keep), "keep_case": keep_case, "group": named(group), "kind": kind,
+        "lengths": lengths, "sequence": named(sequence), "time": named(time),
+        "seed": whole("seed", seed, 0),
     }  # fmt: skip
+    check_progress(progress)
     limit = positive("time_limit", time_limit)
-    material = Material.read(data, y, Choices(**options, test=False), Reading(**reading))
+    material = Material.read(data, y, Choices(**options, test=False), reading_of(reading))
     schema, groups = material.whole.schema, material.groups()
     entrants, folds = contenders.chosen(listed(methods), schema), material.folds(groups)
     warn(material.whole.notes, stacklevel=3)

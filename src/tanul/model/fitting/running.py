@@ -15,6 +15,7 @@ from tanul.data.table import Reading, ReadingOptions
 from tanul.errors import TanulError
 from tanul.layers import Layer
 from tanul.model import outputs, sharing
+from tanul.model.arguments import Names, check_progress, listed, named, reading_of
 from tanul.model.description import Run
 from tanul.model.fitting.share_trainer import ShareTrainer
 from tanul.model.fitting.trainers import (
@@ -30,7 +31,7 @@ from tanul.model.kinds.table import TableSchema
 from tanul.model.methods import CONTENDERS
 from tanul.model.model import Model, warn
 from tanul.model.preparing import Choices, Prepared
-from tanul.model.rows import Names, labelled, listed
+from tanul.model.rows import labelled
 from tanul.model.weights import ClassWeight
 from tanul.network import Network
 from tanul.recipes.ensemble import EFFORTS
@@ -107,20 +108,25 @@ def train(
     Ctrl-C ends the fitting early, and the best weights so far are kept.
     """
     seed = whole("seed", seed, least=0)
+    check_progress(progress)
     one_of("effort", effort, EFFORTS)
     chosen, settings = one_of("method", method, CONTENDERS), settings or {}
     chosen.check_settings(settings)
     if chosen.fit and (network is not None or validation is not None or effort.lower() != "normal"):
         raise TanulError(f"network, validation and effort are for networks, not for {method!r}.")
+    if not isinstance(network, Network | list | tuple | None):
+        raise TanulError(
+            f"network is a Network or a list of layers, such as [tanul.Dense(1)], not {network!r}."
+        )
     choices = Choices(
         target=listed(target), task=task, bands=bands, drop=listed(drop), keep=listed(keep),
-        keep_case=keep_case, kind=kind, lengths=lengths, sequence=sequence, time=time,
-        forecast=forecast, window=window, sample_weight=sample_weight, seed=seed,
-        validate=validation is None and not chosen.fit, whole_network=isinstance(network, Network),
-        group=group, ensemble=network is None and not chosen.fit, test=test,
+        keep_case=keep_case, group=named(group), sequence=named(sequence), time=named(time),
+        kind=kind, lengths=lengths, forecast=forecast, window=window, sample_weight=sample_weight,
+        seed=seed, test=test, validate=validation is None and not chosen.fit,
+        whole_network=isinstance(network, Network), ensemble=network is None and not chosen.fit,
         straight=chosen.is_straight,
     )  # fmt: skip
-    options, ranks = Reading(**reading), world() if distributed else None
+    options, ranks = reading_of(reading), world() if distributed else None
     needs_all_rows = f"--method {method}" if chosen.fit else "--search" if search else None
     with ranks.ending_together() if ranks else nullcontext():
         ready = sharing.prepare(data, y, choices, options, ranks, needs_all_rows)

@@ -4,6 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -86,9 +87,14 @@ class Trainer(ABC):
             ready.samples[chosen], ready.truth[chosen], ready.answers.weights[chosen]
         )
 
-    def given_rows(self, rows: object, reading: Reading) -> Rows:
+    def given_rows(self, rows: Any, reading: Reading) -> Rows:
         """The user's own validation rows."""
-        x, y = rows if isinstance(rows, tuple) and len(rows) == 2 else (rows, None)
+        if isinstance(rows, Real):
+            raise TanulError("validation is rows, not a share. By default some are set aside.")
+        is_pair = isinstance(rows, tuple | list) and len(rows) == 2
+        # A list of two may as well be two rows.
+        is_pair = is_pair and (isinstance(rows, tuple) or hasattr(rows[0], "shape"))
+        x, y = rows if is_pair else (rows, None)
         samples, values, _, notes = labelled(self.schema, x, y, reading)
         if unknown := outputs.unknown_classes(self.schema.target, values):
             raise TanulError(f"The validation rows have classes that training lacks: {unknown}.")

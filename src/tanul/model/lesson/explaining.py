@@ -14,6 +14,7 @@ from tanul.explanation import course, descents
 from tanul.explanation.checking import Exercise
 from tanul.explanation.working import readable_copy
 from tanul.layers.losses import Loss
+from tanul.model.arguments import Names, listed, reading_of
 from tanul.model.clustering import Clusters
 from tanul.model.kinds.table import fit_schema
 from tanul.model.lesson import learning, material, models, opening, passes
@@ -22,7 +23,7 @@ from tanul.model.lesson.result import Draft, Explanation
 from tanul.model.loading import load, looks_like_model
 from tanul.model.model import Model, warn
 from tanul.model.preparing import Choices
-from tanul.model.rows import Names, listed, read_with_targets
+from tanul.model.rows import read_with_targets
 from tanul.network import Network
 
 # The arguments that each kind of subject has a use for.
@@ -63,7 +64,7 @@ def explain(
         seed: Draws the starting weights. The course's example has its own, and a table uses 0.
         reading: These, `task` and `drop` are as in `train`.
     """
-    draft, options, targets = Draft(lang), Reading(**reading), listed(target)
+    draft, options, targets = Draft(lang), reading_of(reading), listed(target)
     if isinstance(subject, str | os.PathLike) and looks_like_model(subject):
         subject = load(subject, backend="numpy")
     if isinstance(subject, Clusters):

@@ -1,0 +1,33 @@
+"""Arguments that `train`, `compare`, `cluster`, `explain` and `Model` have in common."""
+
+from collections.abc import Iterable, Sequence
+
+from tanul.data.cells import quoted
+from tanul.data.table import Reading, ReadingOptions
+from tanul.errors import TanulError
+
+Names = str | Sequence[str] | None
+
+
+def listed(names: Names) -> list[str]:
+    """One name, several or none. pandas' names may be numbers."""
+    if names is None:
+        return []
+    many = isinstance(names, Iterable) and not isinstance(names, str)
+    return [str(name) for name in names] if many else [str(names)]
+
+
+def named(column: object) -> str | None:
+    return None if column is None else str(column)
+
+
+def reading_of(options: ReadingOptions) -> Reading:
+    """These gather all keywords that a function does not know, so a wrong one ends here."""
+    if unknown := [name for name in options if name not in ReadingOptions.__annotations__]:
+        raise TanulError(f"There is no argument {quoted(unknown)}. help() lists those there are.")
+    return Reading(**options)
+
+
+def check_progress(progress: object) -> None:
+    if progress is not None and not callable(progress):
+        raise TanulError(f"progress is a function that is told how far it is, not {progress!r}.")
