@@ -67,7 +67,7 @@ hidden = [keras.layers.Dense(64, "relu") for _ in range(2)]
 net = keras.Sequential([keras.Input((16,)), *hidden, keras.layers.Dense(1)])
 net.compile(keras.optimizers.Adam(1e-3), "mse", jit_compile=True, steps_per_execution=32)
 net.fit(x, y, batch_size=32, epochs=epochs, verbose=0)
-predicted = net.predict_on_batch(x)
+predicted = np.asarray(net(x))
 """,
 }
 
