@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import tanul
-from cases import data_for
+from cases import Attention, Echo, Waves, data_for
 from helpers import assert_close, jolted
 from tanul.backends.base import Batches, settings_table
 from tanul.backends.native import backend
@@ -114,6 +114,16 @@ class Draw:
             return [tanul.Embedding(self.size(30), self.size(20)), *layers], (steps,)
         return layers, (steps, self.size(20))
 
+    def unusual(self):
+        channels = self.size(10)
+        inner = self.one(
+            tanul.Conv(channels, 3, "tanh", padding="same"), tanul.GRU(channels, sequences=True)
+        )
+        middle = [tanul.Residual([inner]), Attention(), Echo(), Waves(), tanul.Reshape((-1, 1))]
+        last = self.one([], [tanul.Flatten()], [tanul.GlobalMaxPool()])
+        first = tanul.Dense(channels, "tanh")
+        return [first, self.one(*middle), *self.extra(), *last], (self.size(20), self.size(5))
+
     def form(self, array):
         """The array with another type of number, and perhaps other strides."""
         kind = self.one("f4", "f4", "f8", "u1", "i4", "i8", "f2")
@@ -129,7 +139,7 @@ def check_random_network(seed, monkeypatch, scale=1):
     level, precision = draw.one(("", "float32"), ("", "bfloat16"), ("avx2", ""), ("sse", ""))
     monkeypatch.setenv("TANUL_CPU", level if f"+{level}" in host().features else "")
     is_rounded = precision == "bfloat16" and "+avx512bf16" in host().features
-    kind = draw.one(draw.dense, draw.convolution, draw.recurrent)
+    kind = draw.one(draw.dense, draw.convolution, draw.recurrent, draw.unusual)
     layers, shape = kind()
     layers.append(tanul.Dense(draw.one(1, 2, 3, 8, draw.size(20))))
     options = {"threads": draw.one(1, 2, 3), "precision": "bfloat16" if is_rounded else "float32"}
@@ -142,15 +152,19 @@ def check_random_network(seed, monkeypatch, scale=1):
     rows = batch_size + draw.size(40)
     x, y = data_for(net, loss, rows, draw.random)
     x, given = draw.form(x), {}
-    if kind != draw.dense and draw.one(True, False, False):
+    if kind in (draw.convolution, draw.recurrent) and draw.one(True, False, False):
         given["lengths"] = draw.random.integers(1, shape[0] + 1, size=rows)
+
+    extras = draw.one({}, {}, {"clip_norm": 0.1}, {"weight_decay": 0.1, "average": 0.5})
+    weights = draw.one(None, draw.random.uniform(0, 2, rows))
 
     def results(net):
         few = {name: array[:3] for name, array in given.items()}
         answers = [net.predict(x[:3], **few) for _ in range(3)]  # the last come through a port
         answers.append(net.predict(x, **given))
         before = net.get_weights()
-        net.fit(x, y, loss, tanul.SGD(0.01, momentum=0.5), batch_size=batch_size, **given)
+        optimizer = tanul.SGD(0.01, momentum=0.5, **extras)
+        net.fit(x, y, loss, optimizer, 1, batch_size, sample_weight=weights, **given)
         net.partial_fit(x[:3], y[:3], **few)
         return answers, [new - old for new, old in zip(net.get_weights(), before, strict=True)]
 

@@ -1,4 +1,4 @@
-"""Checks what `Network.fit` was given, and makes a fit of it."""
+"""Checks the training and validation rows that `Network.fit` was given."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -79,18 +79,15 @@ class Examples:
             last = int(part[-1])
         return self
 
-    def room_for(self, rows: int) -> list[Array]:
-        return [np.empty((rows, *array.shape[1:]), _read_as(array)) for array in self.data]
-
-    def read(self, runs: list[slice], room: list[Array] | None = None) -> list[Array]:
-        """Copies these runs of the rows in use from disk into NumPy arrays, new or given."""
+    def read(self, runs: list[slice]) -> list[Array]:
+        """Copies these runs of the rows in use from disk into NumPy arrays."""
         rows = sum(run.stop - run.start for run in runs)
         places: list[Run] = [*runs]
         if self.chosen is not None:
             numbers = np.empty(rows, np.int64)
             Reader(self.chosen).read(places, numbers)
             places = [numbers]
-        data = [array[:rows] for array in room or self.room_for(rows)]
+        data = [np.empty((rows, *array.shape[1:]), _read_as(array)) for array in self.data]
         for array, copy in zip(self.data, data, strict=True):
             Reader(array).read(places, copy)
         return data if self.by_class is None else _weighted(data, self.form, self.by_class)

@@ -94,9 +94,6 @@ class BlockFeed(Feed):
         # Equal blocks, as a short last one would hold only a few places of the file.
         self._blocks = min(self.epoch_steps, -(-rows // block_rows))  # in an epoch
         self._run_length = max(1, block_rows // _RUNS_IN_BLOCK)
-        # One block trains while the next is read. Fresh memory is slow, so two rooms take turns.
-        most_rows = -(-self.epoch_steps // self._blocks) * shares.most
-        self._rooms = [self.examples.room_for(most_rows) for _ in range(2)]
         self._thread = ThreadPoolExecutor(1)
         self._coming: Future[tuple[list[Array], Array]] | None = None
         self._number, self._data = -1, list[Array]()
@@ -130,12 +127,11 @@ class BlockFeed(Feed):
     def _read(self, number: int) -> tuple[list[Array], Array]:
         epoch, block = divmod(number, self._blocks)
         first, end = self.shares.before(np.array(self._steps_of(block)))[0].tolist()
-        room = self._rooms[number % 2]
         if not self.shuffle:
-            return self.examples.read([slice(first, end)], room), np.arange(end - first)
+            return self.examples.read([slice(first, end)]), np.arange(end - first)
         seen = self.rows_seen + epoch * self.examples.rows
         order = shuffled(np, self.seed, seen + first, end - first, 1)
-        return self.examples.read(self._runs(seen, first, end), room), order
+        return self.examples.read(self._runs(seen, first, end)), order
 
     def _runs(self, seen: int, first: int, end: int) -> list[slice]:
         """Where the epoch's rows from `first` to `end` lie. The runs are cut anew each epoch."""
