@@ -2,8 +2,8 @@
 
 Each feature runs on a small and a usual size, and then on ten times the usual rows, columns and
 classes, one at a time. Growth beyond 12 times is flagged. A time is that of the processor, on one
-thread, so that a busy machine matters little. It is the least of up to five calls, and leaves out
-imports. Small networks stay compiled between calls, as they do for a user.
+thread, so that a busy machine matters little. It is the least of up to three calls, which leaves
+out imports and compiling. But a call of over 0.4 s is made once, and so includes its compiling.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import tanul
 
-MOST_GROWTH, ENOUGH_SECONDS, MOST_CALLS = 12, 0.25, 5
+MOST_GROWTH, ENOUGH_SECONDS, MOST_CALLS = 12, 0.4, 3
 ONE_THREAD = {"threads": 1}
 ONCE = {"test": False, **ONE_THREAD}  # no second fit, which would double the wait
 QUICK = {"effort": "quick", **ONE_THREAD}
