@@ -16,7 +16,7 @@ import pytest
 
 import tanul
 from tanul import BatchNorm, DataWarning, Dense, TanulError
-from tanul.model import forks
+from tanul.data import forks
 
 pytestmark = pytest.mark.filterwarnings("ignore::tanul.model.DataWarning")
 ROWS, FAR = 161, 1e9  # 161 leaves one row for a last batch of 32

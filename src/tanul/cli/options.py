@@ -12,7 +12,10 @@ from typer import Argument, Option
 from tanul.errors import TanulError
 
 # For the help alone, which must not wait for the methods to be imported.
-METHODS = "network, minimum-distance, box, maximum-likelihood, bayes, svm, hmm, linear, neighbours"
+METHODS = (
+    "network, minimum-distance, box, maximum-likelihood, bayes, svm, hmm, linear, neighbours, "
+    "boosted-trees"
+)
 
 DataFile = Annotated[
     Path,

@@ -18,6 +18,7 @@ import polars as pl
 from tanul.data import dates, numbers
 from tanul.data.cells import tidy
 from tanul.data.columns import Column, DateColumn, NumberColumn, read_column
+from tanul.data.forks import check_tables_work
 from tanul.data.frames import from_records, is_pandas, to_frame
 from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
@@ -185,6 +186,7 @@ def _alone(column: Column, cell: Any, spelling: str) -> tuple[Any, bool]:
 
     The spelling keeps apart what Python takes for equal, such as 0.0 and -0.0.
     """
+    check_tables_work()
     try:
         table = Table(to_frame(from_records([{"cell": cell}]), "x"), Reading())
         cells = table.cells.to_series()

@@ -19,6 +19,7 @@ from sklearn.utils.validation import (
 
 from tanul.data.cells import quoted
 from tanul.data.few_rows import NeedsTable
+from tanul.data.forks import check_tables_work
 from tanul.data.frames import to_frame
 from tanul.data.inputs import why_useless
 from tanul.data.samples import Samples
@@ -28,7 +29,6 @@ from tanul.errors import TanulError
 from tanul.estimators.early_rows import ENOUGH_ROWS, FEWEST_TO_JUDGE, EarlyRows
 from tanul.layers import Layer
 from tanul.model import DataWarning, Model, train
-from tanul.model.forks import check_tables_work
 from tanul.model.model import warn
 from tanul.model.weights import checked_weights
 from tanul.network import Network

@@ -6,8 +6,7 @@ fitting/     `train`, with one of the `methods`; `sharing` settles where the row
 outputs      from a network's outputs to answers and errors, which `held_out` rows measure
 adapting     `partial_fit`
 arguments    checks that the public functions share
-forks        refuses what would hang in a forked process
-judging/     importance and the report
+judging/     importance and the report; `telling` picks the columns to draw
 comparing/, clustering/, lesson/, exporting/, sandbox/
              `compare`, `cluster`, `explain`, `export` and the playground
 """

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tanul.data.columns import read_column
 from tanul.data.encoding import ABSURD
 from tanul.data.few_rows import NeedsTable, RowReader, few_rows, few_targets
+from tanul.data.forks import check_tables_work
 from tanul.data.notes import Tally
 from tanul.data.samples import Samples
 from tanul.data.scaling import Floats
@@ -20,7 +21,6 @@ from tanul.errors import TanulError
 from tanul.model import outputs
 from tanul.model.arguments import reading_of
 from tanul.model.description import Run, Schema
-from tanul.model.forks import check_tables_work
 from tanul.model.kinds.forecast import ForecastSchema
 from tanul.model.rows import target_cells
 from tanul.model.weights import checked_weights

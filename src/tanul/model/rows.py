@@ -12,6 +12,7 @@ from tanul.data.array_files import is_array_file, read_arrays
 from tanul.data.cells import counted
 from tanul.data.columns import Column
 from tanul.data.few_rows import NeedsTable
+from tanul.data.forks import check_tables_work
 from tanul.data.frames import to_frame
 from tanul.data.samples import Samples
 from tanul.data.sources import read_table
@@ -21,7 +22,6 @@ from tanul.data.targets import read_targets
 from tanul.errors import TanulError
 from tanul.model.arguments import reading_of
 from tanul.model.description import Schema
-from tanul.model.forks import check_tables_work
 
 
 def read_with_targets(

@@ -7,12 +7,12 @@ from zlib import crc32
 
 import numpy as np
 
+from tanul.data.forks import check_tables_work
 from tanul.data.large import is_large
 from tanul.data.split import Split
 from tanul.data.table import Reading
 from tanul.errors import TanulError
 from tanul.model import kinds
-from tanul.model.forks import check_tables_work
 from tanul.model.kinds.large import refusal
 from tanul.model.preparing import Choices, Prepared, Share, check_enough
 from tanul.training.ranks import Ranks, on_all_ranks

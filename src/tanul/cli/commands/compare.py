@@ -75,7 +75,7 @@ def compare(
             group=group, kind=kind, sequence=sequence, time=time, seed=seed, progress=progress,
             **reading,
         )  # fmt: skip
-    results.show(comparison, output if comparison.best_to_save else None, json)
+    results.show(comparison, output if comparison.winner else None, json)
     if report:
         with files.announced(report):
             comparison.report(report)

@@ -8,6 +8,7 @@ import numpy as np
 from tanul.checks import one_of, whole
 from tanul.data.columns import CategoryColumn
 from tanul.data.encoding import encode
+from tanul.data.forks import check_tables_work
 from tanul.data.scaling import Floats
 from tanul.data.sources import read_table
 from tanul.data.split import Indices
@@ -21,7 +22,6 @@ from tanul.model.clustering.methods import METHODS, Method, silhouette
 from tanul.model.clustering.page import Drawn
 from tanul.model.clustering.profiles import Profile
 from tanul.model.clustering.space import placed, without_cycles
-from tanul.model.forks import check_tables_work
 from tanul.model.kinds.columns import Columns
 from tanul.model.kinds.table import TableSchema
 from tanul.model.model import warn

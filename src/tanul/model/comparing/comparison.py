@@ -35,8 +35,6 @@ class Comparison:
         """Of the methods that clearly beat guessing, the one with the lowest error."""
         return next((result.method for result in self.results if result.beats_guessing), None)
 
-    best_to_save = winner
-
     def train_best(self) -> Model:
         """Train the winner on all the data, as `train` does."""
         if self.winner is None:

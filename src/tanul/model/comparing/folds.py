@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from tanul.data import arrays, series
+from tanul.data.forks import check_tables_work
 from tanul.data.samples import Samples
 from tanul.data.split import Indices, copy_groups, deal_slices
 from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
 from tanul.model import kinds
-from tanul.model.forks import check_tables_work
 from tanul.model.kinds.arrays import ArraySchema
 from tanul.model.kinds.columns import ColumnSchema
 from tanul.model.preparing import Choices, Prepared

@@ -19,6 +19,7 @@ from tanul.model.judging.confusion import MOST_CLASSES
 from tanul.model.kinds.table import TableSchema
 from tanul.model.methods import CONTENDERS
 from tanul.model.preparing import Prepared
+from tanul.model.telling import how_telling
 from tanul.report.blocks import Chart, Item, Section, Text, dots_by_class
 
 MOST_ROWS, POINTS = 600, 120
@@ -65,15 +66,11 @@ def _some_rows(truth: Indices) -> Indices:
 
 
 def _telling_numbers(schema: TableSchema, whole: Prepared, rows: Indices) -> list[int]:
-    """The two that a forest leans on most. It also sees columns that only tell together."""
-    from sklearn.ensemble import ExtraTreesClassifier
-
     numbers = [k for k, one in enumerate(schema.inputs) if one.column.kind == "number"]
     if len(numbers) <= 2:
         return numbers
     x = whole.samples.x[rows][:, [schema.places_of(k)[0] for k in numbers]]
-    forest = ExtraTreesClassifier(50, min_samples_leaf=5, max_features=None, random_state=0)
-    weights = forest.fit(x, whole.truth[rows]).feature_importances_
+    weights = how_telling(x, whole.truth[rows], has_classes=True)
     return [numbers[k] for k in np.argsort(-weights)[:2]]
 
 

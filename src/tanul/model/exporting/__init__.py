@@ -22,12 +22,9 @@ from tanul.network import Network
 
 
 def export_model(
-    predictor: Predictor, schema: Schema, path: str | os.PathLike[str], main: bool = False
+    predictor: Network, schema: Schema, path: str | os.PathLike[str], main: bool = False
 ) -> None:
     """Write a model that takes raw values and gives answers in the target's own terms."""
-    if not isinstance(predictor, Network):
-        name = next(m.name for m in METHODS.values() if type(predictor) in dict(m.rules))
-        raise TanulError(f"The method {name!r} cannot be exported: only networks can.")
     bundle = Bundle(predictor.architecture, predictor.get_weights(), targets=schema.target_names)
     if isinstance(schema.target, Classes):
         bundle.labels = schema.target.labels

@@ -60,7 +60,7 @@ class ColumnSchema(Schema):
 
     def unit_names(self, rank_name: Callable[[str], str] = "rank({})".format) -> list[str]:
         """A name for each of the network's inputs, in their order."""
-        names = {}
+        names: dict[int, str] = {}
         for one, places in zip(self.inputs, self.encoding.places, strict=True):
             own = [*one.encoder.names(one.column.name), rank_name(one.column.name)]
             names.update(zip(places, own, strict=False))

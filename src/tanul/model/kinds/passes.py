@@ -107,9 +107,9 @@ class TablePasses(Passes):
         self.left_out = self.columns.left_out
         self.left_out |= dict.fromkeys(self.grouping, "it names the groups")
         values = self.columns.values
-        self.hashed = list(values)
+        self.hashed = sorted(values, key=lambda column: column.name)  # whatever their order
         size = sum(min(v.n_unique(), 256) if v.dtype == pl.String else 2 for v in values.values())
-        hashes = self._hashes(sample, list(values.values()))
+        hashes = self._hashes(sample, [values[column] for column in self.hashed])
         if self.grouping and not np.ptp(hashes):
             raise TanulError(f"--group needs two groups or more, but {self.grouping[0]!r} has one.")
         return hashes, 4 * size
