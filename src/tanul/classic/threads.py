@@ -9,6 +9,6 @@ FEWEST_FOR_THREADS = 100_000  # numbers in the data
 
 def threads_for(numbers: int) -> AbstractContextManager[Any]:
     """One thread for a small job. It holds only for the libraries that are imported by now."""
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+    from threadpoolctl import threadpool_limits
 
     return threadpool_limits(1) if numbers < FEWEST_FOR_THREADS else nullcontext()

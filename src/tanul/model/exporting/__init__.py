@@ -7,7 +7,6 @@ from tanul import export
 from tanul.data.columns import CategoryColumn, Column, DateColumn, NumberColumn
 from tanul.data.encoders import OneHot
 from tanul.data.targets import Classes
-from tanul.errors import TanulError
 from tanul.export.bundle import Bundle, Field
 from tanul.layers.losses import gives_probabilities
 from tanul.model.description import Schema
@@ -16,8 +15,6 @@ from tanul.model.kinds.arrays import ArraySchema
 from tanul.model.kinds.columns import ColumnSchema
 from tanul.model.kinds.forecast import ForecastSchema
 from tanul.model.kinds.sequences import SequenceSchema
-from tanul.model.methods import METHODS
-from tanul.model.outputs import Predictor
 from tanul.network import Network
 
 
