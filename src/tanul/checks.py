@@ -11,7 +11,7 @@ Choice = TypeVar("Choice")
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise TanulError(f"{name} must be a whole number, {least} or more, but is {value!r}.")
     return int(value)
 

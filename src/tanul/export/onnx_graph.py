@@ -31,7 +31,7 @@ class Graph:
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
         name = next(self.names)
-        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        self.nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
         return name
 
     def constant(self, numbers: ArrayLike, kind: DTypeLike = np.int64) -> str:

@@ -150,6 +150,8 @@ class _Writer:
         if isinstance(value, Reduce):
             if set(summed) != set(windows.taps) or value.function == "minimum":
                 return None
+            if isinstance(seen.inputs[0], Spread):  # some runtimes fuse Pad into a pool wrongly
+                return None
             x = graph.aligned(
                 self.tensor(seen.inputs[0]), (SAMPLES, *channels, *windows.directions)
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any, NoReturn, Self
 
@@ -33,7 +34,7 @@ class Value:
         """∂J/∂input for each input, given g = ∂J/∂self."""
         return ()
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         """The sizes of the axes, without the samples."""
         return tuple(axis.size for axis in without(self.axes, [SAMPLES]))
