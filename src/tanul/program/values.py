@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
 from typing import Any, NoReturn, Self
 
@@ -34,7 +33,7 @@ class Value:
         """∂J/∂input for each input, given g = ∂J/∂self."""
         return ()
 
-    @cached_property
+    @property
     def shape(self) -> tuple[int, ...]:
         """The sizes of the axes, without the samples."""
         return tuple(axis.size for axis in without(self.axes, [SAMPLES]))
