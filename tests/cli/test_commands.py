@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 from tanul.cli import main, options, terminal
-from tanul.model.methods import METHODS
+from tanul.model.methods import CONTENDERS
 
 ODD = "[red]=1+1\x1b[2J"
 TABLE = f"size,{ODD},price\n" + "".join(
@@ -287,7 +287,7 @@ def test_compare_saves_the_winner_and_tells_a_log_of_its_progress(tanul, monkeyp
 
 
 def test_train_takes_a_method_and_its_settings(tanul):
-    assert options.METHODS.split(", ") == list(METHODS)
+    assert options.METHODS.split(", ") == list(CONTENDERS)
     command = "train houses.csv -t price --bands 180 --method box --json --setting deviations=0.5"
     status, out, _ = tanul(f"{command} --setting outside=unclassified")
     assert (status, json.loads(out)["method"]) == (0, "box")

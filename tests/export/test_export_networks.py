@@ -61,7 +61,7 @@ def test_onnx_gives_pythons_answers_for_any_batch(name, tools, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "operators"),
-    [("conv2d", {"Conv", "MaxPool", "AveragePool", "MatMul"}), ("lstm", {"Scan"})],
+    [("conv2d", {"Conv", "MaxPool", "MatMul"}), ("conv3d", {"AveragePool"}), ("lstm", {"Scan"})],
 )
 def test_onnx_uses_the_standard_operators(name, operators, tmp_path):
     case(name)[0].export(tmp_path / "net.onnx")

@@ -32,7 +32,7 @@ def compare(
     target: Target = None,
     method: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help=f"Only this one of: {METHODS}, boosted-trees. Repeatable."),
+        Option(metavar="NAME", help=f"Only this one of: {METHODS}. Repeatable."),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="MODEL", help="Save the winner here.")
