@@ -30,8 +30,8 @@ def scanned(problem: Problem, settings: Settings) -> Entries:
 
 def scanned_in_one_kernel(problem: Problem, settings: Settings) -> Entries:
     """Tell XLA to compile the whole loop as one kernel, which pays for the smallest networks."""
-    os.environ["XLA_FLAGS"] = (  # read when JAX first computes
-        "--xla_cpu_experimental_ynn_fusion_type= "
+    os.environ["XLA_FLAGS"] = os.environ.get("XLA_FLAGS", "") + (  # read when JAX first computes
+        " --xla_cpu_experimental_ynn_fusion_type= "
         "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=16777216"
     )
     if problem.workload.flops < 5e5:  # beyond this it is many times slower than a plain scan
