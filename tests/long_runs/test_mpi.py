@@ -7,10 +7,10 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
-import mpi_jobs as jobs
 import numpy as np
 import pytest
 
+import mpi_jobs as jobs
 import tanul
 from tanul.training.feeds import Shares
 from tanul.training.ranks import Ranks
