@@ -113,9 +113,6 @@ class Backend(ABC):
         """How many of some small networks to train at once, and the `threads` for each."""
         return 1, None
 
-    def start_worker(self) -> None:  # noqa: B027
-        """Is called first by each thread that trains a network beside others."""
-
     def to_backend(self, array: Array) -> Array:
         return np.asarray(array)
 

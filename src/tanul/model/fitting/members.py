@@ -121,7 +121,7 @@ class Members:
         """The members that are worth keeping. After Ctrl-C, those that there are."""
         backend, followers = choose_backend(self.backend, self.threads), self.recipe.followers
         workers, self._threads_each = backend.side_by_side(max(2, followers))
-        with ThreadPoolExecutor(workers, initializer=backend.start_worker) as pool:
+        with ThreadPoolExecutor(workers) as pool:
             rivals = self._results(
                 [pool.submit(self._fit, k, 0, rate) for k, rate in enumerate(self.recipe.rates)]
             )

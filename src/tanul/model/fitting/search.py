@@ -76,7 +76,6 @@ def run_trial(
     validation: Labelled | None, stop: Stop,
 ) -> tuple[Trial, Network | None, History]:  # fmt: skip
     """No network if it diverged. The rows are separate arguments, which Dask sends only once."""
-    choose_backend(task.backend, task.threads).start_worker()
     try:
         network = task.run((x, y, weights), validation, stop)
     except DivergenceError:
