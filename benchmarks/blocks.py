@@ -10,13 +10,13 @@ import multiprocessing
 import os
 import re
 import tempfile
-from dataclasses import asdict
 from pathlib import Path
 from time import perf_counter, process_time, thread_time
 
 import numpy as np
 
 import tanul
+from benchmarks.contenders.ours import layers_of
 from benchmarks.problem import make_problem
 from benchmarks.workloads import WORKLOADS
 
@@ -41,7 +41,7 @@ def write(folder: str, options: argparse.Namespace) -> None:
 def train(folder: str, options: argparse.Namespace, mode: str | None) -> None:
     work = WORKLOADS[options.workload]
     x, y = (np.load(Path(folder, f"{name}.npy"), mmap_mode=mode) for name in "xy")
-    layers = [getattr(tanul, type(layer).__name__)(**asdict(layer)) for layer in work.layers]
+    layers = layers_of(work)
     net = tanul.Network(layers, work.input_shape, threads=options.threads)
     net.fit(np.array(x[:2048]), np.array(y[:2048]), work.loss, batch_size=work.batch)  # compiles
     clocks = perf_counter, thread_time, process_time

@@ -14,7 +14,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -24,6 +23,7 @@ from timeit import repeat
 import numpy as np
 
 from benchmarks.contenders import Settings
+from benchmarks.contenders.ours import layers_of
 from benchmarks.problem import Problem, make_problem
 from benchmarks.workloads import WORKLOADS
 
@@ -36,7 +36,7 @@ def ours(problem: Problem, ranks: int) -> Train:
     import tanul
 
     work = problem.workload
-    layers = [getattr(tanul, type(layer).__name__)(**asdict(layer)) for layer in work.layers]
+    layers = layers_of(work)
     net = tanul.Network(layers, work.input_shape, threads=1)
     net.set_weights(problem.flat_weights)
     plan = {"batch_size": ranks * work.batch, "shuffle": False, "distributed": ranks > 1}

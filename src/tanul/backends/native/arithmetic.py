@@ -199,9 +199,7 @@ class KernelWriter:
 
     def _working_order(self, cells: list[dict[Axis, int]]) -> list[int]:
         """Cells that share a load of the more varied operand go together: it needs one register."""
-        loads = [
-            self.kernel.loads[value].offset for value in self.term if value in self.kernel.loads
-        ]
+        loads = [access.offset for access in self.kernel.operands()]
         distances = [[sum(o.step(a) * n for a, n in cell.items()) for cell in cells] for o in loads]
         varied = max(distances, key=lambda each: len(set(each)), default=[0] * len(cells))
         return sorted(range(len(cells)), key=varied.__getitem__)

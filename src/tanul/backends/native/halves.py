@@ -7,6 +7,7 @@ partner in the second half. One instruction multiplies both pairs and adds them 
 from dataclasses import replace
 
 from tanul.backends.native.code import Vector
+from tanul.backends.schedule.blocks import looked_at
 from tanul.program import math
 from tanul.program.axes import Axis, Place, as_position, count, without
 from tanul.program.graph import Program, remade
@@ -44,12 +45,8 @@ def with_paired_products(program: Program, block: Axis) -> Program:
     return program.rewritten(change)
 
 
-def _stored(value: Value) -> Value:
-    return value.inputs[0] if isinstance(value, View) else value
-
-
 def _axis_to_halve(product: Contract, block: Axis) -> Axis | None:
-    stored = [_stored(value) for value in product.inputs]
+    stored = [looked_at(value) for value in product.inputs]
     summed = without(product.input_axes, [*product.axes, block])
     moved = [axis for v in product.inputs if isinstance(v, View) for axis in v.places]
     shared = [axis for axis in without(summed, moved) if all(axis in v.axes for v in stored)]
@@ -68,7 +65,7 @@ def _packed(value: Value, axis: Axis, half: Axis) -> Value:
     def part(place: Place) -> Value:
         return View(halved(stored), (stored,), places={axis: as_position(place)})
 
-    stored = _stored(value)
+    stored = looked_at(value)
     packed = Packed(halved(stored), (part(half), part(half + half.size)), function="pack")
     return packed if value is stored else replace(value, axes=halved(value), inputs=(packed,))
 

@@ -27,7 +27,7 @@ def order_loops(kernel: Kernel, tiling: Tiling, around: Axes, in_order: bool) ->
 
     axes = without(kernel.axes, around)
     every = {axis: tiling.turns(axis) for axis in axes + kernel.summed}
-    operands = sorted(_operands(kernel), key=lambda a: _touched(a, tiling, every), reverse=True)
+    operands = sorted(kernel.operands(), key=lambda a: _touched(a, tiling, every), reverse=True)
 
     def walk(operands: list[Access]) -> Axes:
         return tuple(
@@ -83,10 +83,6 @@ def _panel(tiling: Tiling, large: Access, small: Access) -> dict[Axis, int]:
                 return panel
             panel[axis] = terms[axis] = shorter
     return panel
-
-
-def _operands(kernel: Kernel) -> list[Access]:
-    return [kernel.loads[value] for value in kernel.term() if value in kernel.loads]
 
 
 def _touched(access: Access, tiling: Tiling, extents: Extents) -> int:

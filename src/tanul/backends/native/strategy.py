@@ -11,6 +11,7 @@ from tanul.program.graph import Program, walk
 from tanul.program.operations import Contract, View
 
 _THREADS_WORTH = 10_000  # cycles of a step for each thread; with fewer, they mostly wait
+_FEWEST_TO_KEEP = 32  # rows in a block, for it to have gradients of its own
 _MOST_THREADS = 8  # by default; beyond that, waiting for each other takes back the gain
 
 
@@ -70,7 +71,9 @@ def keeping_rows(
     if usual.threads == 1 or not program.updates or size * CACHE // cached_rows < weights // 2:
         return []
     size = round_up(size, processor.width) if usual.lanes_are_samples else size
-    return [replace(usual, block_size=size, by_block=True, keeps_rows=True)] * (size >= 32)
+    if size < _FEWEST_TO_KEEP:
+        return []
+    return [replace(usual, block_size=size, by_block=True, keeps_rows=True)]
 
 
 def _cached_rows(program: Program) -> int:

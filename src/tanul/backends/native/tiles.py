@@ -146,7 +146,7 @@ def _choose_tile(
     terms = prod(map(tiling.turns, kernel.summed))
     is_product = isinstance(kernel.total, Contract)
     each = 1 + work(kernel, kernel.term())
-    loads = [kernel.loads[value] for value in kernel.term() if value in kernel.loads]
+    loads = kernel.operands()
     tiled = [axis for axis in without(axes, [block]) if turns[axis] > 1]
     moves = [[bool(access.offset.step(axis)) for axis in tiled] for access in loads]
     weights = [_load_cost(access, tiling) for access in loads]

@@ -50,7 +50,11 @@ class Blocks:
         return read > count(value.axes) * (shrinking if isinstance(value, Contract) else 64)
 
 
+def looked_at(value: Value) -> Value:
+    """What lies in memory: for a view, its input."""
+    return value.inputs[0] if isinstance(value, View) else value
+
+
 def _stored_axes(value: Value) -> Axes:
     """A view's overlapping windows take no more memory than what they look at."""
-    looked_at = value.inputs[0].axes if isinstance(value, View) else value.axes
-    return min(value.axes, looked_at, key=count)
+    return min(value.axes, looked_at(value).axes, key=count)

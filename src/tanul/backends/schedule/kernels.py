@@ -95,6 +95,10 @@ class Kernel(Task):
         """The values that each term of the total needs, each after its inputs."""
         return self._behind(self.total.inputs if self.total is not None else ())
 
+    def operands(self) -> list[Access]:
+        """What each term of the total loads."""
+        return [self.loads[value] for value in self.term() if value in self.loads]
+
     def finish(self) -> list[Value]:
         """The values that the stores need, each after its inputs."""
         return self._behind([store.value for store in self.stores])
