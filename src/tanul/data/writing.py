@@ -64,7 +64,7 @@ def sheet_workbook(sheet: Sheet, added: pl.DataFrame) -> bytes:
 
 
 def _write_text(page: Any, row: int, column: int, text: str, style: object) -> Any:
-    if len(text) > EXCEL_LETTERS:
+    if len(text.encode("utf-16-le")) // 2 > EXCEL_LETTERS:  # Excel counts an emoji as two
         raise TanulError(f"Row {row + 1:,} has a cell that is too long for Excel. Write a .csv.")
     if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for its own XML
         return page.write_rich_string(row, column, text[:1], text[1:2], text[2:])
