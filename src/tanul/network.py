@@ -273,7 +273,7 @@ class Network:
     ) -> float:
         """The loss of the predictions for x and y, shaped as for `fit`. By default, its loss."""
         loss = self._habits.loss_or(loss)
-        examples = self._examples(loss, x, y, sample_weight, lengths, None, True)
+        examples = self._examples(loss, x, y, sample_weight, lengths, blocks=True)
         return self._machine.loss(examples, loss)
 
     def gradients(
@@ -297,8 +297,9 @@ class Network:
         loss = find_loss(loss)
         return grid.costs(self._machine, self._examples(loss, x, y), loss)
 
-    def _examples(self, loss: Loss, *given: Any) -> Examples:
-        return checked_examples(self.architecture, self._machine.backend, loss, *given)
+    def _examples(self, loss: Loss, *given: Any, blocks: bool = False) -> Examples:
+        backend = self._machine.backend
+        return checked_examples(self.architecture, backend, loss, *given, blocks=blocks)
 
     def get_weights(self) -> list[NDArray[Any]]:
         """Copies of all weights, in Keras's shapes and order."""

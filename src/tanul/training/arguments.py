@@ -25,7 +25,7 @@ def training_rows(
     """`given` is x, y, their weights, lengths and class weights. A rank's share may be empty."""
     if is_share and (_is_empty(given[0]) or _is_empty(rows)):
         return Examples.none()
-    examples = checked_examples(machine.network, machine.backend, loss, *given, blocks=blocks)  # type: ignore[misc]
+    examples = checked_examples(machine.network, machine.backend, loss, *given, blocks=blocks)
     return examples if rows is None else examples.only(rows, machine.backend)
 
 

@@ -154,6 +154,7 @@ def checked_examples(
     sample_weight: Any = None,
     lengths: Any = None,
     class_weight: ClassWeight = None,
+    *,
     blocks: bool = False,
 ) -> Examples:
     on_disk = blocks and mapped.is_on_disk(x)

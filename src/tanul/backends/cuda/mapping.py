@@ -82,7 +82,7 @@ def best_mapping(
         mapping.cost = -(-mapping.jobs // blocks) * each
         return mapping
 
-    loads = [kernel.loads[value] for value in kernel.term() if value in kernel.loads]
+    loads = kernel.operands()
     summed = [axis for axis in kernel.summed if axis.size > 1]
     summed.sort(key=lambda a: -min((abs(x.offset.step(a)) or 1e9 for x in loads), default=0))
     ends = [access for access in kernel.accesses() if access not in loads]
