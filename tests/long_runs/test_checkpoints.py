@@ -85,19 +85,23 @@ def in_child(work):
 def test_twenty_kills_at_random_moments(tmp_path, monkeypatch):
     monkeypatch.setattr(descent, "_MOST_STEPS", 5)
     path, long = tmp_path / "run", {"epochs": 600}
-    wanted, places = bits(fit(network(), **long)), set()
+    wanted, places = bits(fit(network(), **long)), [0]
+
+    def steps_saved():
+        return read_file(path)[1]["at"]["steps_done"] if path.exists() else 0
+
     for delay in np.random.default_rng(1).uniform(0, 0.015, 20):
-        before = path.exists() and path.stat().st_mtime_ns
         child = in_child(lambda: fit(network(), **long, checkpoint=path, checkpoint_every=0))
-        while child.is_alive() and before == (path.exists() and path.stat().st_mtime_ns):
+        # Wait for progress: a run also saves before its first step.
+        while child.is_alive() and steps_saved() == places[-1]:
             time.sleep(0.001)
         time.sleep(delay)
         child.kill()
         child.join()
         assert child.exitcode == -signal.SIGKILL
         assert len(list(tmp_path.iterdir())) <= 2
-        places.add(read_file(path)[1]["at"]["steps_done"])
-    assert len(places) == 20
+        places.append(steps_saved())
+        assert places[-1] > places[-2]
     assert bits(fit(network(), **long, checkpoint=path)) == wanted
     assert list(tmp_path.iterdir()) == [path]
 
@@ -226,3 +230,16 @@ def test_other_files_are_never_overwritten(tmp_path):
 def test_what_cannot_work_is_refused_at_once(changes, named):
     with pytest.raises(tanul.TanulError, match=named):
         fit(network(), **{"checkpoint": Kept()} | changes)
+
+
+@needs_signals
+def test_a_run_that_is_killed_before_its_first_step_starts_again(tmp_path):
+    path = tmp_path / "run"
+
+    def killed_at_once():
+        descent.Descent._advance = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        fit(network(), checkpoint=path, checkpoint_every=0)
+
+    in_child(killed_at_once).join()
+    assert read_file(path)[1]["at"]["steps_done"] == 0
+    assert bits(fit(network(), checkpoint=path)) == bits(fit(network()))
