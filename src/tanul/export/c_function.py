@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from math import inf
 
 import numpy as np
 
@@ -14,10 +13,9 @@ from tanul.export.bundle import Array, Part
 from tanul.export.c_memory import in_reading_order, lay_out, lifetimes, share_memory
 from tanul.program.axes import SAMPLES, Axes, Axis, without
 from tanul.program.operations import Spread
-from tanul.program.values import Count, Reduce, Value, Variable
+from tanul.program.values import Count, Value, Variable
 
 Indices = dict[Axis, str]  # the loops' variables
-_NEUTRAL = {"add": 0.0, "maximum": -inf, "minimum": inf}
 _IN_A_LINE = 6
 
 
@@ -123,10 +121,9 @@ class Function:
             return []
         at = at | {axis: f"k{k}" for k, axis in enumerate(kernel.summed)}
         lines, names = self._formulas(kernel, kernel.term(), at)
-        function = kernel.total.function if isinstance(kernel.total, Reduce) else "add"
         term = " * ".join(names[value] for value in kernel.total.inputs)
-        lines.append(f"total = {FUNCTIONS[function].format(term, 'total')};")
-        start = f"{self.kind} total = {literal(_NEUTRAL[function], self.double)};"
+        lines.append(f"total = {FUNCTIONS[kernel.function].format(term, 'total')};")
+        start = f"{self.kind} total = {literal(kernel.neutral, self.double)};"
         return [start, *_loops(kernel.summed, at, lines)]
 
     def _formulas(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from math import inf
 
 from tanul.backends.c_printer import FUNCTIONS, formulas, literal, position
 from tanul.backends.cuda.mapping import RUN, UNROLLED, WARP
@@ -10,9 +9,7 @@ from tanul.backends.cuda.plan import Plan
 from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Task
 from tanul.program.axes import Axes, Axis, Places, Position, count, in_row_order, without
 from tanul.program.operations import Spread
-from tanul.program.values import Count, Reduce, Setting, Value
-
-_NEUTRAL = {"add": 0.0, "maximum": -inf, "minimum": inf}
+from tanul.program.values import Count, Setting, Value
 
 
 class Text:
@@ -177,17 +174,13 @@ class TaskWriter:
         return " && ".join(tests)
 
     def _combined(self, a: str, b: str) -> str:
-        return FUNCTIONS[self._function].format(a, b)
-
-    @property
-    def _function(self) -> str:
-        return self.kernel.total.function if isinstance(self.kernel.total, Reduce) else "add"
+        return FUNCTIONS[self.kernel.function].format(a, b)
 
     def _write_sums(self, total: Value) -> None:
         text, mapping = self.text, self.mapping
         text.add(f"float sums[{mapping.cells}];")
         with text.loop("cell", mapping.cells):
-            text.add(f"sums[cell] = {literal(_NEUTRAL[self._function])};")
+            text.add(f"sums[cell] = {literal(self.kernel.neutral)};")
         if isinstance(total, Spread):
             self._set_point("0")
             for piece, places in zip(total.inputs, total.places, strict=True):
@@ -270,7 +263,7 @@ class TaskWriter:
             text.add(f"const int tile = job * {tiles} + place, cell = line * {last} + column;")
             self._find_tile()
             with text.block(f"if ({self._set_point('cell')} && tile < {mapping.tiles})"):
-                text.add(f"float total = {literal(_NEUTRAL[self._function])};")
+                text.add(f"float total = {literal(self.kernel.neutral)};")
                 with text.loop("slice", mapping.sharers, min(32, mapping.sharers)):
                     adjoin = mapping.slices_adjoin
                     thread = (

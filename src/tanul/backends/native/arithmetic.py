@@ -20,20 +20,18 @@ from tanul.backends.native.halves import PairedContract, add_paired_products
 from tanul.backends.native.tiles import CACHE
 from tanul.backends.schedule.kernels import Access, Kernel, Store
 from tanul.program.axes import Axis
-from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
+from tanul.program.values import Constant, Count, Map, Setting, Value
 
 Cell = Mapping[Axis, int]  # a place within a tile, counted in elements from its corner
 Span = tuple[Index, Index]
 Spans = Mapping[Axis, Span]
-_NEUTRAL = {"add": 0, "maximum": -math.inf, "minimum": math.inf}
 
 
 class KernelWriter:
     def __init__(self, kernel: Kernel, frame: Frame) -> None:
         self.kernel, self.frame, self.code = kernel, frame, frame.code
         self.tiling = frame.plan.tilings[kernel]
-        self.function = kernel.total.function if isinstance(kernel.total, Reduce) else "add"
-        self.nothing = self.code.constant(_NEUTRAL[self.function], self.tiling.width)
+        self.nothing = self.code.constant(kernel.neutral, self.tiling.width)
         self.term, self.finish = kernel.term(), kernel.finish()
         uses_settings = any(isinstance(value, Setting) for value in self.term + self.finish)
         self.settings = frame.settings() if uses_settings else ""
@@ -161,7 +159,7 @@ class KernelWriter:
                 elif len(factors) == 2:
                     new = factors[0].builtin("fmuladd", factors[1], sums[k])
                 else:
-                    new = functions.apply(self.function, [sums[k], *factors])
+                    new = functions.apply(self.kernel.function, [sums[k], *factors])
                 sums[k] = mask.choose(new, sums[k]) if mask else new
         return sums
 
@@ -180,7 +178,7 @@ class KernelWriter:
         while total and across_lanes and total.width > 1:
             half = total.width // 2
             halves = [total.pick(range(half)), total.pick(range(half, 2 * half))]
-            total = functions.apply(self.function, halves)
+            total = functions.apply(self.kernel.function, halves)
         reader = _Reader(self, point, 1 if across_lanes else self.tiling.width, total)
         stores = self.kernel.stores
         results = reader.evaluate(self.finish, [store.value for store in stores], {})

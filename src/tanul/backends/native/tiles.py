@@ -65,7 +65,7 @@ def best_tiling(
     """
     axes = without(kernel.axes, around)
     choices: list[Tiling] = []
-    order_matters = in_order and getattr(kernel.total, "function", "add") == "add"
+    order_matters = in_order and kernel.function == "add"
     along = without(axes if order_matters else axes + kernel.summed, [block])
     for vector in [*(axis for axis in along if axis.size > 1), None]:
         transposed = _needed_transposes(kernel, vector)

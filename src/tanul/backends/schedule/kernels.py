@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from math import inf
 
 from tanul.program.axes import Axes, Axis, Places, Position, as_position, without
 from tanul.program.graph import Recurrence, after_their_needs
-from tanul.program.values import Value, Variable
+from tanul.program.values import Reduce, Value, Variable
 
 
 @dataclass(eq=False)
@@ -80,6 +81,16 @@ class Kernel(Task):
     @property
     def summed(self) -> Axes:
         return without(self.total.input_axes, self.axes) if self.total is not None else ()
+
+    @property
+    def function(self) -> str:
+        """What joins the terms of the total."""
+        return self.total.function if isinstance(self.total, Reduce) else "add"
+
+    @property
+    def neutral(self) -> float:
+        """The total of no terms."""
+        return {"add": 0.0, "maximum": -inf, "minimum": inf}[self.function]
 
     def accesses(self) -> list[Access]:
         return [*self.loads.values(), *(store.access for store in self.stores)]
