@@ -65,6 +65,13 @@ def store_for(given: str | os.PathLike[str] | Store) -> Store:
     return given
 
 
+def of_another_run(store: object, why: str) -> TanulError:
+    return TanulError(
+        f"The checkpoint {store} is of another run: {why}. To start afresh, delete it or give "
+        "another name."
+    )
+
+
 class Checkpoint:
     """One fit's dealings with its store."""
 
@@ -105,10 +112,7 @@ class Checkpoint:
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
             other = "it is damaged, or not from Network.fit"
         if other is not None:
-            raise TanulError(
-                f"The checkpoint {self.store} is of another run: {other}. To start afresh, delete "
-                "it or give another name."
-            )
+            raise of_another_run(self.store, other)
         self._start, self._saved = description["start"], self._place
         starts.add(self._start)
         return True

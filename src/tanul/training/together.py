@@ -27,7 +27,6 @@ from tanul.training.optimizers import Optimizer
 from tanul.training.ranks import Ranks, on_all_ranks
 from tanul.training.schedules import Numbers
 
-_MOST_THREADS = 8
 _NO_DATA = [np.zeros(1, np.float32)]  # a port needs an input, even if the program reads none
 
 
@@ -109,6 +108,7 @@ def _ask_all(ranks: Ranks, callback: Callback | None, history: History) -> bool:
 @contextmanager
 def sharing_cores(backend: Any, ranks: Ranks) -> Iterator[None]:
     """Unless threads were asked for, ranks that may run on the same cores divide them up."""
+    from tanul.backends.native.strategy import MOST_BY_DEFAULT
     from tanul.backends.native.threads import usable_cores
 
     has_affinity = hasattr(os, "sched_getaffinity")
@@ -117,7 +117,7 @@ def sharing_cores(backend: Any, ranks: Ranks) -> Iterator[None]:
     rivals = sum(node == platform.node() and bool(cores & theirs) for node, theirs in places)
     divides = rivals > 1 and getattr(backend, "threads", 1) is None
     if divides:
-        backend.threads = max(1, min(usable_cores(), len(cores) // rivals, _MOST_THREADS))
+        backend.threads = max(1, min(usable_cores(), len(cores) // rivals, MOST_BY_DEFAULT))
     try:
         yield
     finally:

@@ -12,7 +12,7 @@ from tanul.program.operations import Contract, View
 
 _THREADS_WORTH = 10_000  # cycles of a step for each thread; with fewer, they mostly wait
 _FEWEST_TO_KEEP = 32  # rows in a block, for it to have gradients of its own
-_MOST_THREADS = 8  # by default; beyond that, waiting for each other takes back the gain
+MOST_BY_DEFAULT = 8  # threads; beyond that, waiting for each other takes back the gain
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def useful_threads(program: Program, batch_size: int, cores: int, processor: Pro
             axes = value.input_axes if isinstance(value, Contract) else value.axes
             cycles += count(axes) * (batch_size if SAMPLES in axes else 1) / (2 * processor.width)
     # Each further thread makes every wait longer, so it needs more work than the one before.
-    return max(1, min(cores, _MOST_THREADS, int((2 * cycles / _THREADS_WORTH) ** 0.5 / 1.2)))
+    return max(1, min(cores, MOST_BY_DEFAULT, int((2 * cycles / _THREADS_WORTH) ** 0.5 / 1.2)))
 
 
 def candidates(

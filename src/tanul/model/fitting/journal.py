@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from tanul.data.cells import counted
 from tanul.errors import TanulError
 from tanul.training import History
-from tanul.training.checkpoints import State, Store, store_for
+from tanul.training.checkpoints import State, Store, of_another_run, store_for
 from tanul.training.identity import Facts, difference
 from tanul.training.signals import signals_held
 
@@ -45,7 +45,7 @@ class Journal:
     def _read(self, description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
         with self.reading():
             if other := difference(description["train"], self._facts):
-                raise self._refusal(other)
+                raise of_another_run(self, other)
             self._entries = {name: (own, {}) for name, own in description["entries"].items()}
             for key, array in arrays.items():
                 name, _, part = key.partition("/")
@@ -65,13 +65,7 @@ class Journal:
         except TanulError:
             raise
         except (LookupError, TypeError, ValueError, AttributeError):
-            raise self._refusal("it is damaged, or not from train") from None
-
-    def _refusal(self, why: str) -> TanulError:
-        return TanulError(
-            f"The checkpoint {self} is of another run: {why}. To start afresh, delete it or give "
-            "another name."
-        )
+            raise of_another_run(self, "it is damaged, or not from train") from None
 
     def finished(self, name: str) -> tuple[State, History] | None:
         """What `finish` was given under this name, in this run or an earlier one."""

@@ -1,7 +1,6 @@
 """`train`: read the data, prepare them, fit a method, and test it."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from os import PathLike
 from typing import Any, Unpack
 
@@ -35,7 +34,7 @@ from tanul.model.rows import labelled
 from tanul.model.weights import ClassWeight
 from tanul.network import Network
 from tanul.recipes.ensemble import EFFORTS
-from tanul.training.ranks import Ranks, world
+from tanul.training.ranks import Ranks, ending_together, world
 
 
 def train(
@@ -128,7 +127,7 @@ def train(
     )  # fmt: skip
     options, ranks = reading_of(reading), world() if distributed else None
     needs_all_rows = f"--method {method}" if chosen.fit else "--search" if search else None
-    with ranks.ending_together() if ranks else nullcontext():
+    with ending_together(ranks):
         ready = sharing.prepare(data, y, choices, options, ranks, needs_all_rows)
         common = ready, class_weight, seed, backend, threads, progress, checkpoint
         is_ensemble = isinstance(ready.schema, TableSchema) and choices.ensemble

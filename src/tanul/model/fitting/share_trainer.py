@@ -19,6 +19,7 @@ from tanul.model.preparing import Share
 from tanul.network import Network
 from tanul.recipes.ensemble import LOOKS, EnsembleRecipe
 from tanul.recipes.table import Recipe, table_loss
+from tanul.recipes.table_network import stacked
 from tanul.training.checkpoints import Store
 from tanul.training.identity import Facts, digest
 from tanul.training.mapped import parts_of
@@ -80,7 +81,7 @@ class ShareTrainer(NetworkTrainer):
                 return fitted
             members.append(cast(Network, fitted.predictor).get_weights())
         network = self._fresh(_layers(usual, len(members)))
-        network.set_weights([np.concatenate(arrays) for arrays in zip(*members, strict=True)])
+        network.set_weights(stacked(members))
         network.history = fitted.history
         return replace(fitted, predictor=network)
 
