@@ -20,7 +20,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 import tanul
-from tanul.data.spill import Spill
+from tanul.io.spill import Spill
 
 COLUMNS, CLASSES, ROWS_AT_ONCE = 50, 4, 50_000
 

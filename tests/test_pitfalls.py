@@ -16,9 +16,9 @@ import pytest
 
 import tanul
 from tanul import BatchNorm, DataWarning, Dense, TanulError
-from tanul.data import forks
+from tanul.io import forks
 
-pytestmark = pytest.mark.filterwarnings("ignore::tanul.model.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tanul.DataWarning")
 ROWS, FAR = 161, 1e9  # 161 leaves one row for a last batch of 32
 RANDOM = np.random.default_rng(0)
 SECONDS, IS_NORTH = RANDOM.uniform(0, 60, ROWS).round(2), RANDOM.random(ROWS) < 0.5

@@ -10,11 +10,16 @@ if TYPE_CHECKING:
     from tanul.classic import HMMClassifier as HMMClassifier
     from tanul.classic import MaximumLikelihoodClassifier as MaximumLikelihoodClassifier
     from tanul.classic import MinimumDistanceClassifier as MinimumDistanceClassifier
-    from tanul.data.scaling import Scaler as Scaler
+    from tanul.clustering import Clusters as Clusters
+    from tanul.clustering import cluster as cluster
+    from tanul.comparison import Comparison as Comparison
+    from tanul.comparison import compare as compare
+    from tanul.errors import DataWarning as DataWarning
     from tanul.errors import DivergenceError as DivergenceError
     from tanul.errors import TanulError as TanulError
     from tanul.estimators import NetClassifier as NetClassifier
     from tanul.estimators import NetRegressor as NetRegressor
+    from tanul.explanation.lesson import explain as explain
     from tanul.layers import GRU as GRU
     from tanul.layers import LSTM as LSTM
     from tanul.layers import Activation as Activation
@@ -37,16 +42,11 @@ if TYPE_CHECKING:
     from tanul.layers import Scope as Scope
     from tanul.layers import Sigmoid as Sigmoid
     from tanul.layers import Tanh as Tanh
-    from tanul.model import DataWarning as DataWarning
+    from tanul.loading import load as load
     from tanul.model import Model as Model
-    from tanul.model import load as load
     from tanul.model import train as train
-    from tanul.model.clustering import Clusters as Clusters
-    from tanul.model.clustering import cluster as cluster
-    from tanul.model.comparing import Comparison as Comparison
-    from tanul.model.comparing import compare as compare
-    from tanul.model.lesson import explain as explain
     from tanul.network import Network as Network
+    from tanul.preprocessing.scaling import Scaler as Scaler
     from tanul.training import LBFGS as LBFGS
     from tanul.training import SGD as SGD
     from tanul.training import Adam as Adam
@@ -61,16 +61,17 @@ if TYPE_CHECKING:
 _HOMES = {
     "classic": "BayesClassifier BoxClassifier HMMClassifier MaximumLikelihoodClassifier "
     "MinimumDistanceClassifier",
-    "data.scaling": "Scaler",
-    "errors": "DivergenceError TanulError",
+    "preprocessing.scaling": "Scaler",
+    "errors": "DataWarning DivergenceError TanulError",
     "estimators": "NetClassifier NetRegressor",
     "layers": "Activation AveragePool BatchNorm Conv Dense Dropout Embedding Flatten GRU "
     "GlobalAveragePool GlobalMaxPool Huber LSTM Layer LayerNorm LeakyReLU MaxPool Reshape "
     "Residual Scope Sigmoid Tanh",
-    "model": "DataWarning Model load train",
-    "model.clustering": "Clusters cluster",
-    "model.comparing": "Comparison compare",
-    "model.lesson": "explain",
+    "loading": "load",
+    "model": "Model train",
+    "clustering": "Clusters cluster",
+    "comparison": "Comparison compare",
+    "explanation.lesson": "explain",
     "network": "Network",
     "training": "Adam BruteForce CosineDecay ExponentialDecay History LBFGS LevenbergMarquardt SGD "
     "StepDecay",

@@ -1,6 +1,7 @@
 """The estimators, against scikit-learn's checks and computations of SciPy's."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,8 +13,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from tanul import classic
 from tanul.classic import svm, trees
 from tanul.classic.rule import Examples
-from tanul.data.samples import Samples
 from tanul.errors import TanulError
+from tanul.preprocessing.samples import Samples
 
 RANDOM = np.random.default_rng(0)
 GROUPS = [
@@ -160,10 +161,9 @@ def test_stored_trees_answer_as_scikit_learn_does(classes, monkeypatch):
     rule = trees.fit_trees(data)
     np.testing.assert_allclose(rule.answer(Samples(new)), np.column_stack(wanted), atol=1e-12)
 
-    (settings, arrays), sizes = rule.state(), (3, classes or 2)
-    type(rule).from_state(settings, arrays, *sizes)
+    rule.check(3, classes or 2)
     for name, value in [("children", 1), ("children", 1e6), ("asks", 3), ("roots", -1)]:
-        bad = arrays[name].copy()
+        bad = getattr(rule, name).copy()
         bad[1] = value  # the first is a circle, which a walk would never leave
         with pytest.raises(ValueError, match="do not form trees"):
-            type(rule).from_state(settings, {**arrays, name: bad}, *sizes)
+            replace(rule, **{name: bad}).check(3, classes or 2)

@@ -14,7 +14,7 @@ import pytest
 
 import tanul
 from tanul.cli import main
-from tanul.data import blocks, parsing, records, table
+from tanul.io import blocks, parsing, table, typed_files
 
 HEAD = "size,city,day,rooms,price\n"
 ROWS = [
@@ -80,7 +80,7 @@ def test_blocks_of_any_size_give_what_the_whole_file_gives(predict, name, tmp_pa
 def test_parquet_comes_in_blocks_too(predict, model, monkeypatch):
     pl.read_csv((HEAD + BODY).encode(), try_parse_dates=True).write_parquet("t[1].parquet")
     whole = predict("t[1].parquet")
-    monkeypatch.setattr(records, "BLOCK_CELLS", 35)
+    monkeypatch.setattr(typed_files, "BLOCK_CELLS", 35)
     assert predict("t[1].parquet") == whole
     assert whole[2].count(b"\n") == 41
     with pytest.raises(SystemExit):

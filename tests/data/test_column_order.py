@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 
 import tanul
-from tanul.data.columns import NumberColumn
-from tanul.data.inputs import Input, by_name
+from tanul.preprocessing.columns import NumberColumn
+from tanul.preprocessing.inputs import Input, by_name
 
 
 def test_the_order_of_the_columns_does_not_change_the_model():

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tanul
-from tanul.data.columns import DateColumn, NumberColumn, read_column, recognise
-from tanul.data.encoders import FEWEST_LEVELS, OneHot
-from tanul.data.encoding import encode
-from tanul.data.inputs import Input
-from tanul.data.table import Reading, Table
 from tanul.errors import TanulError
+from tanul.io.table import Reading, Table
+from tanul.preprocessing.columns import DateColumn, NumberColumn, read_column, recognise
+from tanul.preprocessing.encoders import FEWEST_LEVELS, OneHot
+from tanul.preprocessing.encoding import encode
+from tanul.preprocessing.inputs import Input
 
 DAY = (datetime.date(2024, 1, 31) - datetime.date(1970, 1, 1)).days
 HUNGARIAN = (

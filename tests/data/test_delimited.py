@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tanul.data import delimited, parsing, text
-from tanul.data.columns import recognise
-from tanul.data.files import read_sheet
-from tanul.data.table import Reading
-from tanul.data.writing import sheet_text
 from tanul.errors import TanulError
+from tanul.io import delimited, parsing, text
+from tanul.io.files import read_sheet
+from tanul.io.table import Reading
+from tanul.io.writing import sheet_text
+from tanul.preprocessing.columns import recognise
 
 HEADER = "size,city,price\n"
 BODY = "1.5,Győr,10\n2.25,Pécs,20\n3,Győr,35\n4,Pécs,41\n5.5,Győr,52\n"

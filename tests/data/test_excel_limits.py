@@ -4,10 +4,10 @@ import fastexcel
 import polars as pl
 import pytest
 
-from tanul.data.files import read_sheet
-from tanul.data.table import Reading
-from tanul.data.writing import check_fits_excel, sheet_workbook
 from tanul.errors import TanulError
+from tanul.io.files import read_sheet
+from tanul.io.table import Reading
+from tanul.io.writing import check_fits_excel, sheet_workbook
 
 # Each takes 32,767 units of UTF-16, which is all that a cell holds.
 FULL_CELLS = {

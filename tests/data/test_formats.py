@@ -9,13 +9,13 @@ import pytest
 import xlsxwriter
 
 import tanul
-from tanul.data import table, text
-from tanul.data.columns import recognise
-from tanul.data.files import read_sheet
-from tanul.data.sources import read_table
-from tanul.data.table import Reading
-from tanul.data.writing import sheet_text, sheet_workbook
 from tanul.errors import TanulError
+from tanul.io import table, text
+from tanul.io.files import read_sheet
+from tanul.io.sources import read_table
+from tanul.io.table import Reading
+from tanul.io.writing import sheet_text, sheet_workbook
+from tanul.preprocessing.columns import recognise
 
 pytestmark = pytest.mark.filterwarnings("ignore::tanul.DataWarning")
 HOUSES = pl.DataFrame(

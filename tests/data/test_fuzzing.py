@@ -10,14 +10,20 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tanul.data import parsing, text
-from tanul.data.blocks import read_blocks
-from tanul.data.columns import CategoryColumn, DateColumn, NumberColumn, read_column, recognise
-from tanul.data.few_rows import NeedsTable, RowReader
-from tanul.data.files import read_sheet
-from tanul.data.sources import read_table
-from tanul.data.table import Reading
 from tanul.errors import TanulError
+from tanul.io import parsing, text
+from tanul.io.blocks import read_blocks
+from tanul.io.files import read_sheet
+from tanul.io.sources import read_table
+from tanul.io.table import Reading
+from tanul.preprocessing.columns import (
+    CategoryColumn,
+    DateColumn,
+    NumberColumn,
+    read_column,
+    recognise,
+)
+from tanul.preprocessing.few_rows import NeedsTable, RowReader
 
 QUICKLY = settings(
     max_examples=40,

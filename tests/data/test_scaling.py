@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from tanul.data.scaling import Scaler
 from tanul.errors import TanulError
+from tanul.preprocessing.scaling import Scaler
 
 METHODS = ["minmax", "max", "standard"]
 

@@ -3,7 +3,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tanul.data.split import copy_groups, split_rows
+from tanul.preprocessing.split import copy_groups, split_rows
 
 
 def test_rows_sorted_by_class_are_shuffled_and_stratified():

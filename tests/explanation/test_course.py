@@ -124,7 +124,9 @@ def test_the_page_is_typeset_and_loads_nothing(course):
 
 def test_hungarian_has_every_sentence_with_the_same_gaps():
     def gaps(language):
-        words = tomllib.loads((files("tanul.model.lesson") / f"{language}.toml").read_text("utf-8"))
+        words = tomllib.loads(
+            (files("tanul.explanation.lesson") / f"{language}.toml").read_text("utf-8")
+        )
         return {
             key: {part[1] for part in Formatter().parse(text)} - {None}
             for key, text in words.items()

@@ -10,7 +10,7 @@ import tanul
 from tanul.cli import main
 from tanul.errors import TanulError
 
-pytestmark = pytest.mark.filterwarnings("ignore::tanul.model.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tanul.DataWarning")
 
 ODD_NAMES = ["*/ int", 'a"b\\', "??/", "%s\nméret", "prediction", "t3"]
 LABELS = ["*/ \\", '"%s%n", ??/', "=1+1", "két\nsor"]

@@ -14,13 +14,13 @@ import pytest
 
 import tanul
 from tanul.cli import main
-from tanul.data import memory, parsing, records
-from tanul.data.large import is_large
-from tanul.data.table import Reading
 from tanul.errors import TanulError
-from tanul.model import kinds
-from tanul.model.kinds import large
+from tanul.io import memory, parsing, typed_files
+from tanul.io.table import Reading
+from tanul.model import schemas
+from tanul.model.footprint import is_large
 from tanul.model.preparing import Choices
+from tanul.model.schemas import large
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ROWS = 3000
@@ -31,7 +31,7 @@ def no_room(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TANUL_MEMORY_MB", "0")
     monkeypatch.setattr(parsing, "BLOCK_LETTERS", 20_000)
-    monkeypatch.setattr(records, "BLOCK_CELLS", 3000)
+    monkeypatch.setattr(typed_files, "BLOCK_CELLS", 3000)
     monkeypatch.setattr(large, "MOST_DRAWN", 400)
 
 
@@ -49,7 +49,7 @@ def table():
 
 
 def prepared(data, y=None, rank=0, ranks=1, **choices):
-    return kinds.prepare_large(data, y, Choices(validate=True, **choices), Reading(), rank, ranks)
+    return schemas.prepare_large(data, y, Choices(validate=True, **choices), Reading(), rank, ranks)
 
 
 @pytest.mark.parametrize("name", ["table.csv", "table.parquet", "table.csv.gz"])
@@ -68,7 +68,7 @@ def test_every_row_is_encoded_as_a_prediction_would_encode_it(table, name):
 
 
 def test_the_sample_holds_a_late_category(table):
-    passes = kinds.TablePasses("table.csv", None, Choices(target=["kind"]), Reading())
+    passes = schemas.TablePasses("table.csv", None, Choices(target=["kind"]), Reading())
     sample, places, count = large._draw(passes, Choices())
     assert "late" in sample.table.cells["site"] and count == ROWS
     assert 400 <= len(places) <= 402 and abs(places.mean() / ROWS - 0.5) < 0.05

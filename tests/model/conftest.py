@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import tanul
-from tanul.model import DataWarning
+from tanul.errors import DataWarning
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from PIL import Image
 
 import tanul
 from tanul import DataWarning, Dense, TanulError
-from tanul.data import pictures
+from tanul.io import pictures
 
 RANDOM = np.random.default_rng(0)
 

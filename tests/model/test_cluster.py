@@ -5,7 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 import tanul
-from tanul.model.clustering import methods
+from tanul.clustering import methods
 from tanul.storage import read_file, write_file
 
 SIZES = [120, 80, 40]

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import tanul
-from tanul.data.columns import NumberColumn
-from tanul.data.targets import Quantities
-from tanul.model.comparing import contenders
-from tanul.model.comparing.ranking import Judge, Trial
+from tanul.comparison import contenders
+from tanul.comparison.ranking import Judge, Trial
+from tanul.preprocessing.columns import NumberColumn
+from tanul.preprocessing.targets import Quantities
 
 pytestmark = pytest.mark.filterwarnings("ignore::tanul.DataWarning")
 

@@ -8,7 +8,7 @@ import pytest
 from scipy.special import expit
 
 import tanul
-from tanul.data.split import SLICES, deal_slices
+from tanul.preprocessing.split import SLICES, deal_slices
 
 
 def wavy(rows, seed):

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tanul.data.columns import NumberColumn
-from tanul.data.encoding import encode
-from tanul.data.inputs import Input
 from tanul.errors import TanulError
+from tanul.preprocessing.columns import NumberColumn
+from tanul.preprocessing.encoding import encode
+from tanul.preprocessing.inputs import Input
 
 ROW = {"a": 1.5, "mass": "3,25 kg", "city": "Győr", "day": "2024-02-03", "new": True}
 NOTHING = [None, float("nan"), "", "NA", "-"]

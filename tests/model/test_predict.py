@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tanul.errors import TanulError
-from tanul.model import DataWarning
+from tanul.errors import DataWarning, TanulError
 
 
 def test_columns_are_matched_by_name(regression, houses):

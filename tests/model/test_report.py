@@ -74,7 +74,7 @@ def test_fewer_rows_keep_their_own_judges(model):
 def test_values_and_effects_are_in_the_tables_own_units(model, table):
     schema, rows = model.schema, model.held_out
     for k, name in enumerate(["noise", "city", "size"]):
-        values = importance.column_values(schema, rows.samples, k)
+        values = schema.encoding.decode_column(k, rows.samples.x)
         assert values.to_list() == table[name].gather(rows.places).to_list()
     size, city = importance.effect(schema, rows, 2), importance.effect(schema, rows, 1)
     assert np.polyfit(size.values, size.answers[:, 0], 1)[0] == pytest.approx(0.2, rel=0.05)

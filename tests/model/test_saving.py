@@ -61,7 +61,7 @@ def test_a_malformed_description_is_refused_or_harmless(saved, houses, monkeypat
     for part in ("schema", "run"):
         for changed in spoiled(description[part]):
             content = kind, {**description, part: changed}, arrays
-            monkeypatch.setattr("tanul.model.loading.read_file", lambda _, c=content: c)
+            monkeypatch.setattr("tanul.loading.read_file", lambda _, c=content: c)
             try:
                 model = tanul.load(path, backend="numpy")
                 with warnings.catch_warnings(action="ignore", category=UserWarning):

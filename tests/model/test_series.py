@@ -8,7 +8,7 @@ import pytest
 
 import tanul
 from tanul import TanulError
-from tanul.data.split import split_in_time
+from tanul.preprocessing.split import split_in_time
 
 RANDOM = np.random.default_rng(0)
 

@@ -6,9 +6,8 @@ import polars as pl
 import pytest
 
 import tanul
-from tanul.errors import TanulError
+from tanul.errors import DataWarning, TanulError
 from tanul.layers import Dense
-from tanul.model import DataWarning
 from tanul.network import Network
 
 
@@ -114,7 +113,7 @@ def test_infinity_is_no_class(houses, train):
 def test_whole_numbers_are_a_stated_guess(houses, train):
     table = houses.with_columns(pl.col("price") // 120)
     guessed = train(table, target="price")
-    assert (guessed.task, "--task regression" in notes(guessed)) == ("classification", True)
+    assert (guessed.task, "task='regression'" in notes(guessed)) == ("classification", True)
     assert train(table, target="price", task="regression").task == "regression"
 
 

@@ -15,8 +15,9 @@ import polars as pl
 import pytest
 
 import tanul
-from tanul.model.sandbox import Problem, rival, toy_table
-from tanul.model.sandbox.session import Session
+from tanul.model.sandbox import Problem, toy_table
+from tanul.playground import rival
+from tanul.playground.session import Session
 
 EXAMPLE = json.loads((Path(__file__).parents[1] / "worked-example.json").read_text())
 

@@ -51,7 +51,7 @@ def test_every_flipped_byte_and_every_cut_is_refused(saved):
     ("text", "message"),
     [
         (None, "not a tanul model"),
-        ('{"version": 2}', "Install a newer tanul"),
+        ('{"version": 999}', "Install a newer tanul"),
         ('{"version": "1"}', "format version"),
         ("[]", "cannot be read"),
         ("[" * 100_000, "cannot be read"),

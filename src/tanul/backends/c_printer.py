@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tanul.backends.schedule.kernels import Kernel
 from tanul.program.axes import Axis, Position
-from tanul.program.slopes import scramble
+from tanul.program.derivatives import scramble
 from tanul.program.values import Constant, Map, Value
 
 # A NaN stays a NaN in all of these, which is why none uses fmaxf.

@@ -8,10 +8,10 @@ import numpy as np
 
 from tanul.backends.base import Array, Backend, Batches, Runner, Settings
 from tanul.program.axes import SAMPLES, Axes, Axis, Places, as_position, without
+from tanul.program.derivatives import scramble
 from tanul.program.graph import Program, Recurrence, in_running_order, needs
 from tanul.program.math import ROWS
 from tanul.program.operations import Contract, Delay, Gather, Scatter, Spread, View
-from tanul.program.slopes import scramble
 from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
 
 Record = dict[Value, Array]

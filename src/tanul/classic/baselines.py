@@ -10,17 +10,18 @@ import numpy as np
 from tanul.checks import positive, whole
 from tanul.classic.rule import Examples, Rule, check_limit, one_hot, softmax
 from tanul.classic.threads import threads_for
-from tanul.data.cells import counted
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.split import Indices
 from tanul.errors import TanulError
+from tanul.messages import Message, counted
+from tanul.preprocessing.samples import Samples
+from tanul.storage.records import record
+from tanul.typing import Floats, Indices
 
 MOST_NUMBERS, MOST_STEPS = 2**27, 300
 PENALTIES, MOST_TO_CHOOSE_PENALTY = (1e-5, 1e-3, 0.1, 1, 10, 100), 2**22  # numbers
 COUNTS_TO_TRY, ROWS_TO_CHOOSE = (1, 3, 5, 7, 11, 15, 21, 31, 51), 3000
 
 
+@record("weights bias", {"kind": "Line"})
 @dataclass(frozen=True, eq=False)
 class Line(Rule):
     weights: Floats
@@ -35,6 +36,7 @@ class Line(Rule):
         return "linear regression, with a ridge penalty"
 
 
+@record("weights bias", {"kind": "Logistic"})
 @dataclass(frozen=True, eq=False)
 class Logistic(Line):
     def _answer(self, samples: Samples) -> Floats:
@@ -70,12 +72,15 @@ def _fit_logistic(data: Examples, penalty: float) -> Logistic:
         fitted = LogisticRegression(C=1 / penalty, max_iter=MOST_STEPS)
         fitted.fit(data.x, data.y, data.weights)
     if fitted.n_iter_.max() >= MOST_STEPS:
-        data.notes.append(f"The logistic regression had not settled after {MOST_STEPS} steps.")
+        data.notes.append(
+            Message(f"The logistic regression had not settled after {MOST_STEPS} steps.")
+        )
     missing = len(data.labels) - len(fitted.coef_)  # of two classes, the first has a logit of 0
     weights = np.pad(fitted.coef_.T, [(0, 0), (missing, 0)])
     return Logistic(np.ascontiguousarray(weights), np.pad(fitted.intercept_, (missing, 0)))
 
 
+@record("points values count", {"kind": "Neighbours"})
 @dataclass(frozen=True, eq=False)
 class Neighbours(Rule):
     """The mean of the nearest rows' values, each weighted by 1 / distance."""
@@ -107,6 +112,7 @@ class Neighbours(Rule):
         return f"the nearest {counted(self.count, 'row')}, weighted by 1 / distance"
 
 
+@record("points values count", {"kind": "VotingNeighbours"})
 @dataclass(frozen=True, eq=False)
 class VotingNeighbours(Neighbours):
     def _answer(self, samples: Samples) -> Floats:

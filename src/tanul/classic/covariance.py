@@ -3,7 +3,7 @@
 import numpy as np
 
 from tanul.classic.rule import check_limit
-from tanul.data.scaling import Floats
+from tanul.typing import Floats
 
 MOST_FEATURES, MOST_COVARIANCES = 2000, 2**25
 FLAT = 1e-9  # a direction with less than this share of the usual variance has none

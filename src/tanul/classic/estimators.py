@@ -12,11 +12,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tanul.classic import gaussian, markov, simple
 from tanul.classic.rule import UNCLASSIFIED, Examples, Rule
-from tanul.data import arrays
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.split import Indices
 from tanul.errors import TanulError
+from tanul.preprocessing import arrays
+from tanul.preprocessing.samples import Samples
+from tanul.typing import Floats, Indices
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

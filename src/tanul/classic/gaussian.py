@@ -8,13 +8,14 @@ import numpy as np
 
 from tanul.classic import covariance
 from tanul.classic.rule import Examples, Rule, softmax
-from tanul.data.cells import quoted
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.split import Indices
 from tanul.errors import TanulError
+from tanul.messages import quoted
+from tanul.preprocessing.samples import Samples
+from tanul.storage.records import record
+from tanul.typing import Floats, Indices
 
 
+@record("means whiteners priors costs", {"kind": "Gaussians"})
 @dataclass(frozen=True, eq=False)
 class Gaussians(Rule):
     means: Floats

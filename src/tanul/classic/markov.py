@@ -10,15 +10,16 @@ from tanul.checks import whole
 from tanul.classic import covariance
 from tanul.classic.rule import Examples, Rule, check_limit, softmax
 from tanul.classic.threads import threads_for
-from tanul.data.cells import counted
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.split import Indices
 from tanul.errors import TanulError
+from tanul.messages import Message, counted
+from tanul.preprocessing.samples import Samples
+from tanul.storage.records import record
+from tanul.typing import Floats, Indices
 
 MOST_STATES, MOST_STEPS, MOST_CHANNELS, MOST_ROUNDS = 50, 1_000_000, 200, 30
 
 
+@record("starts moves means whiteners priors", {"kind": "Chains"})
 @dataclass(frozen=True, eq=False)
 class Chains(Rule):
     """Each class moves among hidden states, and each state gives steps from its own Gaussian."""
@@ -87,7 +88,9 @@ def fit_chains(data: Examples, states: int = 3) -> Chains:
     groups = [data.x[own][present[own]] for own in members]
     if (fewest := min(map(len, groups))) < states:
         states = fewest
-        data.notes.append(f"A class has only {counted(fewest, 'step')}, which limits the states.")
+        data.notes.append(
+            Message(f"A class has only {counted(fewest, 'step')}, which limits the states.")
+        )
     scale = np.sqrt(covariance.usual_variances(groups))
     kind = _gaussian_hmm()
     with threads_for(max(steps.size for steps in groups)):

@@ -1,17 +1,16 @@
 """What a method learns from, and what it learns."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.split import Indices
 from tanul.errors import TanulError
-from tanul.storage.records import restore
+from tanul.messages import Message
+from tanul.preprocessing.samples import Samples
+from tanul.typing import Floats, Indices
 
 NUMBERS_AT_ONCE = 2**22
 UNCLASSIFIED = -1
@@ -25,7 +24,7 @@ class Examples:
     weights: Floats | None = None
     lengths: Indices | None = None
     seed: int = 0
-    notes: list[str] = field(default_factory=list)  # what the user should hear of
+    notes: list[Message] = field(default_factory=list)  # what the user should hear of
 
     def by_class(self) -> list[Floats]:
         return [self.x[self.y == k] for k in range(len(self.labels))]
@@ -71,33 +70,15 @@ class Rule(ABC):
     def parameter_count(self) -> int:
         return sum(getattr(self, name).size for name in self.axes)
 
-    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        """The settings and the arrays."""
-        parts = {one.name: getattr(self, one.name) for one in fields(self)}
-        arrays = {name: parts.pop(name) for name in self.axes}
-        return parts, arrays
-
-    @classmethod
-    def from_state(
-        cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]], features: int, outputs: int
-    ) -> Self:
-        """Undo `state`. Raises ValueError unless every part fits the others."""
-        kinds: dict[str, Any] = {
-            one.name: one.type for one in fields(cls) if one.name not in cls.axes
-        }
-        if settings.keys() != kinds.keys() or arrays.keys() != cls.axes.keys():
-            raise ValueError("the method's parts are missing or unknown")
+    def check(self, features: int, outputs: int) -> None:
+        """For a rule from a file. Raises ValueError unless every array fits the others."""
         sizes = {"d": features, "k": outputs}
-        for name, letters in cls.axes.items():
-            array = arrays[name]
+        for name, letters in self.axes.items():
+            array = getattr(self, name)
             shape = tuple(map(sizes.setdefault, letters, array.shape))
             fits = array.ndim == len(letters) and array.shape == shape and array.size
             if not (fits and array.dtype == np.float64 and np.isfinite(array).all()):
                 raise ValueError(f"the array {name!r} has the wrong shape or numbers")
-        known: dict[str, Any] = {
-            name: restore(kind, settings[name]) for name, kind in kinds.items()
-        }
-        return cls(**known, **arrays)
 
 
 def one_hot(places: Indices, classes: int) -> Floats:

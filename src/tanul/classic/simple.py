@@ -8,8 +8,9 @@ import numpy as np
 from tanul.checks import one_of, positive
 from tanul.classic.covariance import check_room, covariance, usual_variances, whitener
 from tanul.classic.rule import UNCLASSIFIED, Examples, Rule, one_hot
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
+from tanul.preprocessing.samples import Samples
+from tanul.storage.records import record
+from tanul.typing import Floats
 
 Metric = Literal["euclidean", "manhattan", "mahalanobis"]
 Doubt = Literal["nearest", "unclassified"]
@@ -26,6 +27,7 @@ def distances(x: Floats, means: Floats, power: int = 2) -> Floats:
     return np.column_stack([np.linalg.norm(x - mean, power, axis=1) for mean in means])
 
 
+@record("means metric", {"kind": "NearestMean"})
 @dataclass(frozen=True, eq=False)
 class NearestMean(Rule):
     means: Floats
@@ -44,6 +46,7 @@ class NearestMean(Rule):
         return f"the nearest mean of a class, by {self.metric.capitalize()} distance"
 
 
+@record("means metric whitener", {"kind": "NearestWhitenedMean"})
 @dataclass(frozen=True, eq=False)
 class NearestWhitenedMean(NearestMean):
     """Mahalanobis distance, by the one covariance that all classes share."""
@@ -66,6 +69,7 @@ def fit_minimum_distance(data: Examples, metric: str = "euclidean") -> NearestMe
     return NearestWhitenedMean(means, chosen, whitener(pooled))
 
 
+@record("low high means overlap outside", {"kind": "Boxes"})
 @dataclass(frozen=True, eq=False)
 class Boxes(Rule):
     low: Floats

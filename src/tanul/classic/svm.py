@@ -10,9 +10,10 @@ import numpy as np
 
 from tanul.checks import positive
 from tanul.classic.rule import Examples, Rule, check_limit, one_hot
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.split import Indices
+from tanul.messages import Message
+from tanul.preprocessing.samples import Samples
+from tanul.storage.records import record
+from tanul.typing import Floats, Indices
 
 # Learning takes about rows² × features, so the time is bounded by bounding the rows.
 MOST_ROWS, MOST_WORK, MOST_CLASSES, MOST_TARGETS, STEPS_A_ROW = 12_000, 2e10, 100, 10, 30
@@ -20,6 +21,7 @@ ROWS_TO_CHOOSE, FOLDS = 1200, 3
 USUAL_C, OTHER_CS, GAMMA_FACTORS = 4.0, (0.25, 1.0, 16.0, 64.0), (1, 1 / 4, 4, 1 / 16, 16, 64)
 
 
+@record("vectors weights bias C gamma", {"kind": "SupportVectors"})
 @dataclass(frozen=True, eq=False)
 class SupportVectors(Rule):
     """For quantities: a weighted sum of bumps, one around each support vector."""
@@ -48,6 +50,7 @@ class SupportVectors(Rule):
         return f"{len(self.vectors):,} support vectors, with a Gaussian kernel, {settings}"
 
 
+@record("vectors weights bias C gamma counts", {"kind": "VotingSupportVectors"})
 @dataclass(frozen=True, eq=False)
 class VotingSupportVectors(SupportVectors):
     """For classes: each pair of them has a machine, which votes for one of the two."""
@@ -85,7 +88,9 @@ def fit_svm(data: Examples, C: float | None = None, gamma: float | None = None) 
     most = min(MOST_ROWS, (MOST_WORK / data.x.shape[1]) ** 0.5) / targets**0.5
     some = _part(data, data.at_most(int(most)))
     if len(some.x) < len(data.x):
-        data.notes.append(f"The SVM learned from {len(some.x):,} of the rows, to bound its time.")
+        data.notes.append(
+            Message(f"The SVM learned from {len(some.x):,} of the rows, to bound its time.")
+        )
     few = _part(data, data.at_most(int(min(most / 5, ROWS_TO_CHOOSE))))
     return _fit(some, *_choose(few, C, gamma))
 
@@ -104,7 +109,9 @@ def _fit(data: Examples, C: float, gamma: float) -> SupportVectors:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             machine.fit(data.x, y, data.weights)
         if machine.fit_status_:
-            data.notes.append("The SVM was stopped before it had settled, to bound its time.")
+            data.notes.append(
+                Message("The SVM was stopped before it had settled, to bound its time.")
+            )
         return machine
 
     if data.labels:

@@ -3,18 +3,19 @@
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tanul.classic.rule import Examples, Rule, softmax
 from tanul.classic.threads import threads_for
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.split import Indices
+from tanul.preprocessing.samples import Samples
+from tanul.storage.records import record
+from tanul.typing import Floats, Indices
 
 
+@record("roots asks values children bias", {"kind": "Trees"})
 @dataclass(frozen=True, eq=False)
 class Trees(Rule):
     """An output is its bias plus one leaf of each of its trees.
@@ -31,18 +32,14 @@ class Trees(Rule):
 
     axes: ClassVar = {"roots": "rk", "asks": "n", "values": "n", "children": "nc", "bias": "k"}
 
-    @classmethod
-    def from_state(
-        cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]], features: int, outputs: int
-    ) -> Self:
-        trees = super().from_state(settings, arrays, features, outputs)
-        nodes, children = np.arange(len(trees.values)), trees.children
+    def check(self, features: int, outputs: int) -> None:
+        super().check(features, outputs)
+        nodes, children = np.arange(len(self.values)), self.children
         goes_on = (children > nodes[:, None]).all(axis=1) | ~children.any(axis=1)
-        are_nodes = all(np.isin(places, nodes).all() for places in (trees.roots, children))
-        are_features = np.isin(trees.asks, np.arange(features)).all()
+        are_nodes = all(np.isin(indices, nodes).all() for indices in (self.roots, children))
+        are_features = np.isin(self.asks, np.arange(features)).all()
         if not (children.shape[1] == 2 and goes_on.all() and are_nodes and are_features):
             raise ValueError("the nodes do not form trees")
-        return trees
 
     @cached_property
     def _places(self) -> list[Indices]:
@@ -69,6 +66,7 @@ class Trees(Rule):
         return f"{np.count_nonzero(self.roots):,} gradient-boosted trees"
 
 
+@record("roots asks values children bias", {"kind": "VotingTrees"})
 @dataclass(frozen=True, eq=False)
 class VotingTrees(Trees):
     """For classes, whose logits the sums are."""

@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tanul.cli import terminal
+from tanul.clustering import Clusters
 from tanul.errors import TanulError
-from tanul.model import Model, load
-from tanul.model.clustering import Clusters
+from tanul.loading import load
+from tanul.model import Model
 from tanul.storage import read_file, replacing
 
 

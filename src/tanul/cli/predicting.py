@@ -14,22 +14,21 @@ import polars as pl
 
 from tanul.cli import terminal
 from tanul.cli.files import announced
-from tanul.data.blocks import read_blocks
-from tanul.data.cells import counted
-from tanul.data.files import read_sheet
-from tanul.data.notes import Notebook
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.sheet import Sheet
-from tanul.data.sources import has_names
-from tanul.data.table import Reading, Table
-from tanul.data.writing import check_fits_excel, sheet_text, sheet_workbook
+from tanul.clustering import Clusters
+from tanul.errors import warn
+from tanul.io.blocks import read_blocks
+from tanul.io.files import read_sheet
+from tanul.io.sheet import Sheet
+from tanul.io.sources import has_names
+from tanul.io.table import Reading, Table
+from tanul.io.writing import check_fits_excel, sheet_text, sheet_workbook
+from tanul.messages import Notebook, counted
 from tanul.model import Model
-from tanul.model.clustering import Clusters
-from tanul.model.kinds.forecast import ForecastSchema
-from tanul.model.kinds.table import TableSchema
-from tanul.model.model import warn
+from tanul.model.schemas.forecast import ForecastSchema
+from tanul.model.schemas.table import TableSchema
+from tanul.preprocessing.samples import Samples
 from tanul.storage import replacing
+from tanul.typing import Floats
 
 Block = tuple[Sheet, pl.DataFrame]  # rows, and the columns to add to them
 

@@ -7,14 +7,14 @@ from typing import Any
 import polars as pl
 
 from tanul.cli import terminal
-from tanul.data.scaling import Floats
+from tanul.clustering import Clusters
+from tanul.comparison import Comparison
 from tanul.errors import TanulError
 from tanul.model import Model
-from tanul.model.clustering import Clusters
-from tanul.model.comparing import Comparison
-from tanul.model.kinds.columns import ColumnSchema
 from tanul.model.outputs import unwrapped
+from tanul.model.schemas.columns import ColumnSchema
 from tanul.model.summary import describe_scores
+from tanul.typing import Floats
 
 
 def training(model: Model, path: Path) -> dict[str, Any]:

@@ -17,21 +17,20 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from tanul.data.cells import quoted
-from tanul.data.few_rows import NeedsTable
-from tanul.data.forks import check_tables_work
-from tanul.data.frames import to_frame
-from tanul.data.inputs import why_useless
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.table import Reading, Table
-from tanul.errors import TanulError
+from tanul.errors import DataWarning, TanulError, warn
 from tanul.estimators.early_rows import ENOUGH_ROWS, FEWEST_TO_JUDGE, EarlyRows
+from tanul.io.forks import check_tables_work
+from tanul.io.frames import to_frame
+from tanul.io.table import Reading, Table
 from tanul.layers import Layer
-from tanul.model import DataWarning, Model, train
-from tanul.model.model import warn
+from tanul.messages import quoted
+from tanul.model import Model, train
 from tanul.model.weights import checked_weights
 from tanul.network import Network
+from tanul.preprocessing.few_rows import NeedsTable
+from tanul.preprocessing.inputs import why_useless
+from tanul.preprocessing.samples import Samples
+from tanul.typing import Floats
 
 Layers = Network | Sequence[Layer] | None
 Seed = int | np.random.RandomState | None

@@ -14,11 +14,11 @@ from sklearn.utils.validation import (
     column_or_1d,
 )
 
-from tanul.data.cells import quoted
-from tanul.data.scaling import Floats
 from tanul.errors import TanulError
 from tanul.estimators.base import Layers, NetEstimator, Seed
+from tanul.messages import quoted
 from tanul.model.weights import ClassWeight, checked_weights
+from tanul.typing import Floats
 
 
 class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]

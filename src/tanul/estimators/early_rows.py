@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tanul.data.scaling import Floats
+from tanul.typing import Floats
 
 ENOUGH_ROWS = 256
 FEWEST_TO_JUDGE = 16  # on fewer, an ordinary row may look absurd

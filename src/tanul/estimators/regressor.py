@@ -11,10 +11,10 @@ from sklearn.utils.validation import (
     check_array,
 )
 
-from tanul.data.scaling import Floats
-from tanul.errors import TanulError
+from tanul.errors import TanulError, warn
 from tanul.estimators.base import NetEstimator
-from tanul.model.model import warn
+from tanul.messages import Message
+from tanul.typing import Floats
 
 
 class NetRegressor(RegressorMixin, NetEstimator):  # type: ignore[misc]
@@ -70,7 +70,10 @@ class NetRegressor(RegressorMixin, NetEstimator):  # type: ignore[misc]
         if self._all_vary:
             return y
         if not np.allclose(y[:, ~self._varies], self._mean[~self._varies]):
-            warn(["A target that was constant has changed. Only fit can learn it."], stacklevel=6)
+            warn(
+                [Message("A target that was constant has changed. Only fit can learn it.")],
+                stacklevel=6,
+            )
         return y[:, self._varies]
 
     def predict(self, X: Any) -> Floats:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tanul.data.split import Indices
 from tanul.explanation.working import Floats
 from tanul.layers.losses import Loss
 from tanul.network import Network
+from tanul.typing import Indices
 
 NUDGE = 1e-6
 MOST_CHECKED = 12

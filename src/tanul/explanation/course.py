@@ -1,10 +1,9 @@
 """What the course gives: a table, a network and where it starts. All else is computed."""
 
+from tanul.io.examples import HOURS
 from tanul.layers import Dense
 from tanul.network import Network
 
-HOURS = [[5, 8], [3, 5], [5, 1], [10, 2], [4, 4], [6, 6], [1, 7]]  # studied, slept
-SCORES = [[80], [78], [82], [93], [75], [67], [90]]
 NEW_HOURS = [[8, 3], [2, 8]]
 GRADE_EDGES = [30.0, 50.0, 70.0, 90.0]
 STARTING_WEIGHTS = [[[0.1, -0.2, 0.3], [0.4, 0.5, -0.6]], [[0.7], [-0.8], [0.9]]]

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanul.backends.reference import NumpyBackend, NumpyRunner
-from tanul.data.split import Indices
 from tanul.errors import TanulError
 from tanul.explanation.formulas import Formulas, Term, times
 from tanul.explanation.naming import name_sums
@@ -21,6 +20,7 @@ from tanul.program.graph import Program, after_their_needs, users_of, walk
 from tanul.program.values import Constant, Map, Setting, Value
 from tanul.training import programs
 from tanul.training.examples import checked_examples, checked_inputs
+from tanul.typing import Indices
 
 Floats = NDArray[np.float64]
 Y_HAT = "ŷ"

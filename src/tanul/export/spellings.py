@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from tanul.data.cells import EMPTY
 from tanul.export.bundle import Field
+from tanul.io.cells import EMPTY
 
 _SPACE = r"[\pZ\t-\r\x{85}]"
 BLANKS = Field("", "category", ["NA", "N/A", "?"], keep_case=True)  # also typed in wide letters

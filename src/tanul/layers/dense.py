@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from tanul.checks import whole
 from tanul.errors import TanulError
 from tanul.layers.activations import Formula, activate
+from tanul.layers.initializers import small
 from tanul.layers.layer import Layer, Scope
-from tanul.layers.starts import small
 from tanul.program import math
 from tanul.program.axes import Axes, Axis
 from tanul.program.values import Value

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from tanul.checks import number
 from tanul.errors import TanulError
-from tanul.layers.starts import Start, glorot
+from tanul.layers.initializers import Initializer, glorot
 from tanul.program import math
 from tanul.program.axes import SAMPLES, Axis, count
-from tanul.program.slopes import SCRAMBLED_RANGE
+from tanul.program.derivatives import HASH_RANGE
 from tanul.program.values import Operand, Setting, Value, Variable, element_number
 
 MOST_NUMBERS = 1 << 28  # of a network's weights
@@ -52,7 +52,7 @@ class Scope:
         self,
         name: str,
         axes: Sequence[Axis],
-        start: Start | ArrayLike = glorot,
+        start: Initializer | ArrayLike = glorot,
         rate: float = 1,
         decay: float = 1,
     ) -> Variable:
@@ -79,7 +79,7 @@ class Scope:
         noise: Value = Setting((), name="seed")
         for part in (self._noises, Setting((), name="step"), math.arange(SAMPLES), element):
             noise = noise.apply("scramble", part)
-        return noise * (1 / SCRAMBLED_RANGE)
+        return noise * (1 / HASH_RANGE)
 
     def has_time(self, x: Value) -> bool:
         """Whether x still has the axis along which sequences may be padded."""

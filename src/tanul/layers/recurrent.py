@@ -7,8 +7,8 @@ import numpy as np
 
 from tanul.checks import whole
 from tanul.errors import TanulError
+from tanul.layers.initializers import orthogonal
 from tanul.layers.layer import Layer, Scope
-from tanul.layers.starts import orthogonal
 from tanul.program import math
 from tanul.program.axes import SAMPLES, Axis
 from tanul.program.math import sigmoid, tanh

@@ -12,7 +12,6 @@ comparing/, clustering/, lesson/, exporting/, sandbox/
 """
 
 from tanul.model.fitting.running import train
-from tanul.model.loading import load
-from tanul.model.model import DataWarning, Model
+from tanul.model.model import Model
 
-__all__ = ["DataWarning", "Model", "load", "train"]
+__all__ = ["Model", "train"]

@@ -8,26 +8,29 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from tanul.data.columns import read_column
-from tanul.data.encoding import ABSURD
-from tanul.data.few_rows import NeedsTable, RowReader, few_rows, few_targets
-from tanul.data.forks import check_tables_work
-from tanul.data.notes import Tally
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.table import ReadingOptions, Table
-from tanul.data.targets import Classes
 from tanul.errors import TanulError
+from tanul.io.forks import check_tables_work
+from tanul.io.table import ReadingOptions, Table
+from tanul.messages import Count, Message, Quotes
 from tanul.model import outputs
 from tanul.model.arguments import reading_of
-from tanul.model.description import Run, Schema
-from tanul.model.kinds.forecast import ForecastSchema
 from tanul.model.rows import target_cells
+from tanul.model.run import Run
+from tanul.model.schemas.base import Schema
+from tanul.model.schemas.forecast import ForecastSchema
 from tanul.model.weights import checked_weights
 from tanul.network import Network
+from tanul.preprocessing.columns import read_column
+from tanul.preprocessing.encoding import ABSURD
+from tanul.preprocessing.few_rows import NeedsTable, RowReader, few_rows, few_targets
+from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.targets import Classes
 from tanul.recipes.adapting import adapting_loss, adapting_optimizer
+from tanul.storage.records import record
+from tanul.typing import Floats
 
 
+@record("learned refused")
 @dataclass
 class Adapted:
     """Counts of the samples that came after training."""
@@ -43,7 +46,7 @@ class Lesson:
     samples: Samples
     y: NDArray[Any]
     usable: NDArray[np.bool_] | None  # None if all are
-    notes: list[str]
+    notes: list[Message]
 
 
 class Learner:
@@ -96,11 +99,13 @@ class Learner:
         if isinstance(target, Classes):
             unknown = values.to_series().filter(truth < 0).drop_nulls().unique(maintain_order=True)
             if len(unknown):
-                notes.append(Tally("The model cannot learn new classes: ", examples=unknown))
+                notes.append(
+                    Message("The model cannot learn new classes: ", Quotes.of(unknown), ".")
+                )
         return self.lesson_of(samples, truth, odd, notes)
 
     def lesson_of(
-        self, samples: Samples, truth: NDArray[Any], odd: Sequence[int], notes: list[str]
+        self, samples: Samples, truth: NDArray[Any], odd: Sequence[int], notes: list[Message]
     ) -> Lesson:
         """For places of classes, −1 where there is none, or for quantities, NaN where empty."""
         target = self.schema.target
@@ -119,7 +124,9 @@ class Learner:
             (known & ~usable, "with an unreadable or absurd number"),
         ):
             if count := int(bad.sum()):
-                notes.append(Tally("Did not learn from ", count, self.schema.sample, f" {why}"))
+                notes.append(
+                    Message("Did not learn from ", Count(count, self.schema.sample), f" {why}.")
+                )
         return Lesson(samples, y, usable, notes)
 
     def learn(

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from tanul.data.cells import quoted
-from tanul.data.table import Reading, ReadingOptions
 from tanul.errors import TanulError
+from tanul.io.table import Reading, ReadingOptions
+from tanul.messages import quoted
 
 Names = str | Sequence[str] | None
 

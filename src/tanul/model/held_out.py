@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.split import Indices
-from tanul.data.targets import Classes, Target
 from tanul.model import outputs
-from tanul.model.description import MOST_MISSES, Scores
+from tanul.model.run import MOST_MISSES, Scores
+from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.targets import Classes, Target
+from tanul.typing import Floats, Indices
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,30 @@
-"""Open a file that `Model.save`, `Clusters.save` or `Network.save` wrote."""
+"""Opens the files that hold a model or a network."""
 
 import os
 from pathlib import Path
+from typing import Any
 
 from tanul.errors import TanulError
-from tanul.model.clustering import Clusters
 from tanul.model.model import Model
 from tanul.network import Network
-from tanul.storage import read_file
+from tanul.typing import Arrays
 
 
-def load(
-    path: str | os.PathLike[str], backend: str = "native", threads: int | None = None
-) -> Model | Network | Clusters:
-    """Return what was saved. The file holds data only, so loading it runs nothing."""
-    kind, description, arrays = read_file(path)
+def restore(
+    path: object, kind: str, description: dict[str, Any], arrays: Arrays, backend: str,
+    threads: int | None = None,
+) -> Model | Network:  # fmt: skip
+    """From what `read_file` gave for this path."""
     if kind == "network":
-        return Network.from_state(description, arrays, backend=backend, threads=threads)
+        return Network.from_state(description, arrays, backend, threads)
     if kind == "model":
         return Model.restore(description, arrays, backend, threads)
-    if kind == "clusters":
-        return Clusters.restore(description, arrays)
     if kind == "checkpoint":
         raise TanulError(
             f"{path} is the checkpoint of a training run, not a model. Repeat the call or command "
             "that wrote it: the run resumes from there, and gives the model."
         )
-    raise TanulError(f"{path} holds a {kind!r:.60}, which this tanul does not know.")
+    raise TanulError(f"{path} holds {kind!r:.60}, which is no model or network.")
 
 
 def looks_like_model(path: str | os.PathLike[str]) -> bool:

@@ -5,15 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from numpy.typing import NDArray
-
 from tanul.checks import one_of
 from tanul.classic import baselines, gaussian, markov, simple, svm, trees
 from tanul.classic.rule import Rule
-from tanul.data.cells import quoted
 from tanul.errors import TanulError
-from tanul.model.description import Schema
-from tanul.storage.records import restore
+from tanul.messages import quoted
+from tanul.model.schemas.base import Schema
+from tanul.storage.records import from_record
+from tanul.typing import Arrays
 
 CLASSES, NUMBERS = ("classification",), ("regression",)
 KINDS = ("table", "sequences", "signals", "images", "volumes", "forecast")
@@ -92,20 +91,12 @@ _TREES = _classic(
 CONTENDERS = {**METHODS, _TREES.name: _TREES}  # with the strongest rival of a network on tables
 
 
-def rule_state(method: str, rule: Rule) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    settings, arrays = rule.state()
-    return {"name": method, "rule": type(rule).__name__, "settings": settings}, arrays
-
-
-def restore_rule(
-    saved: object, arrays: dict[str, NDArray[Any]], schema: Schema
-) -> tuple[str, Rule]:
-    """Undo `rule_state`. Raises ValueError unless the rule fits the data."""
-    parts: dict[str, Any] = restore(dict, saved)
-    method = one_of("method", parts.get("name"), CONTENDERS)
+def restore_rule(saved: dict[str, Any], arrays: Arrays, schema: Schema) -> tuple[str, Rule]:
+    """The method's name and its rule. Raises ValueError unless they fit the data."""
+    method = one_of("method", saved["name"], CONTENDERS)
     method.check(schema)
-    rules = {
-        rule.__name__.lower(): rule for rule, task in method.rules if task == schema.target.task
-    }
-    kind, settings = one_of("rule", parts.get("rule"), rules), restore(dict, parts.get("settings"))
-    return method.name, kind.from_state(settings, arrays, schema.shape[-1], schema.target.width)
+    rule: Rule = from_record(Rule, saved["rule"], arrays)
+    if (type(rule), schema.target.task) not in method.rules:
+        raise ValueError("the rule is of another method")
+    rule.check(schema.shape[-1], schema.target.width)
+    return method.name, rule

@@ -2,37 +2,34 @@
 
 import math
 import os
-import warnings
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tanul import storage
 from tanul.checks import number
 from tanul.classic.markov import Chains
-from tanul.data.cells import quoted
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.split import Indices
-from tanul.data.table import Reading, ReadingOptions
-from tanul.data.targets import Classes
-from tanul.errors import TanulError
+from tanul.errors import TanulError, warn
+from tanul.io.table import Reading, ReadingOptions
+from tanul.messages import quoted
 from tanul.model import methods, outputs
 from tanul.model.adapting import Adapted, Learner
 from tanul.model.arguments import reading_of
-from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
 from tanul.model.judging import importance, reporting
-from tanul.model.kinds import AnySchema
 from tanul.model.rows import labelled, samples_of
+from tanul.model.run import Run
+from tanul.model.schemas.base import Schema
 from tanul.model.summary import describe
 from tanul.network import Network
-from tanul.storage import write_file
-from tanul.storage.records import restore
+from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.targets import Classes
+from tanul.storage.records import from_record, to_record
 from tanul.training import History
+from tanul.typing import Floats, Indices
 
 _BOTH_WAYS = np.array([-1.0, 1.0])
 
@@ -57,19 +54,15 @@ class Model:
         threads: int | None = None,
     ) -> "Model":
         """Rebuild what `save` wrote, checking every part of it."""
-        try:
-            schema: AnySchema = restore(AnySchema, description.get("schema"))
-            run = restore(Run, description.get("run"))
+        with storage.reading("The file does not describe a valid model"):
+            schema: Schema = from_record(Schema, description["schema"])
+            run = from_record(Run, description["run"])
             if "method" in description:
                 method, rule = methods.restore_rule(description["method"], arrays, schema)
                 return cls(rule, schema, run, method=method)
-            state = restore(dict, description.get("network"))
-            adapted = restore(Adapted, description.get("adapted"))
+            state, adapted = description["network"], from_record(Adapted, description["adapted"])
             if len(run.class_weights) not in (0, schema.target.width):
                 raise ValueError("the classes and their weights differ in number")
-        except ValueError as error:
-            why = str(error).rstrip(".")
-            raise TanulError(f"The file does not describe a valid model: {why}.") from error
         network = Network.from_state(state, arrays, backend=backend, threads=threads)
         outputs.check_fits(network, schema)
         return cls(network, schema, run, adapted=adapted)
@@ -307,19 +300,11 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `tanul.load` reads."""
-        description = {"schema": asdict(self.schema), "run": asdict(self.run)}
+        description = {"schema": to_record(self.schema), "run": to_record(self.run)}
         if isinstance(self.predictor, Network):
             description["network"], arrays = self.predictor.state()
-            description["adapted"] = asdict(self.adapted)
+            description["adapted"] = to_record(self.adapted)
         else:
-            description["method"], arrays = methods.rule_state(self.method, self.predictor)
-        write_file(path, "model", description, arrays)
-
-
-class DataWarning(UserWarning):
-    """Something about the data that the user should hear of, such as a skipped row."""
-
-
-def warn(notes: Iterable[str], stacklevel: int) -> None:
-    for note in dict.fromkeys(notes):
-        warnings.warn(str(note), DataWarning, stacklevel=stacklevel)
+            arrays = {}
+            description["method"] = {"name": self.method, "rule": to_record(self.predictor, arrays)}
+        storage.write_file(path, "model", description, arrays)

@@ -9,18 +9,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tanul.classic.rule import Rule, softmax
-from tanul.data.cells import quoted
-from tanul.data.columns import Column
-from tanul.data.samples import Samples, padded
-from tanul.data.scaling import Floats
-from tanul.data.split import Indices
-from tanul.data.targets import Classes, Quantities, Target
 from tanul.errors import TanulError
 from tanul.layers.losses import gives_probabilities
-from tanul.model.description import Schema, Scores
+from tanul.messages import Message, quoted
+from tanul.model.run import Scores
+from tanul.model.schemas.base import Schema
 from tanul.network import Network
+from tanul.preprocessing.columns import Column
+from tanul.preprocessing.samples import Samples, padded
+from tanul.preprocessing.targets import Classes, Quantities, Target
 from tanul.recipes.convolutional import LENGTH_STEP, signal_layers
 from tanul.training import History
+from tanul.typing import Floats, Indices
 
 Predictor = Network | Rule
 SMALLEST_PROBABILITY = 1e-15  # keeps the log loss of a sure but wrong answer finite
@@ -94,7 +94,11 @@ def _probabilities(outputs: Floats, are_probabilities: bool) -> Floats:
 
 
 def test(
-    predictor: Predictor, target: Target, samples: Samples, values: pl.DataFrame, notes: list[str]
+    predictor: Predictor,
+    target: Target,
+    samples: Samples,
+    values: pl.DataFrame,
+    notes: list[Message],
 ) -> dict[str, Scores]:
     """The errors on samples whose right answers are `values`."""
     notes += note_unknown_classes(target, values)
@@ -102,9 +106,9 @@ def test(
     return score(target, predicted, target.truth(values), samples.guess, predictor)
 
 
-def note_unknown_classes(target: Target, values: pl.DataFrame) -> list[str]:
+def note_unknown_classes(target: Target, values: pl.DataFrame) -> list[Message]:
     unknown = unknown_classes(target, values)
-    return [f"Classes not seen in training count as misses: {unknown}."] if unknown else []
+    return [Message(f"Classes not seen in training count as misses: {unknown}.")] if unknown else []
 
 
 def unknown_classes(target: Target, values: pl.DataFrame) -> str:

@@ -9,18 +9,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from tanul.data import targets
-from tanul.data.bands import Edges
-from tanul.data.cells import counted, quoted
-from tanul.data.columns import Column
-from tanul.data.samples import Samples
-from tanul.data.split import Indices, Split, split_rows
-from tanul.data.table import Table
 from tanul.errors import TanulError
-from tanul.model.description import Schema
+from tanul.io.table import Table
+from tanul.messages import Count, Message, counted, quoted
 from tanul.model.rows import answered
+from tanul.model.schemas.base import Schema
 from tanul.model.weights import checked_weights
+from tanul.preprocessing import targets
+from tanul.preprocessing.bands import Edges
+from tanul.preprocessing.columns import Column
+from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.split import Split, split_rows
 from tanul.recipes.table import Recipe
+from tanul.typing import Indices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ class Choices:
     sample_weight: ArrayLike | None = None
     group: str | None = None
     seed: int = 0
+    total_rows: int = 0  # of the file, if the data are only a sample of them
     test: bool = True  # whether samples are set aside to measure the error
     ensemble: bool = False  # whether a table gets its default, and not the user's own network
     ranked: bool = False  # whether a table's numbers get ranks, though it is for no ensemble
@@ -74,7 +76,7 @@ class Answers:
         weights = checked_weights(choices.sample_weight, cells.height)
         used = known & pl.Series(weights > 0)
         if unweighted := int((known & ~used).sum()):
-            table.notes.append(f"Left out {counted(unweighted, 'row')} of weight 0.")
+            table.notes.append(Message("Left out ", Count(unweighted, "row"), " of weight 0."))
         places = np.flatnonzero(used.to_numpy())
         _check_varies(values[places], banded=choices.bands is not None)
         return cls(columns, cells[places], values[places], weights[places], places)
@@ -97,7 +99,7 @@ class Answers:
             return first.rank("dense").cast(pl.Int64).to_numpy()
         return np.zeros(len(first), np.int64)
 
-    def fit(self, training: Indices, notes: list[str]) -> targets.Target:
+    def fit(self, training: Indices, notes: list[Message]) -> targets.Target:
         return targets.fit_target(self.columns, self.cells, self.values, training, notes)
 
 
@@ -135,8 +137,9 @@ class Prepared:
     answers: Answers
     split: Split
     left_out: dict[str, str]
-    notes: list[str]
+    notes: list[Message]
     own_test: bool = False  # whether the file or folder holds test samples besides these
+    groups: Indices | None = None  # for each sample, the first of those that no split parts from it
     slices: Indices | None = None  # for an ensemble: the slice that each sample is held out with
     share: Share | None = None  # if there is one, `samples` are only those that are held out
 

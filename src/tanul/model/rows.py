@@ -8,20 +8,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from tanul.data.array_files import is_array_file, read_arrays
-from tanul.data.cells import counted
-from tanul.data.columns import Column
-from tanul.data.few_rows import NeedsTable
-from tanul.data.forks import check_tables_work
-from tanul.data.frames import to_frame
-from tanul.data.samples import Samples
-from tanul.data.sources import read_table
-from tanul.data.split import Indices
-from tanul.data.table import Reading, ReadingOptions, Table
-from tanul.data.targets import read_targets
 from tanul.errors import TanulError
+from tanul.io.array_files import is_array_file, read_arrays
+from tanul.io.forks import check_tables_work
+from tanul.io.frames import to_frame
+from tanul.io.sources import read_table
+from tanul.io.table import Reading, ReadingOptions, Table
+from tanul.messages import Count, Message
 from tanul.model.arguments import reading_of
-from tanul.model.description import Schema
+from tanul.model.schemas.base import Schema
+from tanul.preprocessing.columns import Column
+from tanul.preprocessing.few_rows import NeedsTable
+from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.targets import read_targets
+from tanul.typing import Indices
 
 
 def read_with_targets(
@@ -30,7 +30,9 @@ def read_with_targets(
     """Return the table of inputs, and the target cells."""
     if is_array_file(data):
         data = read_table(data, (), reading)
-        data.notes.append("x has two axes, taken to be a table; --kind signals overrides this.")
+        data.notes.append(
+            Message("x has two axes, taken to be a table; --kind signals overrides this.")
+        )
         if y is None and not target:  # an .npz file may hold its own y
             target = [name for name in data.cells.columns if name.startswith("y")]
     if (isinstance(y, str) and not is_array_file(y)) or (y is None) != bool(target):
@@ -71,13 +73,13 @@ def answered(
     if not known.any():
         raise TanulError("No row has a value for the target.")
     if not known.all():
-        table.notes.append(f"Left out {counted(int((~known).sum()), 'row')} {why}.")
+        table.notes.append(Message("Left out ", Count(int((~known).sum()), "row"), f" {why}."))
     return values, known
 
 
 def samples_of(
     schema: Schema, source: object, reading: ReadingOptions, lengths: ArrayLike | None = None
-) -> tuple[Samples, list[str]]:
+) -> tuple[Samples, list[Message]]:
     """For a trained model: the samples, by the short cut if there is one, and the notes."""
     if lengths is None and not reading:
         try:
@@ -92,7 +94,7 @@ def samples_of(
 
 def labelled(
     schema: Schema, source: object, y: object, reading: Reading, lengths: ArrayLike | None = None
-) -> tuple[Samples, pl.DataFrame, Indices, list[str]]:
+) -> tuple[Samples, pl.DataFrame, Indices, list[Message]]:
     """For a trained model: the samples with an answer, those answers, their places, and notes."""
     check_tables_work()
     samples, table = schema.read(source, reading, lengths)

@@ -7,14 +7,15 @@ from zlib import crc32
 
 import numpy as np
 
-from tanul.data.forks import check_tables_work
-from tanul.data.large import is_large
-from tanul.data.split import Split
-from tanul.data.table import Reading
 from tanul.errors import TanulError
-from tanul.model import kinds
-from tanul.model.kinds.large import refusal
+from tanul.io.forks import check_tables_work
+from tanul.io.table import Reading
+from tanul.messages import Message
+from tanul.model import schemas
+from tanul.model.footprint import is_large
 from tanul.model.preparing import Choices, Prepared, Share, check_enough
+from tanul.model.schemas.large import refusal
+from tanul.preprocessing.split import Split
 from tanul.training.ranks import Ranks, on_all_ranks
 
 
@@ -45,7 +46,7 @@ def prepare(
             )
         large = is_large(data, choices.target, reading, ranks.neighbours if ranks else 1)
     if not (large or ranks):
-        return kinds.prepare(data, y, choices, reading)
+        return schemas.prepare(data, y, choices, reading)
 
     large = any(ranks.gather(large)) if ranks else large
     place = (ranks.rank, ranks.size) if ranks else (0, 1)
@@ -54,9 +55,9 @@ def prepare(
         if needs_all_rows:
             raise refusal(needs_all_rows)
         if large:
-            ready = kinds.prepare_large(data, y, choices, reading, *place)
+            ready = schemas.prepare_large(data, y, choices, reading, *place)
         else:
-            ready = _keep_share(kinds.prepare(data, y, choices, reading), *place)
+            ready = _keep_share(schemas.prepare(data, y, choices, reading), *place)
     return _agreed(ready, choices.seed, ranks) if ranks else ready
 
 
@@ -71,7 +72,7 @@ def _agreed(ready: Prepared, seed: int, ranks: Ranks) -> Prepared:
                 "it picks its own share of the rows."
             )
     alone = "There is only one rank. To train on several, start them with mpiexec -n 4, or srun."
-    ready.notes.append(f"Trained on {ranks.size} ranks." if ranks.size > 1 else alone)
+    ready.notes.append(Message(f"Trained on {ranks.size} ranks." if ranks.size > 1 else alone))
     return replace(ready, schema=ranks.broadcast(ready.schema))
 
 

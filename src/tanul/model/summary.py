@@ -3,12 +3,13 @@
 from collections import Counter
 
 from tanul.classic.rule import Rule
-from tanul.data.bands import BandColumn
-from tanul.data.cells import counted, quoted
-from tanul.data.targets import Classes
+from tanul.messages import counted, quoted
 from tanul.model.adapting import Adapted
-from tanul.model.description import Run, Schema, Scores
+from tanul.model.run import Run, Scores
+from tanul.model.schemas.base import Schema
 from tanul.network import Network
+from tanul.preprocessing.bands import BandColumn
+from tanul.preprocessing.targets import Classes
 
 FEW_ROWS = 30
 

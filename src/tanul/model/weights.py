@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from tanul.data.cells import quoted
-from tanul.data.columns import CategoryColumn
-from tanul.data.targets import Classes, Target
 from tanul.errors import TanulError
+from tanul.messages import quoted
+from tanul.preprocessing.columns import CategoryColumn
+from tanul.preprocessing.targets import Classes, Target
 
 ClassWeight = Mapping[Any, float] | str | None
 

@@ -13,14 +13,15 @@ from starlette.types import ASGIApp
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from tanul.errors import TanulError
-from tanul.model.sandbox import settings, tables
-from tanul.model.sandbox.session import Session
+from tanul.playground import settings
 from tanul.playground.guard import Guard
+from tanul.playground.session import Session
+from tanul.playground.upload import MOST_BYTES
 
 MOST_TABS = 8
 TOO_MANY_TABS = 1013  # the WebSocket code for "try again later"
 LIMITS = {
-    "bytes": tables.MOST_BYTES,
+    "bytes": MOST_BYTES,
     "layers": settings.MOST_LAYERS,
     "units": settings.MOST_UNITS,
     "points": settings.MOST_POINTS,

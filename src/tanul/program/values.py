@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Self
 
 from tanul.errors import TanulError
 from tanul.program.axes import SAMPLES, Axes, Axis, joined, without
-from tanul.program.slopes import RULES, input_count
+from tanul.program.derivatives import RULES, input_count
 
 
 @dataclass(eq=False, repr=False)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tanul.layers import Dropout, Layer, Scope
 from tanul.layers.activations import activate
-from tanul.layers.starts import Start
+from tanul.layers.initializers import Initializer
 from tanul.program import math
 from tanul.program.axes import Axis, count
 from tanul.program.values import Value
@@ -23,7 +23,7 @@ RAMPS, CURVES = 24, 3
 BENDING = 0.3  # the curves' rate, as a share of the optimiser's
 
 
-def _normal(spread: float) -> Start:
+def _normal(spread: float) -> Initializer:
     return lambda random, shape: random.normal(0, spread, shape)
 
 

@@ -6,7 +6,8 @@ It holds data only, so opening a stranger's file runs nothing.
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,12 @@ from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.storage.atomic import replacing
+from tanul.storage.migrations import MIGRATIONS, VERSION
+from tanul.typing import Arrays
 
-VERSION = 1
 MAX_FILE_BYTES = 4 * 2**30
 MAX_DESCRIPTION_BYTES = 32 * 2**20
 MAX_DEPTH = 200  # far below Python's recursion limit, so readers may recurse freely
-
-Arrays = dict[str, NDArray[Any]]
 
 
 def write_file(
@@ -51,14 +51,30 @@ def write_file(
 
 
 def read_file(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any], Arrays]:
-    """Return the kind, the description and the arrays that `write_file` was given."""
+    """Return the kind, the description and the arrays that `write_file` was given.
+
+    Those of an earlier version come as today's would.
+    """
     text, arrays = _open(path)
     header = _parse_header(path, text)
     kind, description = header.get("kind"), header.get("description")
     intact = header.get("sha256") == _checksum([kind, description], arrays)
     if not (intact and isinstance(kind, str) and isinstance(description, dict)):
         raise TanulError(f"{path} is damaged: its contents do not match its checksum.")
+    with reading(f"{path} is damaged"):
+        for migrate in MIGRATIONS[header["version"] - 1 :]:
+            migrate(kind, description, arrays)
     return kind, description, arrays
+
+
+@contextmanager
+def reading(complaint: str) -> Iterator[None]:
+    """A file can say anything, so whatever fails while it is taken apart is a refusal."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        why = str(error) if isinstance(error, ValueError) else repr(error)
+        raise TanulError(f"{complaint}: {why.rstrip('.'):.300}.") from error
 
 
 def _open(path: str | os.PathLike[str]) -> tuple[str, Arrays]:

@@ -11,8 +11,8 @@ from tanul.backends.base import Array, Backend, Batches, Runner, Settings
 from tanul.checks import whole
 from tanul.layers.architecture import Architecture
 from tanul.layers.losses import LOSSES, Huber, Loss, sse
+from tanul.program.derivatives import HASH_RANGE
 from tanul.program.graph import Program
-from tanul.program.slopes import SCRAMBLED_RANGE
 from tanul.program.values import Variable
 from tanul.training import programs
 from tanul.training.examples import Examples, Form
@@ -150,8 +150,8 @@ class Machine:
         """What dropout and batch normalisation ask for."""
         if not self.network.settings:
             return {}
-        step = steps - (steps[0] - steps[0] % SCRAMBLED_RANGE)  # small enough for float32
-        return {"seed": self.seed % SCRAMBLED_RANGE, "step": step, "news": 1 / (steps + 1)}
+        step = steps - (steps[0] - steps[0] % HASH_RANGE)  # small enough for float32
+        return {"seed": self.seed % HASH_RANGE, "step": step, "news": 1 / (steps + 1)}
 
     def loss(self, examples: Examples, loss: Loss) -> float:
         return self.summed_loss(examples, loss) / (1 if loss is sse else examples.rows)

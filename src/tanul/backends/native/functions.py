@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from tanul.backends.native.code import Vector
 from tanul.backends.native.halves import pack
-from tanul.program.slopes import scramble
+from tanul.program.derivatives import scramble
 
 _ROUNDER = 1.5 * 2**23  # a float this large has no fraction, so adding it rounds
 

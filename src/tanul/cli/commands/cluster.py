@@ -42,8 +42,8 @@ def cluster(
     reading: HowToRead,
 ) -> None:
     """Find groups of like rows without labels, and save them."""
+    from tanul import clustering
     from tanul.cli import files, results
-    from tanul.model import clustering
 
     output = files.model_output(output, file, ending="-groups")
     if report:

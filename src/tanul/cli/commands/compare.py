@@ -61,8 +61,8 @@ def compare(
     reading: HowToRead,
 ) -> None:
     """Test every method on the same folds, and rank them."""
+    from tanul import comparison as comparing
     from tanul.cli import files, results
-    from tanul.model import comparing
 
     if output:
         files.model_output(output, file)

@@ -16,7 +16,7 @@ def example(
 ) -> None:
     """Write a real table to try things on."""
     from tanul.cli import files
-    from tanul.data import examples
+    from tanul.io import examples
 
     text = examples.example_table(name).write_csv()
     output = output or Path(f"{name}.csv")

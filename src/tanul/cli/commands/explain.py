@@ -47,7 +47,7 @@ def explain(
 ) -> None:
     """Show how a network works, step by step, with real numbers."""
     from tanul.cli import files
-    from tanul.model import lesson
+    from tanul.explanation import lesson
 
     if output:
         files.check_page_output(output, inputs=[path for path in (subject, rows) if path])

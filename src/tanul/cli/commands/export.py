@@ -18,8 +18,8 @@ def export(
 ) -> None:
     """Write a model, with its scaling and encoding, as C or as ONNX."""
     from tanul.cli import files
-    from tanul.model import load
-    from tanul.model.clustering import Clusters
+    from tanul.clustering import Clusters
+    from tanul.loading import load
 
     files.check_output(output, inputs=[model])
     trained = load(model)

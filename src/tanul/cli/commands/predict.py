@@ -48,8 +48,8 @@ def predict(
     FILE may be a pipe, or - for standard input. Rows are answered as they arrive.
     """
     from tanul.cli import files, predicting, results
-    from tanul.data.table import Reading
-    from tanul.data.text import STANDARD_INPUT
+    from tanul.io.table import Reading
+    from tanul.io.text import STANDARD_INPUT
 
     file = STANDARD_INPUT if str(file) == "-" else file
     if output:

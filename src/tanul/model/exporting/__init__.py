@@ -4,18 +4,18 @@ import os
 from functools import partial
 
 from tanul import export
-from tanul.data.columns import CategoryColumn, Column, DateColumn, NumberColumn
-from tanul.data.encoders import OneHot
-from tanul.data.targets import Classes
 from tanul.export.bundle import Bundle, Field
 from tanul.layers.losses import gives_probabilities
-from tanul.model.description import Schema
 from tanul.model.exporting import formulas
-from tanul.model.kinds.arrays import ArraySchema
-from tanul.model.kinds.columns import ColumnSchema
-from tanul.model.kinds.forecast import ForecastSchema
-from tanul.model.kinds.sequences import SequenceSchema
+from tanul.model.schemas.arrays import ArraySchema
+from tanul.model.schemas.base import Schema
+from tanul.model.schemas.columns import ColumnSchema
+from tanul.model.schemas.forecast import ForecastSchema
+from tanul.model.schemas.sequences import SequenceSchema
 from tanul.network import Network
+from tanul.preprocessing.columns import CategoryColumn, Column, DateColumn, NumberColumn
+from tanul.preprocessing.encoders import OneHot
+from tanul.preprocessing.targets import Classes
 
 
 def export_model(

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from tanul.data.encoders import OneHot, Scaled
-from tanul.data.numbers import LARGEST
-from tanul.data.scaling import Scaler
 from tanul.export.bundle import Tables
+from tanul.io.numbers import LARGEST
 from tanul.layers.activations import softmax
-from tanul.model.kinds.columns import ColumnSchema
-from tanul.model.kinds.forecast import ForecastSchema
+from tanul.model.schemas.columns import ColumnSchema
+from tanul.model.schemas.forecast import ForecastSchema
+from tanul.preprocessing.encoders import OneHot, Scaled
+from tanul.preprocessing.scaling import Scaler
 from tanul.program import math
 from tanul.program.axes import Axis
 from tanul.program.operations import Delay, Gather
@@ -72,7 +72,7 @@ def _groups(schema: ColumnSchema, raw: Value, tables: Tables) -> Iterator[Group]
     bent, hot, flags, waves, ranks = (list[Sequence[float]]() for _ in range(5))
     knots = list[float]()
     for column, encoder in enumerate(one.encoder for one in schema.inputs):
-        own = schema.places_of(column)
+        own = schema.feature_indices(column)
         place = own[0]
         if isinstance(encoder, OneHot):
             hot += [(place + code, column, code) for code in range(len(encoder.levels))]

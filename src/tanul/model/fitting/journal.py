@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.data.cells import counted
 from tanul.errors import TanulError
+from tanul.messages import counted
 from tanul.training import History
 from tanul.training.checkpoints import State, Store, of_another_run, store_for
 from tanul.training.identity import Facts, difference

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanul.backends import choose_backend
-from tanul.data.split import SLICES
 from tanul.layers import Activation, Layer
 from tanul.model.fitting.journal import Journal
 from tanul.network import Network
+from tanul.preprocessing.split import SLICES
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
 from tanul.recipes.table_network import TableNetworks, stacked
 from tanul.training import History

@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tanul.checks import one_of, whole
-from tanul.data.bands import Edges
-from tanul.data.split import Indices
-from tanul.data.table import Reading, ReadingOptions
-from tanul.errors import TanulError
+from tanul.errors import TanulError, warn
+from tanul.io.table import Reading, ReadingOptions
 from tanul.layers import Layer
+from tanul.messages import Message
 from tanul.model import outputs, sharing
 from tanul.model.arguments import Names, check_progress, listed, named, reading_of
-from tanul.model.description import Run
 from tanul.model.fitting.share_trainer import ShareTrainer
 from tanul.model.fitting.trainers import (
     EnsembleTrainer,
@@ -26,15 +24,18 @@ from tanul.model.fitting.trainers import (
     Trainer,
 )
 from tanul.model.held_out import HeldOut
-from tanul.model.kinds.table import TableSchema
 from tanul.model.methods import CONTENDERS
-from tanul.model.model import Model, warn
+from tanul.model.model import Model
 from tanul.model.preparing import Choices, Prepared
 from tanul.model.rows import labelled
+from tanul.model.run import Run
+from tanul.model.schemas.table import TableSchema
 from tanul.model.weights import ClassWeight
 from tanul.network import Network
+from tanul.preprocessing.bands import Edges
 from tanul.recipes.ensemble import EFFORTS
 from tanul.training.ranks import Ranks, ending_together, world
+from tanul.typing import Indices
 
 
 def train(
@@ -186,7 +187,7 @@ def _fit_and_test(
             fitted, refit_rows = second, count
         interrupted = not second
     if interrupted:
-        notes.append("Training was interrupted; the best weights so far were kept.")
+        notes.append(Message("Training was interrupted; the best weights so far were kept."))
     history = fitted.history
     run = Run(
         training_rows=ready.training_count,
@@ -202,7 +203,7 @@ def _fit_and_test(
         interrupted=interrupted,
         scores=held_out.scores() if is_tested else {},
         misses=held_out.misses() if is_tested else [],
-        notes=list(dict.fromkeys(map(str, notes))),
+        notes=list(dict.fromkeys(notes)),
         class_weights=class_weights,
     )
     return Model(fitted.predictor, schema, run, held_out if is_tested else None, method)

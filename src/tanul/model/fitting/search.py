@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanul.backends import choose_backend
-from tanul.data.cells import counted
-from tanul.data.split import SLICES
 from tanul.errors import DivergenceError, TanulError
+from tanul.messages import counted
 from tanul.model.fitting.members import Labelled, Member, Members, Task
 from tanul.network import Network
+from tanul.preprocessing.split import SLICES
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
 from tanul.recipes.search import settings
 from tanul.training import History

@@ -7,15 +7,14 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.data.large import block_places, copied
-from tanul.data.spill import Spill
-from tanul.data.split import Indices
+from tanul.io.spill import Spill
 from tanul.layers import Activation, Layer
 from tanul.model import sharing
 from tanul.model.fitting.journal import Journal
 from tanul.model.fitting.trainers import Fitted, NetworkTrainer, Rows, follow, restored
-from tanul.model.kinds.table import TableSchema
+from tanul.model.footprint import block_places, copied
 from tanul.model.preparing import Share
+from tanul.model.schemas.table import TableSchema
 from tanul.network import Network
 from tanul.recipes.ensemble import LOOKS, EnsembleRecipe
 from tanul.recipes.table import Recipe, table_loss
@@ -24,6 +23,7 @@ from tanul.training.checkpoints import Store
 from tanul.training.identity import Facts, digest
 from tanul.training.mapped import parts_of
 from tanul.training.ranks import Ranks
+from tanul.typing import Indices
 
 Own = tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None, NDArray[Any] | None]  # like Rows
 MOST_ROWS_FOR_RIVALS = 1_000_000  # with more, the gentle rate is taken untried

@@ -13,26 +13,27 @@ from numpy.typing import NDArray
 
 from tanul.checks import whole
 from tanul.classic.rule import Examples
-from tanul.data.samples import Samples
-from tanul.data.split import Indices
-from tanul.data.table import Reading
-from tanul.data.targets import Classes
 from tanul.errors import TanulError
+from tanul.io.table import Reading
 from tanul.layers import Layer
+from tanul.messages import Message
 from tanul.model import outputs
-from tanul.model.description import Schema
 from tanul.model.fitting.journal import Journal
 from tanul.model.fitting.members import Member, Members
 from tanul.model.fitting.search import MOST_SETTINGS, Candidates, Search
 from tanul.model.methods import Method
 from tanul.model.preparing import Prepared
 from tanul.model.rows import labelled
+from tanul.model.schemas.base import Schema
 from tanul.model.weights import ClassWeight, class_weights
 from tanul.network import Network, State
+from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.targets import Classes
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
 from tanul.recipes.table import Recipe
 from tanul.training import History
 from tanul.training.identity import Facts, digest
+from tanul.typing import Indices
 
 Progress = Callable[[History, int], None]
 # x, y, weights and lengths
@@ -98,7 +99,7 @@ class Trainer(ABC):
         samples, values, _, notes = labelled(self.schema, x, y, reading)
         if unknown := outputs.unknown_classes(self.schema.target, values):
             raise TanulError(f"The validation rows have classes that training lacks: {unknown}.")
-        self.ready.notes.extend(f"In the validation rows: {note}" for note in notes)
+        self.ready.notes.extend(Message("In the validation rows: ", note) for note in notes)
         return self._weighted(samples, self.schema.target.truth(values), np.ones(len(samples)))
 
     def weights_of_classes(self) -> list[float]:
@@ -242,7 +243,7 @@ class EnsembleTrainer(Trainer):
         members = _trained(team)
         if isinstance(team, Search) and not self._winners:
             self._winners.extend(team.winners)
-            self.ready.notes.append(team.verdict())
+            self.ready.notes.append(Message(team.verdict()))
         held_out = [(member.network, chosen[team.witnesses(member)]) for member in members]
         batch_size = members[0].setting.recipe.batch_size
         return Fitted(team.joined(members), batch_size, team.interrupted, held_out)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tanul.data.split import Indices
 from tanul.report.blocks import Table
 from tanul.report.figures import printable
+from tanul.typing import Indices
 
 MOST_CLASSES = 12
 

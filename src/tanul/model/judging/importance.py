@@ -6,18 +6,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from tanul.data.encoders import OneHot
-from tanul.data.encoding import encode
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats
-from tanul.data.table import Reading
-from tanul.data.targets import Classes
 from tanul.errors import TanulError
+from tanul.io.table import Reading
+from tanul.messages import Message
 from tanul.model import outputs
-from tanul.model.description import Schema
 from tanul.model.held_out import HeldOut
-from tanul.model.kinds.table import TableSchema
 from tanul.model.rows import labelled
+from tanul.model.schemas.base import Schema
+from tanul.model.schemas.table import TableSchema
+from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.targets import Classes
+from tanul.typing import Floats
 
 WORK = 1e11  # multiplications to spend on importance: a few seconds
 FEWEST_ROWS, MOST_ROWS, MOST_SHUFFLES = 100, 5000, 5
@@ -31,7 +30,7 @@ def given_rows(
     y: object,
     reading: Reading,
     lengths: ArrayLike | None,
-) -> tuple[HeldOut, list[str]]:
+) -> tuple[HeldOut, list[Message]]:
     """The user's rows in the place of held-out ones, and what the user should hear of them."""
     samples, values, places, notes = labelled(schema, source, y, reading, lengths)
     target, judges = schema.target, [(predictor, np.arange(len(places)))]
@@ -62,7 +61,7 @@ def importance(schema: Schema, rows: HeldOut) -> dict[str, float]:
     orders = [random.permutation(count) for _ in range(min(affordable // count, MOST_SHUFFLES))]
     usual, rises = _error(rows, rows.predicted), {}
     for k, name in enumerate(schema.input_names):
-        places = schema.places_of(k)
+        places = schema.feature_indices(k)
         column = rows.samples.x[:, places]
         errors = [_error(rows, _answer_with(rows, places, column[order])) for order in orders]
         rises[name] = float(np.mean(errors)) - usual
@@ -102,10 +101,9 @@ class Effect:
 
 
 def effect(schema: TableSchema, rows: HeldOut, k: int) -> Effect:
-    one, values = schema.inputs[k], _values_to_try(column_values(schema, rows.samples, k))
-    # `encode` puts a column's rank first, and `places_of` puts it last.
-    encoded = np.roll(encode([one], [values], len(values)), -int(one.is_ranked), axis=1)
-    rows, places = at_most(rows, ROWS_FOR_EFFECT), schema.places_of(k)
+    values = _values_to_try(schema.encoding.decode_column(k, rows.samples.x))
+    encoded = schema.encoding.encode_column(k, values)
+    rows, places = at_most(rows, ROWS_FOR_EFFECT), schema.feature_indices(k)
     answers = [_answer_with(rows, places, inputs).mean(axis=0) for inputs in encoded]
     return Effect(values, np.array(answers), rows.predicted.mean(axis=0))
 
@@ -121,17 +119,3 @@ def _values_to_try(seen: pl.Series) -> pl.Series:
     shares = np.linspace(0.02, 0.98, POINTS)
     values = np.unique(np.quantile(seen.to_numpy(), shares, method="nearest"))
     return pl.Series(values) if len(values) > 1 else pl.Series([seen.min(), seen.max()])
-
-
-def column_values(schema: TableSchema, samples: Samples, k: int) -> pl.Series:
-    """A column in the table's own units, worked back from the network's inputs."""
-    encoder = schema.inputs[k].encoder
-    x = samples.x[:, schema.places_of(k)[: encoder.width]].astype(np.float64)
-    if isinstance(encoder, OneHot):
-        ones = x[:, : len(encoder.levels)]
-        values, empty = pl.Series(encoder.levels).gather(ones.argmax(axis=1)), ~ones.any(axis=1)
-    else:
-        digits = 4 - int(np.floor(np.log10(encoder.spread)))  # the rest is float32's rounding
-        values = pl.Series(encoder.undo(x[:, 0]).round(digits))
-        empty = (x[:, -1] == 1) & encoder.flag
-    return values.scatter(np.flatnonzero(empty), None)

@@ -5,21 +5,22 @@ import re
 import numpy as np
 import polars as pl
 
-from tanul.data.cells import counted, quoted
-from tanul.data.scaling import Floats, Scaler
-from tanul.data.split import Indices
-from tanul.data.targets import Classes
+from tanul.messages import Message, counted, quoted
 from tanul.model import outputs
-from tanul.model.description import Run, Schema
 from tanul.model.held_out import HeldOut
 from tanul.model.judging.confusion import about_confusion, confusion_table
-from tanul.model.judging.importance import Effect, at_most, column_values, effect, importance
-from tanul.model.kinds.table import TableSchema
+from tanul.model.judging.importance import Effect, at_most, effect, importance
+from tanul.model.run import Run
+from tanul.model.schemas.base import Schema
+from tanul.model.schemas.table import TableSchema
 from tanul.model.summary import describe_scores
 from tanul.network import Network
+from tanul.preprocessing.scaling import Scaler
+from tanul.preprocessing.targets import Classes
 from tanul.report.blocks import Block, Chart, Document, Item, Line, Section, Table, Text
 from tanul.report.figures import figure, printable, rounded
 from tanul.training import History
+from tanul.typing import Floats, Indices
 
 MOST_ANSWERS = 2_000_000  # samples × targets or classes
 MOST_DOTS, MOST_TARGETS, MOST_COLUMNS, MOST_NOTES = 1500, 6, 24, 20
@@ -59,7 +60,7 @@ def report(
     return Document(title, f"How the model does on {source}: {count}.", sections)
 
 
-def _summary(text: str, notes: list[str]) -> Section:
+def _summary(text: str, notes: list[Message]) -> Section:
     """The terminal's summary, with its aligned lines as tables that fit a narrow screen."""
     facts, *paragraphs = (part.split("\n") for part in text.split("\n\n"))
     lines = [re.split(" {2,}", line, maxsplit=1) for line in facts]
@@ -166,7 +167,7 @@ def _worst(schema: Schema, rows: HeldOut, columns: list[int]) -> Section:
         for k in columns:
             column = schema.inputs[k].column
             headings.append(printable(column.name, 30))
-            values = column_values(schema, rows.samples, k).gather(worst)
+            values = schema.encoding.decode_column(k, rows.samples.x).gather(worst)
             for line, cell in zip(lines, _cells(values, column.kind), strict=True):
                 line.append(cell)
     about = (

@@ -7,26 +7,27 @@ from typing import Any, Literal, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.data.encoders import Scaled
-from tanul.data.encoding import as_numbers
-from tanul.data.inputs import Input
-from tanul.data.samples import Samples
-from tanul.data.scaling import Floats, Scaler, Scaling
-from tanul.data.sources import read_table
-from tanul.data.split import SLICES, copy_groups, deal_slices
-from tanul.data.table import Reading, ReadingOptions
-from tanul.data.targets import Quantities, Target
 from tanul.errors import TanulError
+from tanul.io.sources import read_table
+from tanul.io.table import Reading, ReadingOptions
 from tanul.layers import Layer
-from tanul.model.description import Run
 from tanul.model.held_out import HeldOut
-from tanul.model.kinds.columns import Columns
-from tanul.model.kinds.table import TableSchema, point_out_leaks
 from tanul.model.model import Model
 from tanul.model.preparing import Answers, Choices
 from tanul.model.rows import read_with_targets
+from tanul.model.run import Run
+from tanul.model.schemas.columns import Columns
+from tanul.model.schemas.table import TableSchema, point_out_leaks
 from tanul.network import Network
+from tanul.preprocessing.encoders import Scaled
+from tanul.preprocessing.encoding import as_numbers
+from tanul.preprocessing.inputs import Input
+from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.scaling import Scaler, Scaling
+from tanul.preprocessing.split import SLICES, copy_groups, deal_slices
+from tanul.preprocessing.targets import Quantities, Target
 from tanul.recipes.convolutional import Rescale
+from tanul.typing import Floats
 
 MOST_ROWS, MOST_NUMBERS, MOST_CLASSES = 50_000, 10_000_000, 200
 
@@ -70,7 +71,7 @@ class Problem:
         _check_limit("classes", known.width, MOST_CLASSES)
         _check_limit("numbers (rows × inputs)", len(slices) * self.schema.width, MOST_NUMBERS)
         point_out_leaks(columns, answers.values, table.notes)
-        self.notes = list(dict.fromkeys(map(str, table.notes)))
+        self.notes = list(dict.fromkeys(table.notes))
         self.left_out, self.places = columns.left_out, answers.places
 
         truth: Any = known.truth(answers.values)

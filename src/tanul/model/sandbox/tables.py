@@ -1,24 +1,15 @@
 """The playground's tables: made up, drawn by hand, or read from a file. The target comes last."""
 
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
 from tanul.checks import one_of
-from tanul.data.scaling import Floats
-from tanul.data.sources import read_table
-from tanul.data.split import Indices
-from tanul.data.table import Reading, Table
-from tanul.errors import TanulError
-from tanul.explanation import course
+from tanul.io.examples import HOURS, SCORES
+from tanul.typing import Floats, Indices
 
 ROWS, SPIRAL_ROWS = 400, 600  # long arms need more points to leave no gaps
-MOST_BYTES = 20_000_000
 Shape = Callable[[np.random.Generator], tuple[Floats, Indices]]
 
 
@@ -55,7 +46,7 @@ def toy_table(name: str, noise: float = 0, seed: int = 0) -> pl.DataFrame:
     """One of course, curve, circles, xor, spirals and blobs. `noise` is a standard deviation."""
     random = np.random.default_rng(seed)
     if name == "course":
-        rows = np.hstack([course.HOURS, course.SCORES])
+        rows = np.hstack([HOURS, SCORES])
         return pl.DataFrame(rows, ["hours studied", "hours slept", "score"], orient="row")
     if name == "curve":
         x = random.uniform(-5, 5, ROWS)
@@ -73,24 +64,3 @@ def drawn_columns(points: Sequence[tuple[float, float, int]]) -> dict[str, list[
         "x2": [point[1] for point in points],
         "class": ["ABCD"[point[2]] for point in points],
     }
-
-
-@dataclass(frozen=True, eq=False)
-class Upload:
-    name: str
-    content: bytes
-
-    def __post_init__(self) -> None:
-        if len(self.content) > MOST_BYTES:
-            raise TanulError(f"The playground takes files of up to {MOST_BYTES // 10**6} MB.")
-
-    def read(self, reading: Reading) -> Table:
-        """Only the endings of the user's name reach the disk, where they choose the reader."""
-        endings = re.search(r"(\.[A-Za-z0-9]{1,8}){0,2}\Z", self.name[-20:])
-        with TemporaryDirectory() as folder:
-            path = Path(folder, f"table{endings[0] if endings else ''}")
-            path.write_bytes(self.content)
-            try:
-                return read_table(path, (), reading)
-            except TanulError as error:
-                raise TanulError(str(error).replace(str(path), self.name)) from None

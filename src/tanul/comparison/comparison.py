@@ -1,0 +1,85 @@
+"""The result of `compare`."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from tanul.comparison import page, wording
+from tanul.comparison.folds import Material
+from tanul.comparison.ranking import Result, Trial
+from tanul.errors import TanulError
+from tanul.messages import Message
+from tanul.model.model import Model
+from tanul.report.blocks import Item, Text
+from tanul.report.text import write_items
+from tanul.typing import Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """What `compare` returns."""
+
+    results: list[Result]  # the lowest error first, with guessing among them
+    skipped: dict[str, str]  # methods, each with the reason
+    notes: list[Message]
+    folds: Indices  # of each sample that has a target, or −1 if it was never tested
+    trials: dict[str, Trial]
+    material: Material
+    retrain: Callable[..., Model]
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {wording.verdict(self.results)}>"
+
+    @property
+    def winner(self) -> str | None:
+        """Of the methods that clearly beat guessing, the one with the lowest error."""
+        return next((result.method for result in self.results if result.beats_guessing), None)
+
+    def train_best(self) -> Model:
+        """Train the winner on all the data, as `train` does."""
+        if self.winner is None:
+            raise TanulError(
+                "No method is clearly better than guessing, so none was saved. "
+                "To have a model anyway, train one."
+            )
+        return self.retrain(method=self.winner)
+
+    def save(self, path: str | os.PathLike[str]) -> str:
+        """Write `train_best()` to a model file. Returns a sentence on which method that is."""
+        self.train_best().save(path)
+        return f"The model is {self.winner}, trained again on all the data."
+
+    def summary(self, width: int = 100) -> str:
+        """The ranked table, and whether the lead at its top is more than noise."""
+        return write_items([Text(self._heading()), *self._ranking()], width)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as data."""
+        return {
+            "task": self.material.whole.schema.target.task,
+            "tested": int((self.folds >= 0).sum()),
+            "winner": self.winner,
+            "verdict": wording.verdict(self.results),
+            "results": [asdict(result) for result in self.results],
+            "skipped": self.skipped,
+            "notes": self.material.whole.notes + self.notes,
+        }
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page with the ranking, each method's mistakes, and decision regions."""
+        from tanul.report.page import save_page  # Matplotlib takes long to import
+
+        ranked = {r.method: self.trials[r.method] for r in self.results if r.method in self.trials}
+        truth = self.material.whole.truth[self.folds >= 0]
+        save_page(
+            page.document(self._heading(), self._ranking(), ranked, truth, self.material), path
+        )
+
+    def _heading(self) -> str:
+        tested, folds = int((self.folds >= 0).sum()), int(self.folds.max()) + 1
+        return wording.heading(self.material.whole.schema, tested, folds)
+
+    def _ranking(self) -> list[Item]:
+        ranking = wording.ranking(self.material.whole.schema, self.results, self.skipped)
+        return [*ranking, *map(Text, self.notes)]

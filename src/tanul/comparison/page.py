@@ -1,0 +1,46 @@
+"""The page that `Comparison.report` writes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.comparison.folds import Material
+from tanul.comparison.ranking import Trial
+from tanul.comparison.regions import decision_regions
+from tanul.model.judging.confusion import about_confusion, confusion_table
+from tanul.preprocessing.targets import Classes
+from tanul.report.blocks import Chart, Document, Item, Line, Section, Text
+from tanul.report.figures import printable
+from tanul.typing import Floats, Indices
+
+MOST_DOTS = 600
+
+
+def document(
+    lead: str, ranking: list[Item], trials: dict[str, Trial], truth: NDArray[Any], data: Material
+) -> Document:
+    schema, sections = data.whole.schema, [Section("Ranking", [*ranking])]
+    if isinstance(schema.target, Classes):
+        labels = [printable(str(label), 24) for label in schema.target.labels]
+        sections.append(_confusions(trials, truth, labels))
+        sections += decision_regions(data, list(trials), labels)
+    else:
+        about = f"Of {schema.target_names[0]!r}. The nearer a dot is to the line, the better."
+        charts = [_against_actual(name, trial.answers, truth) for name, trial in trials.items()]
+        sections.append(Section("Predicted against actual", [Text(about), charts]))
+    return Document("Which method does best", lead, sections)
+
+
+def _confusions(trials: dict[str, Trial], truth: Indices, labels: list[str]) -> Section:
+    tables: list[Item] = [
+        confusion_table(truth, trial.answers.argmax(axis=1), labels, method)
+        for method, trial in trials.items()
+    ]
+    return Section("Confusion matrices", [Text(about_confusion(len(labels))), tables])
+
+
+def _against_actual(method: str, answers: Floats, truth: Floats) -> Item:
+    some, ends = slice(None, None, len(truth) // MOST_DOTS + 1), np.sort(truth[:, 0])[[0, -1]]
+    lines = [Line(truth[some, 0], answers[some, 0], style="dots"), Line(ends, ends, style="dashed")]
+    return Chart(method, "actual", "predicted", lines)

@@ -1,0 +1,1 @@
+"""Files and frames to tables and blocks of rows, and back."""

@@ -1,0 +1,48 @@
+"""What the blocks of one file must agree on, so that they are read as the whole would be."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from tanul.errors import TanulError
+from tanul.io.cells import tidy
+
+Votes = Counter[str]  # for decimal marks, or for orders of day and month
+
+
+@dataclass
+class OtherBlocks:
+    """Shared by all blocks. Everything is kept by the name of its column."""
+
+    read_again: Callable[[str], Iterable[pl.Series]] | None  # a pipe cannot be
+    votes: dict[str, Votes] = field(default_factory=dict)
+    searched: set[str] = field(default_factory=set)
+    used: dict[str, str] = field(default_factory=dict)  # on cells that can be read in two ways
+    filled: set[str] = field(default_factory=set)
+    refusals: dict[str, str] = field(default_factory=dict)  # unless a later block has a value
+
+    def all_votes(self, name: str, here: Votes, vote: Callable[[pl.Series], Votes] | None) -> Votes:
+        """The votes so far. If there are none, `vote` is asked of the blocks to come."""
+        votes = self.votes[name] = self.votes.get(name, Counter()) + here
+        if not votes and vote and self.read_again and name not in self.searched:
+            self.searched.add(name)
+            later = (vote(tidy(cells.unique())) for cells in self.read_again(name))
+            votes.update(next(filter(None, later), {}))
+        return votes
+
+    def keep_to(self, name: str, choice: str | None, matters: bool, option: str) -> None:
+        """Refuse to read a column in another way than its earlier rows were."""
+        if choice and self.used.get(name, choice) != choice:
+            raise TanulError(
+                f"The first rows of column {name!r} were read with {self.used[name]!r}, but later "
+                f"ones call for {choice!r}. Say which is right, with {option}."
+            )
+        if choice and matters:
+            self.used[name] = choice
+
+    def check_filled(self) -> None:
+        for name, refusal in self.refusals.items():
+            if name not in self.filled:
+                raise TanulError(refusal)

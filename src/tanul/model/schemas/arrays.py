@@ -1,0 +1,162 @@
+"""Signals, images and volumes."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from tanul.errors import TanulError
+from tanul.io.pictures import are_pictures
+from tanul.io.table import Reading, Table
+from tanul.layers import Layer
+from tanul.messages import Message
+from tanul.model.preparing import Answers, Choices, Prepared
+from tanul.model.rows import separate_targets
+from tanul.model.schemas.base import Schema
+from tanul.preprocessing import arrays
+from tanul.preprocessing.encoding import ABSURD
+from tanul.preprocessing.samples import Samples, padded
+from tanul.preprocessing.scaling import Scaler
+from tanul.preprocessing.split import copy_groups
+from tanul.preprocessing.targets import Target
+from tanul.recipes.convolutional import Rescale, image_recipe, signal_recipe
+from tanul.recipes.table import Recipe
+from tanul.report import figures
+from tanul.storage.records import record
+from tanul.typing import Indices
+
+NUMBERS_AT_ONCE = 2**22  # in float64; also how many are measured for the scaling
+
+
+@record("target kind sizes mean deviation pixels scaled_inside")
+@dataclass(frozen=True)
+class ArraySchema(Schema):
+    kind: arrays.Kind
+    sizes: list[int]  # of one sample, with its channels
+    mean: list[float]  # for each channel
+    deviation: list[float]
+    pixels: bool  # whether it learned from uint8
+    scaled_inside: bool  # by the network's first layer
+
+    def __post_init__(self) -> None:
+        fits = len(self.sizes) == len(arrays.AXES[self.kind]) and min(self.sizes) > 0
+        if not (fits and self.sizes[-1] == len(self.mean) == len(self.deviation)):
+            raise ValueError("the shape and the scales do not agree")
+        if min(self.deviation) <= 0:
+            raise ValueError("a scale is not positive")
+
+    @property
+    def data_kind(self) -> str:
+        return self.kind
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.sizes)
+
+    def read(
+        self, source: object, reading: Reading, lengths: ArrayLike | None = None
+    ) -> tuple[Samples, Table]:
+        takes_pictures = self.kind == "images" and self.pixels and self.sizes[-1] in (1, 3)
+        if are_pictures(source) and not takes_pictures:
+            raise TanulError("This model did not learn from uint8 pictures, so give it arrays.")
+        given, table = arrays.read_samples(source, lengths, "test", self.shape)
+        raw = arrays.as_kind(given, self.kind)
+        free = self.kind == "signals"  # in their length
+        if raw.x.shape[1 + free :] != self.shape[free:]:
+            raise TanulError(
+                f"The model learned from {self.kind} of shape {self.shape}, "
+                f"but these have {raw.x.shape[1:]}."
+            )
+        if self.pixels and raw.x.dtype.kind == "f" and raw.x.max() <= 1 < max(self.mean):
+            table.notes.append(
+                Message("The model learned from pixels of 0 to 255, but none here passes 1.")
+            )
+        if table.cells.width == 1 + len(self.target_names):  # y, whatever its name was in training
+            table.cells.columns = [table.cells.columns[0], *self.target_names]
+        samples = self.encode(raw)
+        if raw.x.dtype != np.uint8:  # which holds nothing absurd
+            each = samples.x.reshape(len(samples), prod(samples.x.shape[1:]))
+            reach = ABSURD * (max(self.deviation) if self.scaled_inside else 1)
+            table.odd_rows.append(np.flatnonzero((each.max(1) > reach) | (each.min(1) < -reach)))
+        return samples, table
+
+    def encode(self, raw: Samples) -> Samples:
+        if self.scaled_inside:
+            return raw
+        scaler, x = Scaler(np.array(self.mean), np.array(self.deviation)), raw.x
+        scaled, count = np.empty(x.shape, np.float32), max(1, NUMBERS_AT_ONCE // x[0].size)
+        for first in range(0, len(x), count):
+            scaled[first : first + count] = scaler.apply(x[first : first + count])
+        if self.kind != "signals":
+            return Samples(scaled)
+        return padded(scaled[raw.present], raw.present.sum(axis=1), least=self.sizes[0])
+
+    def first_layers(self) -> list[Layer]:
+        return [Rescale(self.mean, self.deviation)] if self.scaled_inside else []
+
+    def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:
+        choose = signal_recipe if self.kind == "signals" else image_recipe
+        return choose(len(x), self.shape, self.target.width, self.has_classes)
+
+    def facts(self) -> list[tuple[str, str]]:
+        axes = figures.shape(self.sizes), " × ".join(arrays.AXES[self.kind])
+        return [
+            (self.kind.capitalize(), "{} ({})".format(*axes)),
+            ("Scaling", "each channel to a mean of 0 and a deviation of 1"),
+        ]
+
+
+def prepare(data: object, y: object, choices: Choices) -> Prepared:
+    given, table = arrays.read_samples(data, choices.lengths, "train")
+    kind = named_kind(choices.kind) or arrays.guess_kind(given, table.notes)
+    raw = arrays.as_kind(given, kind)
+    if raw.x.shape[1] <= 3 and raw.x.shape[-1] > 4:
+        table.notes.append(
+            Message(f"Channels come last, so these {kind} have {raw.x.shape[-1]:,} of them.")
+        )
+    cells = table.cells[:, 1:] if y is None else separate_targets(table, y)
+    if not cells.width:
+        raise TanulError("There are no answers to learn: give y, or --labels FILE.npy.")
+    if are_pictures(data) and y is None and not choices.task:
+        choices = choices.with_task("classification")  # even if the folders' names are numbers
+    answers = Answers.read(cells, table, choices)
+    raw = raw[answers.places]
+
+    own_test = choices.test and arrays.has_test_part(data)
+    copies = copy_groups([pl.Series([hash(sample.tobytes()) for sample in raw.x])])
+    split = answers.split(copies, choices.seed, validate=False, test=choices.test and not own_test)
+    schema = fit_schema(
+        raw, split.training, kind, answers.fit(split.training, table.notes), choices
+    )
+    return Prepared(schema, schema.encode(raw), answers, split, {}, table.notes, own_test, copies)
+
+
+def fit_schema(
+    raw: Samples, training: Indices, kind: arrays.Kind, target: Target, choices: Choices
+) -> ArraySchema:
+    scaler = _measure(raw, training)
+    pixels = raw.x.dtype == np.uint8 and kind != "signals"
+    return ArraySchema(
+        target,
+        kind,
+        list(raw.x.shape[1:]),
+        scaler.shift.tolist(),
+        scaler.scale.tolist(),
+        pixels,
+        scaled_inside=pixels and not choices.whole_network,
+    )
+
+
+def named_kind(given: str | None) -> arrays.Kind | None:
+    if given is not None and given not in arrays.AXES:
+        raise TanulError(f"The kind is signals, images or volumes, not {given!r}.")
+    return next((kind for kind in arrays.AXES if kind == given), None)
+
+
+def _measure(raw: Samples, training: Indices) -> Scaler:
+    """Each channel's mean and deviation, from training samples at even steps."""
+    some = raw[training[:: len(training) * prod(raw.x.shape[1:]) // NUMBERS_AT_ONCE + 1]]
+    return Scaler.fit(some.x[some.present].reshape(-1, raw.x.shape[-1]))

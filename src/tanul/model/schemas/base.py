@@ -1,0 +1,74 @@
+"""What every kind of data has: how it becomes a network's inputs, and the outputs answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from numpy.typing import ArrayLike, NDArray
+
+from tanul.io.table import Reading, Table
+from tanul.layers import Layer
+from tanul.messages import Message
+from tanul.preprocessing.few_rows import NeedsTable
+from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.targets import Classes, Target
+from tanul.recipes.table import Recipe
+
+
+@dataclass(frozen=True)
+class Schema(ABC):
+    """How data become the network's inputs, and its outputs answers. `kinds` has one for each."""
+
+    target: Target
+
+    sample: ClassVar[str] = "sample"  # what one is called in the summary
+    guess: ClassVar[str | None] = None  # what `Samples.guess` does, if this kind has one
+    unanswered: ClassVar[str] = "with no target"  # why `evaluate` leaves some out
+    # A set of up to so many is learned again after its test. Larger ones hardly miss those samples.
+    most_to_refit: ClassVar[float] = 10_000
+
+    @property
+    def target_names(self) -> list[str]:
+        return [column.name for column in self.target.columns]
+
+    @property
+    def has_classes(self) -> bool:
+        return isinstance(self.target, Classes)
+
+    @property
+    def ranks(self) -> int:
+        """How many of the first inputs are the ranks of numbers."""
+        return 0
+
+    @property
+    @abstractmethod
+    def data_kind(self) -> str:
+        """One of `methods.KINDS`."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """Of one sample, as the network takes it."""
+
+    @abstractmethod
+    def read(
+        self, source: object, reading: Reading, lengths: ArrayLike | None = None
+    ) -> tuple[Samples, Table]:
+        """New samples, and a table with a row for each, which holds its target if that is known."""
+
+    def read_few(self, source: Any) -> tuple[Samples, list[Message], Sequence[int]]:
+        """A short cut to what `read` finds: samples, notes and odd rows. Or else `NeedsTable`."""
+        raise NeedsTable
+
+    @abstractmethod
+    def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:
+        """The network and the schedule for these training samples."""
+
+    @abstractmethod
+    def facts(self) -> list[tuple[str, str]]:
+        """Lines for the summary, each with a title."""
+
+    def first_layers(self) -> list[Layer]:
+        """What stands before the recipe's layers, or before the user's own."""
+        return []

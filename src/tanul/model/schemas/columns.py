@@ -1,0 +1,167 @@
+"""What all kinds of table share: which columns are used, and how they are read again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from tanul.errors import TanulError
+from tanul.io.sources import has_names, read_table
+from tanul.io.table import Reading, Table
+from tanul.messages import Message, quoted
+from tanul.model.preparing import Choices
+from tanul.model.schemas.base import Schema
+from tanul.preprocessing.columns import Column, read_column, recognise
+from tanul.preprocessing.encoding import Encoding
+from tanul.preprocessing.inputs import (
+    Input,
+    by_name,
+    identifiers,
+    note_lookalikes,
+    read_values,
+    why_useless,
+)
+from tanul.preprocessing.series import Clock
+from tanul.typing import Indices
+
+_TITLES = {"number": "Numbers", "date": "Dates", "category": "Categories"}
+_DROPPED = "dropped as asked"
+
+
+@dataclass(frozen=True)
+class ColumnSchema(Schema):
+    columns: list[str]  # of the table in training, in order: what an array's positions mean
+    inputs: list[Input]
+
+    def __post_init__(self) -> None:
+        if len(set(self.names)) != len(self.names):
+            raise ValueError("inputs are repeated")
+
+    @property
+    def input_names(self) -> list[str]:
+        return [one.column.name for one in self.inputs]
+
+    @property
+    def needed_names(self) -> list[str]:
+        """The columns that a table to predict must have."""
+        return self.input_names
+
+    @property
+    def names(self) -> list[str]:
+        return self.input_names + self.target_names
+
+    @property
+    def width(self) -> int:
+        return self.encoding.width
+
+    @property
+    def ranks(self) -> int:
+        return sum(one.is_ranked for one in self.inputs)
+
+    def feature_indices(self, k: int) -> list[int]:
+        """Which of the network's inputs come from column `inputs[k]`. Its rank, if any, is last."""
+        return self.encoding.places[k]
+
+    def unit_names(self, rank_name: Callable[[str], str] = "rank({})".format) -> list[str]:
+        """A name for each of the network's inputs, in their order."""
+        names: dict[int, str] = {}
+        for one, places in zip(self.inputs, self.encoding.places, strict=True):
+            own = [*one.encoder.names(one.column.name), rank_name(one.column.name)]
+            names.update(zip(places, own, strict=False))
+        return [names[place] for place in range(self.width)]
+
+    def rows(self, source: object, reading: Reading, lengths: ArrayLike | None = None) -> Table:
+        """Read new rows. An array's columns go by position, and all others by name."""
+        if lengths is not None:
+            raise TanulError("lengths is for arrays of signals, but this model reads tables.")
+        table = read_table(source, self.needed_names, reading)
+        if has_names(source):
+            return table
+        for names in (self.columns, self.needed_names):
+            if table.cells.width == len(names):
+                renamed = dict(zip(table.cells.columns, names, strict=True))
+                return replace(table, cells=table.cells.rename(renamed))
+        raise TanulError(
+            f"The model was trained on rows of {len(self.columns)} columns, "
+            f"but this array has shape {table.cells.shape}."
+        )
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding(self.inputs)
+
+    def encode(self, table: Table) -> NDArray[np.float32]:
+        values = read_values(self.inputs, table)
+        return self.encoding.of_columns(values, table.cells.height, table.notes, table.odd_rows)
+
+    def facts(self) -> list[tuple[str, str]]:
+        return [
+            (title, quoted(names, most=12))
+            for kind, title in _TITLES.items()
+            if (names := [one.column.name for one in self.inputs if one.column.kind == kind])
+        ]
+
+
+def order_fact(clock: Clock | None) -> tuple[str, str]:
+    return (
+        "Order",
+        f"by {clock.name!r}" if clock else "as in the table, with the earliest row first",
+    )
+
+
+@dataclass
+class Columns:
+    """The values of the columns to learn from, and the reason for each that is left out."""
+
+    values: dict[Column, pl.Series]
+    left_out: dict[str, str]
+    needed: bool  # whether there is nothing else to learn from
+    # A network of the user's own may count on the table's order, but the default does not.
+    is_for_default: bool
+
+    @classmethod
+    def read(
+        cls,
+        table: Table,
+        choices: Choices,
+        apart: Sequence[str] = (),
+        needed: bool = True,
+        drawn_from: int = 0,
+    ) -> "Columns":
+        """All but the columns `apart`, which have another job."""
+        dropped = dict.fromkeys(table.find(choices.drop), _DROPPED)
+        columns = cls({}, dropped, needed, choices.ensemble or choices.ranked)
+        for cells in table.cells:
+            if cells.name not in columns.left_out and cells.name not in apart:
+                column = recognise(cells, table, choices.keep_case)
+                columns.values[column] = read_column(column, cells, table)
+        columns._leave_out(columns._useless(slice(None), ""))
+        columns._leave_out(
+            identifiers(columns.values, table.find(choices.keep), needed, drawn_from)
+        )
+        return columns
+
+    def fit(self, training: Indices, notes: list[Message], ranked: bool = False) -> list[Input]:
+        """Fit an encoder to each column that varies in the training rows."""
+        rows = pl.Series(training, dtype=pl.get_index_type())  # converted once, for all columns
+        self._leave_out(self._useless(rows, " in the training rows"))
+        if unused := [f"{n!r} ({why})" for n, why in self.left_out.items() if why != _DROPPED]:
+            more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
+            notes.append(Message(f"Not used: {', '.join(unused[:10])}{more}."))
+        inputs = [Input.fit(one, values[rows], ranked) for one, values in self.values.items()]
+        note_lookalikes(inputs, notes)
+        return by_name(inputs) if self.is_for_default else inputs
+
+    def _useless(self, rows: pl.Series | slice, where: str) -> dict[str, str]:
+        reasons = {column.name: why_useless(values[rows]) for column, values in self.values.items()}
+        return {name: reason + where for name, reason in reasons.items() if reason}
+
+    def _leave_out(self, reasons: dict[str, str]) -> None:
+        self.left_out.update(reasons)
+        self.values = {c: values for c, values in self.values.items() if c.name not in reasons}
+        if self.needed and not self.values:
+            why = quoted(f"{name}: {reason}" for name, reason in self.left_out.items())
+            raise TanulError(f"No column is left to learn from ({why or 'there is no other'}).")

@@ -1,0 +1,110 @@
+"""The slice of the inputs that is drawn: two of them vary, and the rest keep a typical value."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tanul.errors import TanulError
+from tanul.model.sandbox.problem import Problem
+from tanul.preprocessing.encoders import OneHot, Scaled
+from tanul.preprocessing.feature_ranking import how_telling
+from tanul.typing import Floats
+
+SIDE, SMALL_SIDE = 96, 28  # cells across the large map, and across a neuron's
+MOST_DOTS = 600
+_GRID_NUMBERS = 1_000_000  # a wide table gets a coarser map
+
+
+class Plane:
+    """`wanted` names the inputs across and up. With only one input, the target runs up."""
+
+    def __init__(self, problem: Problem, wanted: tuple[str, str], reach: float = 0) -> None:
+        self.problem, names = problem, problem.schema.input_names
+        self.typical = np.array([_typical(problem, k) for k in range(len(names))])
+        chosen = [names.index(name) if name in names else None for name in wanted]
+        spare = (k for k in _telling_first(problem) if k not in chosen)
+        self.axes = [next(spare, None) if k is None else k for k in chosen]
+        self.axes[1] = next(spare, None) if self.axes[1] == self.axes[0] else self.axes[1]
+        if self.axes[0] is None:
+            self.axes.reverse()
+        self.drawn = [k for k in self.axes if k is not None]
+        self.ranges = [(-reach, reach) if reach else self._range(k) for k in self.drawn]
+        side = int(np.clip((_GRID_NUMBERS / problem.schema.width) ** 0.5, 12, SIDE))
+        self.side, self.small_side = side, min(side, SMALL_SIDE)
+        self.grid, self.small_grid = self._grid(self.side), self._grid(self.small_side)
+
+    def _range(self, k: int) -> tuple[float, float]:
+        if isinstance(encoder := self.problem.schema.inputs[k].encoder, OneHot):
+            return -0.5, len(encoder.levels) - 0.5
+        return span(self.problem.values[:, k])
+
+    def _grid(self, side: int) -> NDArray[np.float32]:
+        """The middle of each cell, in the order of a picture's pixels."""
+        steps = (np.arange(side) + 0.5) / side
+        shares = [np.tile(steps, side), np.repeat(steps[::-1], side)][: len(self.drawn)]
+        count = side ** len(self.drawn)
+        values = np.tile(self.typical, (count, 1))
+        for k, share, (low, high) in zip(self.drawn, shares, self.ranges, strict=True):
+            line = low + share[:count] * (high - low)
+            values[:, k] = line.round() if self._is_category(k) else line
+        return self.problem.scaled(values)
+
+    def _is_category(self, k: int) -> bool:
+        return self.problem.schema.inputs[k].column.kind == "category"
+
+    def places(self, rows: NDArray[Any]) -> Floats:
+        """Where rows are drawn, (rows, axes). Those of one category are shaken apart."""
+        values = self.problem.values[rows][:, self.drawn]
+        values = np.where(np.isnan(values), self.typical[self.drawn], values)
+        shake = np.sin(np.outer(rows, [12.9898, 78.233][: len(self.drawn)]) ** 2)
+        return np.asarray(values + 0.3 * shake * [self._is_category(k) for k in self.drawn])
+
+    def row(self, typed: object) -> Floats:
+        """The typical row (1, inputs), with the `typed` values at their places."""
+        row = self.typical.copy()
+        with suppress(AttributeError, TypeError, ValueError, IndexError, OverflowError):
+            for place, value in typed.items():  # type: ignore[attr-defined]
+                row[int(place)] = np.nan if value is None else value
+                encoder = self.problem.schema.inputs[int(place)].encoder
+                if isinstance(encoder, OneHot) and value is not None:
+                    range(len(encoder.levels)).index(value)
+            if not (np.abs(row) > 1e18).any():
+                return row[None]
+        raise TanulError("Recall takes numbers below 1e18, and the categories of the table.")
+
+
+def span(values: Floats) -> tuple[float, float]:
+    """The range to draw: all but far outliers, with a margin."""
+    least, low, high, most = np.nanquantile(values, [0, 0.01, 0.99, 1]).tolist()
+    if high > low:
+        least, most = max(least, 2 * low - high), min(most, 2 * high - low)
+    margin = 0.06 * (most - least or 1)
+    return least - margin, most + margin
+
+
+def _typical(problem: Problem, k: int) -> float:
+    """The median of a number, or the commonest category."""
+    encoder = problem.schema.inputs[k].encoder
+    if problem.schema.inputs[k].column.kind == "date" and isinstance(encoder, Scaled):
+        return float(round(encoder.centre))
+    if isinstance(encoder, Scaled):
+        # Rounded to a thousandth of the range or finer, so that it reads well in a field.
+        return round(encoder.centre, 3 - int(np.floor(np.log10(encoder.high - encoder.low))))
+    places = problem.values[problem.training, k]
+    return float(np.bincount(places[places >= 0].astype(int)).argmax())
+
+
+def _telling_first(problem: Problem) -> list[int]:
+    """The inputs by how much a forest leans on them. Those with many values make better maps."""
+    count = problem.values.shape[1]
+    if count <= 2:
+        return list(range(count))
+    rows = np.random.default_rng(0).permutation(len(problem.training))[:1000]
+    values = problem.values[problem.training[rows]]
+    ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
+    weights = how_telling(ranks, problem.y[rows].ravel(), problem.schema.has_classes)
+    is_number = [one.column.kind != "category" for one in problem.schema.inputs]
+    is_smooth = (ranks.max(axis=0) >= 5) & is_number
+    return [int(k) for k in np.argsort(-weights * np.where(is_smooth, 1, 0.2), kind="stable")]

@@ -1,0 +1,1 @@
+"""From cells and arrays to what a network learns from: columns, encoders, targets, splits."""

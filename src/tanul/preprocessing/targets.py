@@ -1,0 +1,212 @@
+"""The columns to predict: numbers that are scaled for the network, or classes that are counted."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tanul.errors import TanulError
+from tanul.io.table import Table
+from tanul.messages import Message, Option, quoted
+from tanul.preprocessing.bands import BandColumn, Edges, checked_edges
+from tanul.preprocessing.columns import (
+    CategoryColumn,
+    Column,
+    NumberColumn,
+    read_column,
+    recognise,
+    unreadable,
+)
+from tanul.preprocessing.encoders import place_among
+from tanul.preprocessing.scaling import Scaler
+from tanul.storage.records import record
+from tanul.typing import Floats
+
+MAX_CLASSES = 1000
+MAX_GUESSED_CLASSES = 10
+Label = bool | int | float | str
+
+
+@record("columns mean deviation task")
+@dataclass(frozen=True)
+class Quantities:
+    """One or more numbers to predict. The network sees them with mean 0 and deviation 1."""
+
+    columns: list[NumberColumn]
+    mean: list[float]
+    deviation: list[float]
+    task: Literal["regression"] = "regression"
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.columns) == len(self.mean) == len(self.deviation):
+            raise ValueError("the targets and their scales differ in number")
+
+    @classmethod
+    def fit(cls, columns: list[NumberColumn], truth: Floats) -> "Quantities":
+        scaler = Scaler.fit(truth, "standard")
+        return cls(columns, scaler.shift.tolist(), scaler.scale.tolist())
+
+    @cached_property
+    def scaler(self) -> Scaler:
+        return Scaler(np.array(self.mean), np.array(self.deviation))
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    def truth(self, values: pl.DataFrame) -> Floats:
+        """The targets in their own units, of shape (rows, targets)."""
+        return values.to_numpy()
+
+    def encode(self, truth: Floats) -> NDArray[np.float32]:
+        return np.ascontiguousarray(self.scaler.apply(truth), np.float32)
+
+
+@record("columns labels keys shares task")
+@dataclass(frozen=True)
+class Classes:
+    """The classes to tell apart. `labels` are as the user gave them, `keys` as they are matched."""
+
+    columns: list[CategoryColumn | BandColumn]
+    labels: list[Label]
+    keys: list[str]
+    shares: list[float]  # of the training rows: the best guess without any input
+    task: Literal["classification"] = "classification"
+
+    def __post_init__(self) -> None:
+        sizes = {len(self.labels), len(self.keys), len(set(self.keys)), len(self.shares)}
+        if len(self.columns) != 1 or len(sizes) != 1 or len(self.labels) < 2:
+            raise ValueError("the classes and their labels differ in number")
+
+    @classmethod
+    def fit(
+        cls, column: CategoryColumn | BandColumn, spellings: dict[str, Label], values: pl.Series
+    ) -> "Classes":
+        keys = list(spellings)
+        counts = np.bincount(place_among(values, keys), minlength=len(keys))
+        return cls([column], list(spellings.values()), keys, (counts / len(values)).tolist())
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
+
+    def truth(self, values: pl.DataFrame) -> NDArray[np.int64]:
+        """The index of each row's class, and −1 for a class that is not one of these."""
+        return place_among(values.to_series(), self.keys).fill_null(-1).to_numpy()
+
+    def encode(self, truth: NDArray[np.int64]) -> NDArray[np.int64]:
+        return truth
+
+
+Target = Quantities | Classes
+
+
+def choose_columns(
+    cells: pl.DataFrame, table: Table, task: str | None, keep_case: bool
+) -> list[NumberColumn] | list[CategoryColumn]:
+    """Decide the task: text is classes, fractions are numbers, and whole numbers are a guess."""
+    if task not in (None, "regression", "classification"):
+        raise TanulError(f"The task is regression or classification, not {task!r}.")
+    if task == "classification" and cells.width > 1:
+        raise TanulError("Classification takes one target column; several are for regression.")
+    as_classes = [CategoryColumn(cells.columns[0], keep_case, keep_marks=keep_case)]
+    if task == "classification":
+        return as_classes
+    columns = [recognise(column, table, keep_case) for column in cells]
+    numeric = [column for column in columns if isinstance(column, NumberColumn)]
+    if task is None and cells.width == 1 and columns[0].kind != "date":
+        is_number = numeric and not _looks_like_classes(numeric[0], cells.to_series(), table)
+        return numeric if is_number else as_classes
+    if others := [column.name for column in columns if column not in numeric]:
+        raise TanulError(f"Regression needs numbers, but {quoted(others)} holds text or dates.")
+    return numeric
+
+
+def band_column(cells: pl.DataFrame, table: Table, task: str | None, edges: Edges) -> BandColumn:
+    """The target, as numbers that the edges cut into classes."""
+    if task not in (None, "classification"):
+        raise TanulError(f"--bands makes classes, so the task cannot be {task!r}.")
+    column = recognise(cells.to_series(), table, keep_case=False)
+    if cells.width > 1 or not isinstance(column, NumberColumn):
+        raise TanulError(
+            f"--bands needs one target that holds numbers, not {quoted(cells.columns)}."
+        )
+    return BandColumn(column.name, column.decimal, column.unit, edges=checked_edges(edges))
+
+
+def _looks_like_classes(column: NumberColumn, cells: pl.Series, table: Table) -> bool:
+    read = column.read(cells, table)
+    values = read.drop_nulls()
+    if values.is_empty() or (values % 1 != 0).any():
+        return False
+    distinct = values.n_unique() + unreadable(cells, read).n_unique()
+    few = distinct == 2 or distinct <= min(MAX_GUESSED_CLASSES, len(values) / 3)
+    guess, other = ("classes", "regression") if few else ("a quantity", "classification")
+    if distinct > 2:
+        table.notes.append(
+            Message(
+                f"The target holds whole numbers, taken to be {guess}; ",
+                Option("task", other),
+                " overrides this.",
+            )
+        )
+    return few
+
+
+def read_targets(columns: Sequence[Column], cells: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Read the target cells, null where a row has no answer."""
+    pairs = zip(columns, cells, strict=True)
+    return pl.DataFrame(
+        [read_column(column, one, table).alias(column.name) for column, one in pairs]
+    )
+
+
+def fit_target(
+    columns: Sequence[Column],
+    cells: pl.DataFrame,
+    values: pl.DataFrame,
+    training: NDArray[np.int64],
+    notes: list[Message],
+) -> Target:
+    """Measure the targets on the training rows, which hold every class."""
+    if isinstance(columns[0], CategoryColumn | BandColumn):
+        spelled = values if isinstance(columns[0], BandColumn) else cells
+        labels = _class_labels(spelled.to_series(), values.to_series(), notes)
+        return Classes.fit(columns[0], labels, values.to_series()[training])
+    numeric = [column for column in columns if isinstance(column, NumberColumn)]
+    return Quantities.fit(numeric, values[training].to_numpy())
+
+
+def _class_labels(cells: pl.Series, keys: pl.Series, notes: list[Message]) -> dict[str, Label]:
+    """Map each class's key to its commonest spelling, in the order of the labels."""
+    if (count := keys.n_unique()) > MAX_CLASSES:
+        raise TanulError(
+            f"{cells.name!r} has {count:,} different values; the limit is {MAX_CLASSES:,} classes."
+        )
+    given = cells if cells.dtype.is_numeric() or cells.dtype == pl.Boolean else _trim(cells)
+    pairs = pl.DataFrame({"key": keys, "label": given}).group_by("key", "label").len()
+    labels: dict[str, Any] = {}
+    merged = []
+    for key, label, _ in pairs.sort("len", "label", descending=[True, False]).iter_rows():
+        if labels.setdefault(key, label) != label:
+            merged.append(f"{label} = {labels[key]}")
+    if merged:
+        notes.append(
+            Message(f"Read as the same class: {quoted(merged)}; --keep-case tells them apart.")
+        )
+    if given.dtype == pl.String and all(map(_is_whole_number, labels)):
+        labels = {key: int(key) for key in labels}  # a file has no types, but 1 and 2 are numbers
+    return dict(sorted(labels.items(), key=lambda pair: pair[1]))
+
+
+def _trim(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String).str.strip_chars()
+
+
+def _is_whole_number(text: str) -> bool:
+    return re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) is not None  # 007 is a code
