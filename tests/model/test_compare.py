@@ -140,7 +140,7 @@ def test_a_method_that_fails_or_is_slow_is_listed_and_the_rest_go_on(monkeypatch
         (9, {}, "needs 10 rows"),
         (60, {"methods": "hmm"}, "not 'table'"),
         (60, {"methods": "magic"}, "no method 'magic'"),
-        (60, {"time": "width"}, "--sequence"),
+        (60, {"time": "width"}, "sequence="),
         (60, {"methods": "linear", "time_limit": 1e-6}, "linear: It would be too slow"),
     ],
 )

@@ -40,7 +40,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with terminal.plain_output(), terminal.ending_gently():
             status = app(arguments or ["--help"], prog_name="tanul", standalone_mode=False)
-    except (TanulError, OSError) as error:
+    except TanulError as error:
+        status = terminal.mistake(error.message)
+    except OSError as error:
         status = terminal.mistake(str(error))
     except MemoryError:
         status = terminal.mistake("The data do not fit in memory. Use fewer rows or columns.")

@@ -13,6 +13,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tanul.errors import DataWarning
+from tanul.messages import Message, Option, Part
+from tanul.report.spelling import spelled, spelling
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -22,10 +26,19 @@ MISTAKE = 2
 INTERRUPTED = 130
 QUIET_SECONDS = 10  # after which a log is told of each step
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+# The arguments whose options have other names.
+_OPTION_NAMES = {"y": "labels", "settings": "setting", "methods": "method", "coverage": "interval"}
+
+
+def with_dashes(option: Option) -> str:
+    """`date_order='dmy'` is typed as `--date-order dmy`, and `keep_case=True` as `--keep-case`."""
+    flag = "--" + _OPTION_NAMES.get(option.name, option.name).replace("_", "-")
+    return flag if option.value is None or option.value is True else f"{flag} {option.value}"
 
 
 def show(result: object) -> None:
     """Print text as it is, and anything else as JSON."""
+    result = spelled(result)
     print(_harmless(result) if isinstance(result, str) else json.dumps(result, indent=2))
 
 
@@ -40,13 +53,13 @@ def use_utf8() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def tell(message: str) -> None:
-    print(_harmless(message), file=sys.stderr)
+def tell(*parts: Part) -> None:
+    print(_harmless(Message(*parts).spelled(with_dashes)), file=sys.stderr)
 
 
 def mistake(message: str) -> int:
     """Tell of the user's mistake, and return the exit status for it."""
-    tell(f"Error: {message}")
+    tell("Error: ", message)
     return MISTAKE
 
 
@@ -86,17 +99,18 @@ def _harmless(text: str) -> str:
 
 @contextmanager
 def plain_output() -> Iterator[None]:
-    """Show warnings as one-line notes, and survive letters that the terminal lacks."""
+    """Warnings become one-line notes, options get dashes, and missing letters become escapes."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     told = set()
 
     def note(message: Warning | str, *_: object, **__: object) -> None:
-        if str(message) not in told:
-            told.add(str(message))
-            tell(f"Note: {message}")
+        text = message.message if isinstance(message, DataWarning) else str(message)
+        if text not in told:
+            told.add(text)
+            tell("Note: ", text)
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), spelling(with_dashes):
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = note
         yield

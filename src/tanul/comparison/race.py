@@ -11,7 +11,7 @@ from tanul.comparison import contenders
 from tanul.comparison.folds import Fold, Material
 from tanul.comparison.ranking import Trial
 from tanul.errors import TanulError
-from tanul.messages import Message
+from tanul.messages import Message, Option
 from tanul.model import outputs
 from tanul.model.methods import Method
 from tanul.typing import Indices
@@ -34,7 +34,7 @@ def run_lap(method: Method, fold: Fold, seed: int) -> Lap | str:
     try:
         return _lap(method, fold, seed)
     except TanulError as error:
-        return str(error)
+        return error.message
     except Exception as error:
         return f"It failed with {error!r:.300}."
 
@@ -107,9 +107,10 @@ class Race:
         if lap.notes:
             self.notes.setdefault(method.name, lap.notes[0])
         if len(laps) == 1 and (needed := self.count * lap.seconds) > self.time_limit:
-            self.skipped[method.name] = (
-                f"It would be too slow: about {needed:,.1f} s, and --time-limit is "
-                f"{self.time_limit:,g}."
+            self.skipped[method.name] = Message(
+                f"It would be too slow: about {needed:,.1f} s, and ",
+                Option("time_limit"),
+                f" is {self.time_limit:,g}.",
             )
 
     def trials(self) -> dict[str, Trial]:

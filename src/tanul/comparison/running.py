@@ -13,6 +13,7 @@ from tanul.comparison.race import Progress, Race
 from tanul.comparison.ranking import Judge
 from tanul.errors import TanulError, warn
 from tanul.io.table import ReadingOptions
+from tanul.messages import Message, Option
 from tanul.model.arguments import Names, check_progress, listed, named, reading_of
 from tanul.model.fitting.running import train
 from tanul.model.preparing import Choices
@@ -51,7 +52,10 @@ def compare(
     The other arguments are as for `train`. The work runs where `joblib.parallel_config` says.
     """
     if time is not None and sequence is None:
-        raise TanulError("The folds are dealt at random, so --time only orders a --sequence.")
+        raise TanulError(
+            "The folds are dealt at random, so ", Option("time"), " only orders the steps of ",
+            "sequences, which ", Option("sequence"), " names.",
+        )  # fmt: skip
     options: dict[str, Any] = {
         "target": listed(target), "task": task, "bands": bands, "drop": listed(drop),
         "keep": listed(keep), "keep_case": keep_case, "group": named(group), "kind": kind,
@@ -68,8 +72,8 @@ def compare(
     race = Race(material, folds, limit)
     race.run(entrants, progress)
     if not (trials := race.trials()):
-        reasons = "".join(f"\n{name}: {why}" for name, why in race.skipped.items())
-        raise TanulError(f"No method could be tested.{reasons}")
+        reasons = (Message(f"\n{name}: ", why) for name, why in race.skipped.items())
+        raise TanulError("No method could be tested.", *reasons)
     judge = Judge(schema.target, material.whole.truth[folds >= 0], groups[folds >= 0])
     retrain = partial(train, data, y, **options, **reading)
     return Comparison(

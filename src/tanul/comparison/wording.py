@@ -1,7 +1,7 @@
 """A comparison as a table and a verdict, for the terminal and for the page."""
 
 from tanul.comparison.ranking import GUESSING, Result
-from tanul.messages import counted, quoted
+from tanul.messages import Message, counted, quoted
 from tanul.model.schemas.base import Schema
 from tanul.report.blocks import Item, Table, Text
 from tanul.report.figures import rounded
@@ -21,7 +21,7 @@ def ranking(schema: Schema, results: list[Result], skipped: dict[str, str]) -> l
         caption += " The RMSE is in standard deviations of the targets."
     rows = [_row(result, results, schema.has_classes) for result in results]
     table = Table(["method", measure, "±", "learning", "recall", ""], rows, caption, words=1)
-    reasons = [Text(f"Left out {name}: {reason}") for name, reason in skipped.items()]
+    reasons = [Text(Message(f"Left out {name}: ", reason)) for name, reason in skipped.items()]
     return [table, Text(verdict(results)), *reasons]
 
 

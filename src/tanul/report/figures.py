@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from tanul.report.spelling import spelled
+
 Entry = TypeVar("Entry")
 
 MOST_ROWS, MOST_COLUMNS = 8, 5
@@ -57,5 +59,5 @@ def shape(sizes: Sequence[int]) -> str:
 
 def printable(text: str, most: int = 10_000) -> str:
     """Text that cannot steer a terminal or break a line, cut to a length."""
-    text = "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in text)
+    text = "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in spelled(text))
     return text if len(text) <= most else f"{text[: most - 1]}…"

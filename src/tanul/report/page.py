@@ -10,6 +10,7 @@ from tanul.report import charts, diagrams, tiles
 from tanul.report.blocks import Chart, Document
 from tanul.report.figures import printable
 from tanul.report.notation import as_mathml
+from tanul.report.spelling import spelled
 from tanul.storage import replacing
 
 
@@ -31,6 +32,7 @@ def write_page(document: Document, whole: bool = True) -> str:
     environment = Environment(
         loader=PackageLoader("tanul.report", "templates"),
         autoescape=True,
+        finalize=spelled,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

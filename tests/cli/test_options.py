@@ -1,0 +1,58 @@
+"""A message names an option as Python spells it, or as the command line does."""
+
+import ast
+import inspect
+from pathlib import Path
+
+import pytest
+import typer
+
+import tanul
+from tanul.cli.app import app
+from tanul.cli.terminal import with_dashes
+from tanul.io.table import ReadingOptions
+from tanul.messages import Option
+from tanul.playground.server import serve
+
+SOURCE = Path(tanul.__file__).parent
+
+
+def nodes():
+    """All of the source outside the command line, where `Option` is Typer's."""
+    for path in SOURCE.rglob("*.py"):
+        if "cli" not in path.relative_to(SOURCE).parts:
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                yield path.relative_to(SOURCE).as_posix(), node
+
+
+def test_each_option_in_a_message_exists_at_both_doors():
+    functions = [tanul.train, tanul.compare, tanul.cluster, tanul.explain, serve]
+    functions += [tanul.Model.export, tanul.Model.predict_interval]
+    arguments = {name for one in functions for name in inspect.signature(one).parameters}
+    arguments |= set(ReadingOptions.__annotations__)
+    commands = typer.main.get_command(app).commands.values()
+    flags = {flag for command in commands for option in command.params for flag in option.opts}
+    named = {
+        (path, node.args[0].value)
+        for path, node in nodes()
+        if isinstance(node, ast.Call)
+        and getattr(node.func, "id", "") == "Option"
+        and isinstance(node.args[0], ast.Constant)
+    }
+    assert ("comparison/running.py", "sequence") in named
+    assert {use for use in named if use[1] not in arguments} == set()
+    assert {use for use in named if with_dashes(Option(use[1])) not in flags} == set()
+
+
+@pytest.mark.parametrize(
+    ("option", "in_python", "typed"),
+    [
+        (Option("date_order", "dmy"), "date_order='dmy'", "--date-order dmy"),
+        (Option("keep_case", True), "keep_case=True", "--keep-case"),
+        (Option("search", 1), "search=1", "--search 1"),
+        (Option("y"), "y=", "--labels"),
+        (Option("settings"), "settings=", "--setting"),
+    ],
+)
+def test_both_spellings(option, in_python, typed):
+    assert (str(option), with_dashes(option)) == (in_python, typed)
