@@ -1,8 +1,11 @@
 """Alters saved files at random, and keeps their checksums right, as a stranger could."""
 
-import numpy as np
+import hashlib
+import json
 
-from tanul.storage import read_file, write_file
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
 ODD = [None, True, -1, 0, 1, 2, 3, 10**5, 10**7, 10**9, 10**30, 10**400, 0.5, -1e300, float("nan")]
 ODD += [float("inf"), "", "x", "nan", "scramble", "maximum", "Count", "Delay", [], [0], [[]], {}]
@@ -47,13 +50,25 @@ def _alter_arrays(arrays, random):
     return f"{name!r}, way {how}"
 
 
+def _checksum(header, arrays):
+    digest = hashlib.sha256(json.dumps([header["kind"], header["description"]]).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
 def write_altered(source, target, seed):
-    """Writes the source with one change, and says which."""
-    kind, description, arrays = read_file(source)
+    """Writes the source with one change, and says which. It keeps its format version."""
+    with safe_open(source, framework="np") as file:
+        header = json.loads(file.metadata()["tanul"])
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     random = np.random.default_rng(seed)
     if arrays and random.random() < 0.15:
         change = _alter_arrays(arrays, random)
     else:
-        change = _alter_description(description, random)
-    write_file(target, kind, description, arrays)
+        change = _alter_description(header["description"], random)
+    header["sha256"] = _checksum(header, arrays)
+    dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    save_file(dense, target, {"tanul": json.dumps(header)})
     return change

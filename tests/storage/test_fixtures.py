@@ -1,4 +1,4 @@
-"""Files of format version 1, which every later release must read. They are never regenerated."""
+"""Files that every later release must read. They are never regenerated."""
 
 import json
 import shutil
@@ -6,12 +6,77 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from safetensors import safe_open
 
 import tanul
-from kept import CLASSES, FOLDER, SIGNALS, TABLE, X, fit_with, train_with
+from kept import CASES, FOLDER
+from kept.cases import assert_agrees, plain
+from kept.data import CLASSES, SIGNALS, TABLE, X, Y
 from mutating import write_altered
 
 pytestmark = pytest.mark.filterwarnings("ignore::tanul.DataWarning")
+STORED = {
+    listing.parent / name: answers
+    for listing in sorted(FOLDER.glob("version-*/answers.json"))
+    for name, answers in json.loads(listing.read_text(encoding="utf-8")).items()
+}
+
+
+def each_file(suffix, chosen=lambda case: True):
+    paths = [path for path in STORED if path.suffix == suffix and chosen(CASES[path.name])]
+    return pytest.mark.parametrize("path", paths, ids=[f"{p.parent.name}/{p.stem}" for p in paths])
+
+
+def test_each_case_has_a_file_and_each_file_has_answers_and_its_folders_version():
+    assert {path.name for path in STORED} == CASES.keys()
+    assert {path for path in FOLDER.glob("version-*/*") if path.suffix != ".json"} == STORED.keys()
+    for path in STORED:
+        with safe_open(path, framework="np") as file:
+            assert path.parent.name == f"version-{json.loads(file.metadata()['tanul'])['version']}"
+
+
+@each_file(".tanul")
+def test_a_file_gives_its_answers_also_once_it_is_saved_again(path, tmp_path):
+    loaded = tanul.load(path)
+    loaded.save(tmp_path / "again.tanul")
+    for each in (loaded, tanul.load(tmp_path / "again.tanul")):
+        assert_agrees(plain(CASES[path.name].ask(each)), STORED[path])
+
+
+@each_file(".checkpoint", lambda case: case.resumes)
+def test_a_checkpoint_resumes_and_ends_as_an_unbroken_run_did(path, tmp_path, capsys):
+    case, stored = CASES[path.name], STORED[path]
+    answers, epochs = case.watched(shutil.copy(path, tmp_path))
+    assert "Resuming from" in capsys.readouterr().err
+    if case.stop_at:
+        assert epochs[0] > 2 * stored["epochs at the first report"]
+    else:
+        assert not epochs
+    assert_agrees(answers, stored["unbroken"])
+
+
+@each_file(".checkpoint", lambda case: not case.resumes)
+def test_a_checkpoint_is_known_as_one(path):
+    with pytest.raises(tanul.TanulError, match="is the checkpoint of a training run"):
+        tanul.load(path)
+
+
+# The six files that lie in the folder itself are of version 1 too.
+
+
+def small_layers():
+    return [tanul.Dense(4, "tanh"), tanul.Dense(1)]
+
+
+def fit_with(checkpoint, callback=None):
+    net = tanul.Network(small_layers(), (2,))
+    options = {"batch_size": 16, "validation": (X[:8], Y[:8]), "callback": callback}
+    net.fit(X, Y, "mse", tanul.Adam(0.01), 6, checkpoint=checkpoint, **options)
+    return net
+
+
+def train_with(checkpoint, progress=None):
+    return tanul.train(X, Y, network=small_layers(), checkpoint=checkpoint, progress=progress)
 
 
 def assert_as_stored(name, answer):
@@ -52,21 +117,22 @@ def use_model(path):
     model.summary()
 
 
+# Some changes are harmless, such as another name or count. Of 40, so many may get through.
 USES = {
-    "network.tanul": use_network,
-    "table.tanul": use_model,
-    "classic.tanul": use_model,
-    "clusters.tanul": use_model,
-    "fit.checkpoint": fit_with,
+    "network.tanul": (use_network, 6, 10),
+    "table.tanul": (use_model, 5, 9),
+    "classic.tanul": (use_model, 4, 7),
+    "clusters.tanul": (use_model, 3, 6),
+    "fit.checkpoint": (fit_with, 4, 8),
 }
 
 
 @pytest.mark.parametrize("name", USES)
 def test_an_altered_file_works_or_is_refused(name, tmp_path):
-    worked = 0
+    (use, fewest, most), worked = USES[name], 0
     for seed in range(40):
         print(write_altered(FOLDER / name, tmp_path / name, seed))
         with suppress(tanul.TanulError):
-            USES[name](tmp_path / name)
+            use(tmp_path / name)
             worked += 1
-    assert 0 < worked < 40
+    assert fewest <= worked <= most
