@@ -44,6 +44,16 @@ def test_each_option_in_a_message_exists_at_both_doors():
     assert {use for use in named if with_dashes(Option(use[1])) not in flags} == set()
 
 
+@pytest.mark.parametrize("name", ["train", "compare", "cluster", "explain"])
+def test_each_option_is_passed_on_by_its_name_or_used_by_the_command(name):
+    module = ast.parse((SOURCE / "cli" / "commands" / f"{name}.py").read_text(encoding="utf-8"))
+    command = module.body[-1]
+    used = {node.id for line in command.body for node in ast.walk(line) if type(node) is ast.Name}
+    unused = {argument.arg for argument in command.args.args} - used
+    assert "drop" in unused
+    assert unused <= set(inspect.getfullargspec(getattr(tanul, name)).kwonlyargs)
+
+
 @pytest.mark.parametrize(
     ("option", "in_python", "typed"),
     [

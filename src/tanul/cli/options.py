@@ -7,7 +7,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from tanul.errors import TanulError
 
@@ -83,6 +83,13 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
         )
     run.__dict__["__signature__"] = inspect.Signature(list(own.values()))
     return run
+
+
+def passed_on(context: Context, function: Callable[..., Any]) -> dict[str, Any]:
+    """The command's options that `function` takes as keywords of the same name."""
+    parameters = inspect.signature(function).parameters.values()
+    keywords = {one.name for one in parameters if one.kind is one.KEYWORD_ONLY}
+    return {name: value for name, value in context.params.items() if name in keywords}
 
 
 def method_settings(pairs: Sequence[str]) -> dict[str, object]:

@@ -3,24 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
-from tanul.cli import terminal
-from tanul.cli.options import (
-    Drop,
-    HowToRead,
-    Json,
-    Keep,
-    KeepCase,
-    Seed,
-    TableFile,
-    reads_files,
-)
+from tanul.cli import options, terminal
 
 
-@reads_files
+@options.reads_files
 def cluster(
-    file: TableFile,
+    context: Context,
+    file: options.TableFile,
     groups: Annotated[
         int | None, Option(metavar="N", help="How many to find. [default: the best of 2 to 10]")
     ] = None,
@@ -33,13 +24,13 @@ def cluster(
     report: Annotated[
         Path | None, Option(metavar="PAGE.html", help="Write a page that draws the groups.")
     ] = None,
-    drop: Drop = None,
-    keep: Keep = None,
-    keep_case: KeepCase = False,
-    seed: Seed = 0,
-    json: Json = False,
+    drop: options.Drop = None,
+    keep: options.Keep = None,
+    keep_case: options.KeepCase = False,
+    seed: options.Seed = 0,
+    json: options.Json = False,
     *,
-    reading: HowToRead,
+    reading: options.HowToRead,
 ) -> None:
     """Find groups of like rows without labels, and save them."""
     from tanul import clustering
@@ -49,17 +40,8 @@ def cluster(
     if report:
         files.check_page_output(report, inputs=[file, output])
     with terminal.steps_bar() as progress:
-        found = clustering.cluster(
-            file,
-            groups=groups,
-            method=method,
-            drop=drop or (),
-            keep=keep or (),
-            keep_case=keep_case,
-            seed=seed,
-            progress=progress,
-            **reading,
-        )
+        same = options.passed_on(context, clustering.cluster)
+        found = clustering.cluster(file, progress=progress, **same, **reading)
     with files.announced(output):
         found.save(output)
         results.show(found, output, json)

@@ -3,36 +3,19 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
-from tanul.cli import terminal
-from tanul.cli.options import (
-    METHODS,
-    Bands,
-    DataFile,
-    Drop,
-    Group,
-    HowToRead,
-    Json,
-    Keep,
-    KeepCase,
-    Kind,
-    Labels,
-    Seed,
-    SequenceName,
-    Target,
-    Task,
-    reads_files,
-)
+from tanul.cli import options, terminal
 
 
-@reads_files
+@options.reads_files
 def compare(
-    file: DataFile,
-    target: Target = None,
+    context: Context,
+    file: options.DataFile,
+    target: options.Target = None,
     method: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help=f"Only this one of: {METHODS}. Repeatable."),
+        Option(metavar="NAME", help=f"Only this one of: {options.METHODS}. Repeatable."),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="MODEL", help="Save the winner here.")
@@ -43,22 +26,22 @@ def compare(
     time_limit: Annotated[
         float, Option(metavar="SECONDS", help="Leave out a method that would take longer.")
     ] = 300,
-    task: Task = None,
-    bands: Bands = None,
-    drop: Drop = None,
-    keep: Keep = None,
-    keep_case: KeepCase = False,
-    group: Group = None,
-    labels: Labels = None,
-    kind: Kind = None,
-    sequence: SequenceName = None,
+    task: options.Task = None,
+    bands: options.Bands = None,
+    drop: options.Drop = None,
+    keep: options.Keep = None,
+    keep_case: options.KeepCase = False,
+    group: options.Group = None,
+    labels: options.Labels = None,
+    kind: options.Kind = None,
+    sequence: options.SequenceName = None,
     time: Annotated[
         str | None, Option(metavar="COLUMN", help="Orders the steps of each sequence.")
     ] = None,
-    seed: Seed = 0,
-    json: Json = False,
+    seed: options.Seed = 0,
+    json: options.Json = False,
     *,
-    reading: HowToRead,
+    reading: options.HowToRead,
 ) -> None:
     """Test every method on the same folds, and rank them."""
     from tanul import comparison as comparing
@@ -69,12 +52,10 @@ def compare(
     if report:
         files.check_page_output(report, inputs=[file, output or file])
     with terminal.steps_bar() as progress:
+        same = options.passed_on(context, comparing.compare)
         comparison = comparing.compare(
-            file, labels, target=target or (), methods=method or (), time_limit=time_limit,
-            task=task, bands=bands, drop=drop or (), keep=keep or (), keep_case=keep_case,
-            group=group, kind=kind, sequence=sequence, time=time, seed=seed, progress=progress,
-            **reading,
-        )  # fmt: skip
+            file, labels, methods=method, progress=progress, **same, **reading
+        )
     results.show(comparison, output if comparison.winner else None, json)
     if report:
         with files.announced(report):

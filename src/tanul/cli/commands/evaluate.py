@@ -1,28 +1,18 @@
 """`tanul evaluate`: measure a saved model on rows that hold the target."""
 
-from tanul.cli import terminal
-from tanul.cli.options import (
-    Backend,
-    DataFile,
-    HowToRead,
-    Json,
-    Labels,
-    ModelFile,
-    Report,
-    reads_files,
-)
+from tanul.cli import options, terminal
 
 
-@reads_files
+@options.reads_files
 def evaluate(
-    model: ModelFile,
-    file: DataFile,
-    labels: Labels = None,
-    report: Report = None,
-    backend: Backend = "native",
-    json: Json = False,
+    model: options.ModelFile,
+    file: options.DataFile,
+    labels: options.Labels = None,
+    report: options.Report = None,
+    backend: options.Backend = "native",
+    json: options.Json = False,
     *,
-    reading: HowToRead,
+    reading: options.HowToRead,
 ) -> None:
     """Measure a model's error on data that hold the target."""
     from tanul.cli import files, results

@@ -3,21 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from tanul.cli import terminal
-from tanul.cli.options import (
-    Bands,
-    Drop,
-    HowToRead,
-    Json,
-    Task,
-    reads_files,
-)
+from tanul.cli import options, terminal
 
 
-@reads_files
+@options.reads_files
 def explain(
+    context: Context,
     subject: Annotated[
         Path | None,
         Argument(metavar="[FILE|MODEL]", help="A table, or a model. [default: the course]"),
@@ -37,13 +30,13 @@ def explain(
         int | None, Option(metavar="N", help="Which of ROWS to follow through MODEL, from 1.")
     ] = None,
     lang: Annotated[str, Option(metavar="en|hu", help="English or Hungarian.")] = "en",
-    task: Task = None,
-    bands: Bands = None,
-    drop: Drop = None,
+    task: options.Task = None,
+    bands: options.Bands = None,
+    drop: options.Drop = None,
     seed: Annotated[int | None, Option(metavar="N", help="Draw other starting weights.")] = None,
-    json: Json = False,
+    json: options.Json = False,
     *,
-    reading: HowToRead,
+    reading: options.HowToRead,
 ) -> None:
     """Show how a network works, step by step, with real numbers."""
     from tanul.cli import files
@@ -51,18 +44,8 @@ def explain(
 
     if output:
         files.check_page_output(output, inputs=[path for path in (subject, rows) if path])
-    explanation = lesson.explain(
-        subject,
-        rows,
-        target=target or (),
-        row=row,
-        lang=lang,
-        task=task,
-        bands=bands,
-        drop=drop or (),
-        seed=seed,
-        **reading,
-    )
+    same = options.passed_on(context, lesson.explain)
+    explanation = lesson.explain(subject, rows, **same, **reading)
     if output:
         with files.announced(output):
             explanation.save(output)

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
-from tanul.cli.options import ModelFile
+from tanul.cli import options
 from tanul.errors import TanulError
 
 
 def export(
-    model: ModelFile,
+    model: options.ModelFile,
     output: Annotated[
         Path, Option("--output", "-o", help="A .onnx file, or a .c file, which gets a .h too.")
     ],

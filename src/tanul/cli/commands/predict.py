@@ -6,22 +6,14 @@ from typing import Annotated
 
 from typer import Option
 
-from tanul.cli import terminal
-from tanul.cli.options import (
-    Backend,
-    DataFile,
-    HowToRead,
-    Json,
-    ModelFile,
-    reads_files,
-)
+from tanul.cli import options, terminal
 from tanul.errors import TanulError
 
 
-@reads_files
+@options.reads_files
 def predict(
-    model: ModelFile,
-    file: DataFile,
+    model: options.ModelFile,
+    file: options.DataFile,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="A .csv, .tsv or .xlsx file. [default: the screen]"),
@@ -38,10 +30,10 @@ def predict(
     save_adapted: Annotated[
         Path | None, Option(metavar="MODEL", help="Where to keep what --adapt has learned.")
     ] = None,
-    backend: Backend = "native",
-    json: Json = False,
+    backend: options.Backend = "native",
+    json: options.Json = False,
     *,
-    reading: HowToRead,
+    reading: options.HowToRead,
 ) -> None:
     """Write a table's rows, or the samples' names, with a column of predictions.
 

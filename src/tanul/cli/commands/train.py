@@ -3,38 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Option
+from typer import Context, Exit, Option
 
-from tanul.cli import terminal
-from tanul.cli.options import (
-    METHODS,
-    Backend,
-    Bands,
-    DataFile,
-    Drop,
-    Group,
-    HowToRead,
-    Json,
-    Keep,
-    KeepCase,
-    Kind,
-    Labels,
-    Report,
-    Seed,
-    SequenceName,
-    Target,
-    Task,
-    method_settings,
-    reads_files,
-)
+from tanul.cli import options, terminal
 
 
-@reads_files
+@options.reads_files
 def train(
-    file: DataFile,
-    target: Target = None,
-    method: Annotated[str, Option(metavar="NAME", help=f"One of: {METHODS}.")] = "network",
+    context: Context,
+    file: options.DataFile,
+    target: options.Target = None,
+    method: Annotated[str, Option(metavar="NAME", help=f"One of: {options.METHODS}.")] = "network",
     setting: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUE", help="Of the method, like metric=manhattan. Repeatable."),
@@ -42,12 +21,12 @@ def train(
     output: Annotated[
         Path | None, Option("--output", "-o", help="Where to save. [default: NAME.tanul]")
     ] = None,
-    report: Report = None,
-    task: Task = None,
-    bands: Bands = None,
-    drop: Drop = None,
-    keep: Keep = None,
-    keep_case: KeepCase = False,
+    report: options.Report = None,
+    task: options.Task = None,
+    bands: options.Bands = None,
+    drop: options.Drop = None,
+    keep: options.Keep = None,
+    keep_case: options.KeepCase = False,
     effort: Annotated[
         str, Option(metavar="quick|normal|thorough", help="Trades time for error on a table.")
     ] = "normal",
@@ -60,13 +39,13 @@ def train(
     distributed: Annotated[
         bool, Option("--distributed", help="Train together with the other ranks of mpiexec.")
     ] = False,
-    group: Group = None,
+    group: options.Group = None,
     class_weight: Annotated[
         str | None, Option(metavar="balanced", help="Let rare classes count as much as others.")
     ] = None,
-    labels: Labels = None,
-    kind: Kind = None,
-    sequence: SequenceName = None,
+    labels: options.Labels = None,
+    kind: options.Kind = None,
+    sequence: options.SequenceName = None,
     time: Annotated[
         str | None, Option(metavar="COLUMN", help="Orders the rows; the latest ones are the test.")
     ] = None,
@@ -76,11 +55,11 @@ def train(
     window: Annotated[
         int | None, Option(metavar="N", help="How many past rows a forecast sees.")
     ] = None,
-    seed: Seed = 0,
-    backend: Backend = "native",
-    json: Json = False,
+    seed: options.Seed = 0,
+    backend: options.Backend = "native",
+    json: options.Json = False,
     *,
-    reading: HowToRead,
+    reading: options.HowToRead,
 ) -> None:
     """Train a network or another method, test it, and save it."""
     from tanul import model
@@ -96,33 +75,9 @@ def train(
             files.check_training_outputs(output, report, checkpoint, inputs)
     resumable = terminal.resumable(checkpoint if is_first else None)
     with job.told_once(ranks), resumable, terminal.progress_bar() as progress:
-        trained = model.train(
-            file,
-            labels,
-            target=target or (),
-            method=method,
-            settings=method_settings(setting or ()),
-            task=task,
-            bands=bands,
-            drop=drop or (),
-            keep=keep or (),
-            keep_case=keep_case,
-            effort=effort,
-            search=search,
-            checkpoint=checkpoint,
-            distributed=distributed,
-            group=group,
-            class_weight=class_weight,
-            kind=kind,
-            sequence=sequence,
-            time=time,
-            forecast=forecast,
-            window=window,
-            seed=seed,
-            backend=backend,
-            progress=progress,
-            **reading,
-        )
+        settings = options.method_settings(setting or ())
+        same = options.passed_on(context, model.train)
+        trained = model.train(file, labels, settings=settings, progress=progress, **same, **reading)
     if not is_first or output is None:
         return
     saved = files.saved(output)
@@ -130,7 +85,7 @@ def train(
     terminal.show(results.training(trained, output) if json else f"{trained.summary()}\n\n{saved}")
     if trained.run.interrupted:
         terminal.tell_how_to_resume(checkpoint)
-        raise typer.Exit(terminal.INTERRUPTED)
+        raise Exit(terminal.INTERRUPTED)
     if report:
         with files.announced(report):
             trained.report(report)
