@@ -66,6 +66,20 @@ def test_json_is_alone_on_standard_output(tanul):
     assert (result["model"], result["left_out"]) == ("m.tanul", {"size": "dropped as asked"})
     assert result["scores"]["rows"] == result["test_rows"] > 0
     assert "Error" not in err
+    assert " ".join(result) == (
+        "model method task targets classes inputs input_shape training_rows validation_rows "
+        "test_rows refit_rows members cross_validated batch_size left_out epochs kept_epoch "
+        "interrupted scores misses notes class_weights"
+    )
+
+
+@pytest.mark.parametrize("command", ["train --method linear", "compare --method linear"])
+def test_a_note_names_its_option_with_dashes_wherever_it_is_shown(tanul, command):
+    pl.DataFrame({"x": np.arange(60) / 7, "y": np.arange(60) % 3}).write_csv("a.csv")
+    _, out, err = tanul(f"{command} a.csv -t y --json --report page.html")
+    assert "--task regression" in err and "--task regression" in json.loads(out)["notes"][0]
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert ("--task regression" in page, "task=" in page) == (command.startswith("train"), False)
 
 
 def test_predict_returns_every_row_in_order(trained):

@@ -10,7 +10,8 @@ import polars as pl
 import pytest
 
 import tanul
-from tanul.model.judging import confusion, importance
+from tanul.inspection import confusion
+from tanul.model import importance
 
 PLANTED = 17  # the row, from 0, whose target is a mistake
 
@@ -94,7 +95,16 @@ def test_a_page_has_every_part_and_fetches_nothing(model, tmp_path):
     assert ">2025<" in dates
 
 
-def test_the_worst_row_is_named_by_its_place_in_the_table(model, table, tmp_path):
+def test_the_summary_keeps_its_cells_and_spells_options_for_python(train, tmp_path):
+    rows = pl.DataFrame({"x": np.arange(60) / 7, "two  spaces": np.arange(60) % 3})
+    model = train(rows, target="two  spaces", effort="quick").partial_fit(rows[:1])
+    page = page_of(model, tmp_path, rows)
+    assert "task='regression'" in unescape(page)
+    assert "<p>These errors are from before it adapted" in page
+    assert {len(row) for row in cells(page, "Summary")[-6:]} == {3}
+
+
+def test_the_worst_row_is_named_by_its_number_in_the_table(model, table, tmp_path):
     prices = table["price"].clone().scatter(PLANTED, 9000).scatter(3, None)
     with pytest.warns(tanul.DataWarning, match="Left out 1 row"):
         page = page_of(model, tmp_path, table.with_columns(prices))

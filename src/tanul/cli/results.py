@@ -1,6 +1,5 @@
 """What the commands print."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,8 @@ from tanul.errors import TanulError
 from tanul.model import Model
 from tanul.model.outputs import unwrapped
 from tanul.model.schemas.columns import ColumnSchema
-from tanul.model.summary import describe_scores
+from tanul.model.summary import score_tables, scores_text
+from tanul.storage.records import to_record
 from tanul.typing import Floats
 
 
@@ -28,14 +28,16 @@ def training(model: Model, path: Path) -> dict[str, Any]:
         "classes": model.classes_.tolist() if model.task == "classification" else None,
         "inputs": {one.column.name: one.column.kind for one in inputs},
         "input_shape": model.schema.shape,
-        **asdict(model.run),
+        **to_record(model.run),  # whose keys stay the same, whatever the fields are called
+        "notes": model.run.notes,
         "scores": unwrapped(model.run.scores),
     }
 
 
 def evaluation(model: Model, scores: dict[str, Any]) -> str:
     names = model.schema.target_names
-    return describe_scores(model.schema, {names[0]: scores} if len(names) == 1 else scores)
+    by_target = {names[0]: scores} if len(names) == 1 else scores
+    return scores_text(score_tables(model.schema, by_target))
 
 
 def show(result: Clusters | Comparison, saved: Path | None, json: bool) -> None:

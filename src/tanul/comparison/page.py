@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tanul.comparison.folds import Material
 from tanul.comparison.ranking import Trial
 from tanul.comparison.regions import decision_regions
-from tanul.model.judging.confusion import about_confusion, confusion_table
+from tanul.inspection.confusion import about_confusion, confusion_table
 from tanul.preprocessing.targets import Classes
 from tanul.report.blocks import Chart, Document, Item, Line, Section, Text
 from tanul.report.figures import printable

@@ -10,9 +10,9 @@ import polars as pl
 from tanul.comparison.contenders import learn
 from tanul.comparison.folds import Material
 from tanul.errors import TanulError
+from tanul.inspection.confusion import MOST_CLASSES
 from tanul.io.table import Reading, Table
 from tanul.model import outputs
-from tanul.model.judging.confusion import MOST_CLASSES
 from tanul.model.methods import CONTENDERS
 from tanul.model.preparing import Prepared
 from tanul.model.schemas.table import TableSchema

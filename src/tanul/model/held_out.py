@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tanul.inspection.intervals import sorted_residuals
 from tanul.model import outputs
-from tanul.model.run import MOST_MISSES, Scores
+from tanul.model.run import Scores
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes, Target
 from tanul.typing import Floats, Indices
@@ -75,12 +76,8 @@ class HeldOut:
 
     def misses(self) -> list[list[float]]:
         """For each quantity, the sizes of its errors in rising order, evenly thinned if many."""
-        if isinstance(self.target, Classes):
-            return []
-        sizes, count = np.sort(np.abs(self.predicted - self.truth), axis=0), len(self.truth)
-        kept = min(count, MOST_MISSES)
-        ranks = -(-np.arange(1, kept + 1) * (count + 1) // (kept + 1))
-        return list(sizes[np.minimum(ranks, count) - 1].T.tolist())
+        is_class = isinstance(self.target, Classes)
+        return [] if is_class else sorted_residuals(self.predicted, self.truth)
 
 
 # Each score as a mean of the samples' losses, and back.

@@ -1,6 +1,5 @@
 """A trained network, or the rule of another method, together with the way its rows are read."""
 
-import math
 import os
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -10,20 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tanul import storage
-from tanul.checks import number
 from tanul.classic.markov import Chains
 from tanul.errors import TanulError, warn
+from tanul.inspection.intervals import conformal_margins
 from tanul.io.table import Reading, ReadingOptions
 from tanul.messages import quoted
-from tanul.model import methods, outputs
+from tanul.model import importance, methods, outputs, page
 from tanul.model.adapting import Adapted, Learner
 from tanul.model.arguments import reading_of
 from tanul.model.held_out import HeldOut
-from tanul.model.judging import importance, reporting
 from tanul.model.rows import labelled, samples_of
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
-from tanul.model.summary import describe
+from tanul.model.summary import Summary, summarise
 from tanul.network import Network
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes
@@ -151,17 +149,7 @@ class Model:
         """For each target, the error that this share of new samples stays within."""
         if self.schema.has_classes:
             raise TanulError("Intervals are for regression. For classes, ask for probabilities.")
-        if not number("coverage", coverage, below=1) > 0:
-            raise TanulError("coverage is a share above 0, such as 0.9.")
-        # A new error is equally likely to fall into each of the n + 1 gaps among n known ones.
-        known = min(map(len, self.run.misses), default=0)
-        rank = math.ceil(round((known + 1) * coverage, 9))
-        if rank > known or len(self.run.misses) != self.schema.target.width:
-            raise TanulError(
-                f"The model knows {known} errors on held-out rows, which vouch for a coverage of "
-                f"at most {known / (known + 1):.3g}."
-            )
-        return np.array([sizes[rank - 1] for sizes in self.run.misses])
+        return conformal_margins(self.run.misses, self.schema.target.width, coverage)
 
     def evaluate(
         self,
@@ -216,7 +204,9 @@ class Model:
 
         It is measured on the rows held out in training, or on `rows`, given as for `evaluate`.
         """
-        return importance.importance(self.schema, self._rows_to_judge(rows, y, reading_of(reading)))
+        return importance.importance(
+            self.schema, self._rows_to_inspect(rows, y, reading_of(reading))
+        )
 
     def report(
         self,
@@ -230,12 +220,11 @@ class Model:
         """Write one HTML page on how the model does, on the held-out rows or on `rows`."""
         from tanul.report.page import save_page  # Matplotlib takes long to import
 
-        judged = self._rows_to_judge(rows, y, reading_of(reading), lengths)
-        own = self.predictor, self.schema, self.run, self.summary()
-        page = reporting.report(*own, judged, rows is not None)
-        save_page(page, path)
+        tested = self._rows_to_inspect(rows, y, reading_of(reading), lengths)
+        own = self.schema, self.run, self.history, self._summary()
+        save_page(page.document(*own, tested, is_given=rows is not None), path)
 
-    def _rows_to_judge(
+    def _rows_to_inspect(
         self, rows: object, y: object, reading: Reading, lengths: ArrayLike | None = None
     ) -> HeldOut:
         if rows is not None:
@@ -285,7 +274,10 @@ class Model:
 
     def summary(self) -> str:
         """What was used and left out, and the error on rows that took no part in training."""
-        return describe(self.schema, self.run, self.predictor, self.adapted)
+        return self._summary().text()
+
+    def _summary(self) -> Summary:
+        return summarise(self.schema, self.run, self.predictor, self.adapted)
 
     def export(self, path: str | os.PathLike[str], *, main: bool = False) -> None:
         """Write the model, with its preprocessing, as ONNX (.onnx) or as C (.c, and its .h).

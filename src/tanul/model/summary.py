@@ -1,21 +1,58 @@
-"""A model and its scores in plain words."""
+"""A model and its scores in plain words: as data, and from that as text or part of a page."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from tanul.classic.rule import Rule
-from tanul.messages import counted, quoted
+from tanul.messages import Message, counted, quoted
 from tanul.model.adapting import Adapted
 from tanul.model.run import Run, Scores
 from tanul.model.schemas.base import Schema
 from tanul.network import Network
 from tanul.preprocessing.bands import BandColumn
 from tanul.preprocessing.targets import Classes
+from tanul.report.blocks import Item, Section, Table, Text
+from tanul.report.spelling import spelled
 
-FEW_ROWS = 30
+FEW_ROWS, MOST_NOTES, MOST_TABLES = 30, 20, 12
+Fact = tuple[str, str]  # a title, and what it says
 
 
-def describe(schema: Schema, run: Run, predictor: Network | Rule, adapted: Adapted) -> str:
+@dataclass(frozen=True)
+class Summary:
     """What was used and left out, and the error on the test rows."""
+
+    facts: list[Fact]
+    scores: list[Table]  # one for each target
+    remarks: list[str]  # on the scores, or on why there are none
+
+    def text(self) -> str:
+        facts = "\n".join(f"{title:<11} {spelled(text)}" for title, text in self.facts)
+        below = [scores_text(self.scores), *map(spelled, self.remarks)]
+        return f"{facts}\n\n" + "\n".join(filter(None, below))
+
+    def section(self, notes: list[Message], more_scores: list[Table]) -> Section:
+        lines = [*map(list, self.facts), *(["Note", note] for note in notes[:MOST_NOTES])]
+        scores: list[Item] = [*self.scores[:MOST_TABLES], *map(Text, self.remarks)]
+        scores += more_scores[:MOST_TABLES]
+        return Section("Summary", [Table([], lines, words=2, wraps=True), scores])
+
+
+def summarise(schema: Schema, run: Run, predictor: Network | Rule, adapted: Adapted) -> Summary:
+    which = "that took no part in training"
+    if run.refit_rows:
+        which = f"that the first {_noun(predictor)} had not seen"
+    if run.cross_validated:
+        which = "by members that had not seen them"
+    facts = _data_facts(schema, run) + _training_facts(schema, run, predictor)
+    if adapted.learned or adapted.refused:
+        since = f"learned from {counted(adapted.learned, schema.sample)} since training"
+        facts.append(("Adapted", f"{since}, and passed over {adapted.refused:,}"))
+    scores = score_tables(schema, run.scores, f" {which}")
+    return Summary(facts, scores, _remarks(schema, run, adapted))
+
+
+def _data_facts(schema: Schema, run: Run) -> list[Fact]:
     target = schema.target
     task = f"classes {quoted(target.labels)}" if isinstance(target, Classes) else "regression"
     lines = [("Target", f"{quoted(schema.target_names)}: {task}")]
@@ -26,27 +63,10 @@ def describe(schema: Schema, run: Run, predictor: Network | Rule, adapted: Adapt
     for reason in dict.fromkeys(run.left_out.values()):
         names = [name for name, why in run.left_out.items() if why == reason]
         lines.append(("Left out", f"{quoted(names, most=12)}: {reason}"))
-    lines += _training_facts(schema, run, predictor)
-    if adapted.learned or adapted.refused:
-        since = f"learned from {counted(adapted.learned, schema.sample)} since training"
-        lines.append(("Adapted", f"{since}, and passed over {adapted.refused:,}"))
-    facts = "\n".join(f"{title:<11} {text}" for title, text in lines)
-    which = "that took no part in training"
-    if run.refit_rows:
-        which = f"that the first {_noun(predictor)} had not seen"
-    if run.cross_validated:
-        which = "by members that had not seen them"
-    tested = describe_scores(schema, run.scores, f" {which}")
-    if tested and adapted.learned:
-        stale = "These errors" if schema.has_classes else "These errors, and the intervals,"
-        tested += f"\n{stale} are from before it adapted. Evaluate it on new {schema.sample}s."
-    untested = "There were too few rows to set any aside and test, or no test was asked for."
-    if run.interrupted:
-        untested = "Training was interrupted, and the error was not measured."
-    return f"{facts}\n\n{tested or untested}"
+    return lines
 
 
-def _training_facts(schema: Schema, run: Run, predictor: Network | Rule) -> list[tuple[str, str]]:
+def _training_facts(schema: Schema, run: Run, predictor: Network | Rule) -> list[Fact]:
     choosing = f"{run.validation_rows:,} to choose the epoch, " if run.validation_rows else ""
     rows = f"{run.training_rows:,} to train, {choosing}{run.test_rows:,} to test"
     if run.cross_validated:
@@ -72,29 +92,48 @@ def _noun(predictor: Network | Rule) -> str:
     return "network" if isinstance(predictor, Network) else "model"
 
 
-def describe_scores(schema: Schema, scores: dict[str, Scores], which: str = "") -> str:
+def _remarks(schema: Schema, run: Run, adapted: Adapted) -> list[str]:
+    if not run.scores and run.interrupted:
+        return ["Training was interrupted, and the error was not measured."]
+    if not run.scores:
+        return ["There were too few rows to set any aside and test, or no test was asked for."]
+    if not adapted.learned:
+        return []
+    stale = "These errors" if schema.has_classes else "These errors, and the intervals,"
+    return [f"{stale} are from before it adapted. Evaluate it on new {schema.sample}s."]
+
+
+def score_tables(schema: Schema, scores: dict[str, Scores], which: str = "") -> list[Table]:
     """For each target, the model's errors above those of guessing."""
-    return "\n\n".join(_score_table(schema, name, one, which) for name, one in scores.items())
+    return [_score_table(schema, name, one, which) for name, one in scores.items()]
 
 
-def _score_table(schema: Schema, name: str, scores: Scores, which: str) -> str:
+def _score_table(schema: Schema, name: str, scores: Scores, which: str) -> Table:
     if "accuracy" in scores:
         guess, titles = "the commonest class", {"accuracy": "accuracy", "log_loss": "log loss"}
     else:
         guess, titles = "the mean", {"rmse": "RMSE", "mae": "mean error"}
     titles = {key: title for key, title in titles.items() if key in scores}
-    table = {
-        "": list(titles.values()),
-        "this model": [_number(key, scores[key]) for key in titles],
-        schema.guess or f"guessing {guess}": [
-            _number(key, scores[f"baseline_{key}"]) for key in titles
-        ],
-    }
+    rows = [
+        [who, *(_number(key, scores[prefix + key]) for key in titles)]
+        for who, prefix in (("this model", ""), (schema.guess or f"guessing {guess}", "baseline_"))
+    ]
     rough = " (so few that this is rough)" if scores["rows"] < FEW_ROWS else ""
     count = counted(int(scores["rows"]), schema.sample)
-    lines = [f"Predicting {name!r} for {count}{which}{rough}:"]
-    lines += [f"  {who:<29}" + "".join(f"{c:>12}" for c in cells) for who, cells in table.items()]
-    return "\n".join(lines)
+    caption = f"Predicting {name!r} for {count}{which}{rough}:"
+    return Table(["", *titles.values()], rows, caption, words=1)
+
+
+def scores_text(tables: list[Table]) -> str:
+    """The columns have fixed widths, so that the tables of several targets line up."""
+
+    def line(who: str, *cells: str) -> str:
+        return f"\n  {who:<29}" + "".join(f"{cell:>12}" for cell in cells)
+
+    return "\n\n".join(
+        table.caption + "".join(line(*row) for row in (table.headings, *table.rows))
+        for table in tables
+    )
 
 
 def _number(key: str, value: float) -> str:

@@ -1,4 +1,4 @@
-"""Which classes are taken for which."""
+"""The confusion matrix: which classes are taken for which."""
 
 from collections.abc import Sequence
 
@@ -11,15 +11,22 @@ from tanul.typing import Indices
 MOST_CLASSES = 12
 
 
-def confusion_table(truth: Indices, said: Indices, labels: Sequence[str], caption: str) -> Table:
-    """A row for each actual class and a column for each predicted one."""
-    sizes = np.bincount(truth[truth >= 0], minlength=len(labels))
+def confusion_matrix(truth: Indices, predicted: Indices, classes: int) -> tuple[Indices, Indices]:
+    """The commonest classes, and the counts: a row for each actual class, and a column for each
+    predicted one. The last of each is for all other classes, and for −1, which is none."""
+    sizes = np.bincount(truth[truth >= 0], minlength=classes)
     shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES])
-    # The rarer classes share the last place with those that training never saw, which are −1.
-    place = np.full(len(labels) + 1, len(shown))
-    place[shown] = np.arange(len(shown))
+    index = np.full(classes + 1, len(shown))
+    index[shown] = np.arange(len(shown))
     counts = np.zeros((len(shown) + 1, len(shown) + 1), np.int64)
-    np.add.at(counts, (place[truth], place[said]), 1)
+    np.add.at(counts, (index[truth], index[predicted]), 1)
+    return shown, counts
+
+
+def confusion_table(
+    truth: Indices, predicted: Indices, labels: Sequence[str], caption: str
+) -> Table:
+    shown, counts = confusion_matrix(truth, predicted, len(labels))
     names = [printable(labels[k], 24) for k in shown]
     names += ["all others"] if counts[-1].any() or counts[:, -1].any() else []
     counts = counts[: len(names), : len(names)]

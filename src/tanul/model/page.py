@@ -1,20 +1,17 @@
 """The page that `Model.report` writes. Each function gives one section, or a part of one."""
 
-import re
-
 import numpy as np
 import polars as pl
 
-from tanul.messages import Message, counted, quoted
+from tanul.inspection.confusion import about_confusion, confusion_table
+from tanul.messages import counted, quoted
 from tanul.model import outputs
 from tanul.model.held_out import HeldOut
-from tanul.model.judging.confusion import about_confusion, confusion_table
-from tanul.model.judging.importance import Effect, at_most, effect, importance
+from tanul.model.importance import Effect, at_most, effect, importance
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
 from tanul.model.schemas.table import TableSchema
-from tanul.model.summary import describe_scores
-from tanul.network import Network
+from tanul.model.summary import Summary, score_tables
 from tanul.preprocessing.scaling import Scaler
 from tanul.preprocessing.targets import Classes
 from tanul.report.blocks import Block, Chart, Document, Item, Line, Section, Table, Text
@@ -23,32 +20,22 @@ from tanul.training import History
 from tanul.typing import Floats, Indices
 
 MOST_ANSWERS = 2_000_000  # samples × targets or classes
-MOST_DOTS, MOST_TARGETS, MOST_COLUMNS, MOST_NOTES = 1500, 6, 24, 20
+MOST_DOTS, MOST_TARGETS, MOST_COLUMNS = 1500, 6, 24
 WORST_ROWS, COLUMNS_OF_WORST, LINES_OF_EFFECT = 10, 4, 3
 
 
-def report(
-    predictor: outputs.Predictor,
-    schema: Schema,
-    run: Run,
-    summary: str,
-    all_rows: HeldOut,
-    given: bool,
+def document(
+    schema: Schema, run: Run, history: History, summary: Summary, all_rows: HeldOut, is_given: bool
 ) -> Document:
-    """`given` tells whether the rows are the user's, and not those held out in training."""
+    """`is_given` tells whether the rows are the user's, and not those held out in training."""
     rows = at_most(all_rows, MOST_ANSWERS // schema.target.width)
     count = counted(len(rows.truth), schema.sample)
     count += "" if rows is all_rows else f", drawn at random from {len(all_rows.truth):,}"
-    source = "the data given" if given else "data held out in training"
-    if given:
-        scores = outputs.score(
-            rows.target, rows.predicted, rows.truth, rows.samples.guess, predictor
-        )
-        summary += "\n\n" + describe_scores(schema, scores, " of the data given")
-
-    sections = [_summary(summary, run.notes)]
-    if isinstance(predictor, Network) and predictor.history.loss:
-        sections.append(_curves(predictor.history, schema, run))
+    source = "the data given" if is_given else "data held out in training"
+    new_scores = score_tables(schema, rows.scores(), " of the data given") if is_given else []
+    sections = [summary.section(run.notes, new_scores)]
+    if history.loss:
+        sections.append(_curves(history, schema, run))
     sections.append(_confusion(rows) if schema.has_classes else _against_actual(schema, rows))
     leading: list[int] = []
     if isinstance(schema, TableSchema) and len(rows.truth) > 1:
@@ -58,18 +45,6 @@ def report(
     sections.append(_worst(schema, rows, leading[:COLUMNS_OF_WORST]))
     title = f"Predicting {quoted(schema.target_names, most=3)}"
     return Document(title, f"How the model does on {source}: {count}.", sections)
-
-
-def _summary(text: str, notes: list[Message]) -> Section:
-    """The terminal's summary, with its aligned lines as tables that fit a narrow screen."""
-    facts, *paragraphs = (part.split("\n") for part in text.split("\n\n"))
-    lines = [re.split(" {2,}", line, maxsplit=1) for line in facts]
-    lines += [["Note", note] for note in notes[:MOST_NOTES]]
-    scores: list[Item] = []
-    for caption, *table in paragraphs[: 2 * MOST_TARGETS]:
-        cells = [re.split(" {2,}", line.strip()) for line in table]
-        scores.append(Table(["", *cells[0]], cells[1:], caption, 1) if cells else Text(caption))
-    return Section("Summary", [Table([], lines, words=2, wraps=True), scores])
 
 
 def _curves(history: History, schema: Schema, run: Run) -> Section:
