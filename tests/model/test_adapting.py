@@ -101,8 +101,8 @@ def test_a_forecast_never_learns_a_value_before_it_has_come(train):
     def answers(values):
         twin = copy.deepcopy(model)
         with warnings.catch_warnings(action="ignore"):
-            lesson = twin.learner.read(pl.DataFrame({"v": values}), None, {}, None)
-        return twin.learner.predict_and_learn(lesson)[:, 0]
+            batch = twin.learner.read(pl.DataFrame({"v": values}), None, {}, None)
+        return twin.learner.predict_and_learn(batch)[:, 0]
 
     usual, changed = answers(steps), answers(np.concatenate([steps[:100], steps[100:] + 5]))
     np.testing.assert_array_equal(usual[:100], changed[:100])

@@ -6,7 +6,7 @@ import pytest
 
 import tanul
 from tanul.comparison import contenders
-from tanul.comparison.ranking import Judge, Trial
+from tanul.comparison.ranking import OutOfFold, Scorer
 from tanul.preprocessing.columns import NumberColumn
 from tanul.preprocessing.targets import Quantities
 
@@ -58,7 +58,7 @@ def test_a_fold_gets_the_answers_of_a_model_that_never_saw_it():
         model = tanul.train(
             known.filter(found.folds != fold), target="kind", method="linear", test=False
         )
-        answers = found.trials["linear"].answers[found.folds[found.folds >= 0] == fold]
+        answers = found.predictions["linear"].answers[found.folds[found.folds >= 0] == fold]
         assert answers == pytest.approx(model.predict_proba(known.filter(found.folds == fold)))
         assert (
             np.ptp(known.filter(found.folds == fold)["kind"].value_counts()["count"].to_numpy()) < 2
@@ -89,8 +89,8 @@ def test_copies_and_groups_stay_in_one_fold():
 
 
 def test_the_error_and_its_uncertainty_by_hand():
-    judge = Judge(Quantities([NumberColumn("y")], [0.0], [1.0]), np.zeros((4, 1)), np.arange(4))
-    _, result = judge.rank({"some": Trial(np.array([[1.0], [1], [3], [3]]), 0, 0)})
+    scorer = Scorer(Quantities([NumberColumn("y")], [0.0], [1.0]), np.zeros((4, 1)), np.arange(4))
+    _, result = scorer.rank({"some": OutOfFold(np.array([[1.0], [1], [3], [3]]), 0, 0)})
     # The squares 1, 1, 9 and 9 have the mean 5, with the standard error 4 / √3.
     assert (result.error, result.standard_error) == pytest.approx((5**0.5, 2 / 15**0.5))
 

@@ -70,7 +70,7 @@ def _blocks(
 def _answers(model: Model | Clusters, samples: Samples, table: Table, adapt: bool) -> Floats:
     if not (adapt and isinstance(model, Model) and len(samples)):
         return model.answer_samples(samples)
-    return model.learner.predict_and_learn(model.learner.lesson(samples, table))
+    return model.learner.predict_and_learn(model.learner.read_table(samples, table))
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """Every method on the same folds.
 
-running     `compare`: each method learns and recalls each fold
-race        the methods on the folds, side by side or in turn
-folds       the data, dealt into folds and prepared afresh for each
-contenders  the methods, which of them fit the data, and which would be too slow
-ranking     errors, their uncertainty, and which differences are only noise
-comparison  the result; `wording` tells it, and `page` draws it with its `regions`
+running           `compare`
+cross_validation  each method on each fold, side by side or in turn
+folds             the data, dealt into folds and prepared afresh for each
+contenders        the methods, which of them fit the data, and which would be too slow
+ranking           errors, their uncertainty, and which differences are only noise
+comparison        the result; `summary` tells it, and `page` draws it with its `regions`
 """
 
 from tanul.comparison.comparison import Comparison

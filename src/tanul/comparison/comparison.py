@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from tanul.comparison import page, wording
+from tanul.comparison import page
 from tanul.comparison.folds import Material
-from tanul.comparison.ranking import Result, Trial
+from tanul.comparison.ranking import OutOfFold, Result
+from tanul.comparison.summary import heading, ranking, verdict
 from tanul.errors import TanulError
 from tanul.messages import Message
 from tanul.model.model import Model
@@ -24,12 +25,12 @@ class Comparison:
     skipped: dict[str, str]  # methods, each with the reason
     notes: list[Message]
     folds: Indices  # of each sample that has a target, or −1 if it was never tested
-    trials: dict[str, Trial]
-    material: Material
+    predictions: dict[str, OutOfFold]
+    data: Material
     retrain: Callable[..., Model]
 
     def __repr__(self) -> str:
-        return f"<Comparison: {wording.verdict(self.results)}>"
+        return f"<Comparison: {verdict(self.results)}>"
 
     @property
     def winner(self) -> str | None:
@@ -57,29 +58,28 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """The summary as data."""
         return {
-            "task": self.material.whole.schema.target.task,
+            "task": self.data.whole.schema.target.task,
             "tested": int((self.folds >= 0).sum()),
             "winner": self.winner,
-            "verdict": wording.verdict(self.results),
-            "results": [asdict(result) for result in self.results],
+            "verdict": verdict(self.results),
+            "results": [result.to_dict() for result in self.results],
             "skipped": self.skipped,
-            "notes": self.material.whole.notes + self.notes,
+            "notes": self.data.whole.notes + self.notes,
         }
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML page with the ranking, each method's mistakes, and decision regions."""
         from tanul.report.page import save_page  # Matplotlib takes long to import
 
-        ranked = {r.method: self.trials[r.method] for r in self.results if r.method in self.trials}
-        truth = self.material.whole.truth[self.folds >= 0]
-        save_page(
-            page.document(self._heading(), self._ranking(), ranked, truth, self.material), path
-        )
+        methods = [result.method for result in self.results if result.method in self.predictions]
+        ranked = {method: self.predictions[method].answers for method in methods}
+        truth = self.data.whole.truth[self.folds >= 0]
+        save_page(page.document(self._heading(), self._ranking(), ranked, truth, self.data), path)
 
     def _heading(self) -> str:
         tested, folds = int((self.folds >= 0).sum()), int(self.folds.max()) + 1
-        return wording.heading(self.material.whole.schema, tested, folds)
+        return heading(self.data.whole.schema, tested, folds)
 
     def _ranking(self) -> list[Item]:
-        ranking = wording.ranking(self.material.whole.schema, self.results, self.skipped)
-        return [*ranking, *map(Text, self.notes)]
+        items = ranking(self.data.whole.schema, self.results, self.skipped)
+        return [*items, *map(Text, self.notes)]

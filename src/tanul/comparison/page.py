@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanul.comparison.folds import Material
-from tanul.comparison.ranking import Trial
 from tanul.comparison.regions import decision_regions
 from tanul.inspection.confusion import about_confusion, confusion_table
 from tanul.preprocessing.targets import Classes
@@ -18,24 +17,24 @@ MOST_DOTS = 600
 
 
 def document(
-    lead: str, ranking: list[Item], trials: dict[str, Trial], truth: NDArray[Any], data: Material
+    lead: str, ranking: list[Item], answers: dict[str, Floats], truth: NDArray[Any], data: Material
 ) -> Document:
     schema, sections = data.whole.schema, [Section("Ranking", [*ranking])]
     if isinstance(schema.target, Classes):
         labels = [printable(str(label), 24) for label in schema.target.labels]
-        sections.append(_confusions(trials, truth, labels))
-        sections += decision_regions(data, list(trials), labels)
+        sections.append(_confusions(answers, truth, labels))
+        sections += decision_regions(data, list(answers), labels)
     else:
         about = f"Of {schema.target_names[0]!r}. The nearer a dot is to the line, the better."
-        charts = [_against_actual(name, trial.answers, truth) for name, trial in trials.items()]
+        charts = [_against_actual(name, own, truth) for name, own in answers.items()]
         sections.append(Section("Predicted against actual", [Text(about), charts]))
     return Document("Which method does best", lead, sections)
 
 
-def _confusions(trials: dict[str, Trial], truth: Indices, labels: list[str]) -> Section:
+def _confusions(answers: dict[str, Floats], truth: Indices, labels: list[str]) -> Section:
     tables: list[Item] = [
-        confusion_table(truth, trial.answers.argmax(axis=1), labels, method)
-        for method, trial in trials.items()
+        confusion_table(truth, own.argmax(axis=1), labels, method)
+        for method, own in answers.items()
     ]
     return Section("Confusion matrices", [Text(about_confusion(len(labels))), tables])
 

@@ -16,16 +16,18 @@ GUESSING = "guessing"
 
 
 @dataclass(frozen=True)
-class Trial:
-    """What a method said of each sample while that was held out, and the seconds it took."""
+class OutOfFold:
+    """A method's answer for each sample while that was held out, and the seconds it took."""
 
     answers: Floats  # quantities, or the probability of each class
-    learning: float  # for one fold
-    recall: float  # for 1,000 samples
+    fit_seconds: float  # for one fold
+    predict_seconds: float  # for 1,000 samples
 
 
 @dataclass(frozen=True)
 class Result:
+    """A row of the ranking."""
+
     method: str
     error: float  # the share of wrong classes, or the RMSE
     standard_error: float
@@ -34,26 +36,37 @@ class Result:
     beats_guessing: bool
     near_best: bool  # whether it is the best, or behind it by no more than noise
 
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "error": self.error,
+            "standard_error": self.standard_error,
+            "learning_seconds": self.learning_seconds,
+            "recall_seconds": self.recall_seconds,
+            "beats_guessing": self.beats_guessing,
+            "near_best": self.near_best,
+        }
+
 
 @dataclass(frozen=True)
-class Judge:
+class Scorer:
     """The right answers, and which samples are not independent of each other."""
 
     target: Target
     truth: NDArray[Any]
     groups: Indices
 
-    def rank(self, trials: dict[str, Trial]) -> list[Result]:
+    def rank(self, predictions: dict[str, OutOfFold]) -> list[Result]:
         """The methods and guessing, with the lowest error first. Of equals, the earlier wins."""
-        trials = {GUESSING: Trial(self._guess(), 0, 0), **trials}
-        losses = {name: self._losses(trial.answers) for name, trial in trials.items()}
+        predictions = {GUESSING: OutOfFold(self._guess(), 0, 0), **predictions}
+        losses = {name: self._losses(predicted.answers) for name, predicted in predictions.items()}
         order = sorted(losses, key=lambda name: losses[name].mean())
         return [
             Result(
                 name,
                 *self._error(losses[name]),
-                trials[name].learning,
-                trials[name].recall,
+                predictions[name].fit_seconds,
+                predictions[name].predict_seconds,
                 self.is_clear(losses[GUESSING] - losses[name], TO_BEAT_GUESSING),
                 not self.is_clear(losses[name] - losses[order[0]], TO_BEAT_ANOTHER),
             )
@@ -78,12 +91,12 @@ class Judge:
         mean, spread = float(losses.mean()), self._standard_error(losses)
         if isinstance(self.target, Classes) or not mean:
             return mean, spread
-        return mean**0.5, spread / (2 * mean**0.5)  # times the slope of the root
+        return mean**0.5, spread / (2 * mean**0.5)  # the delta method: times the root's derivative
 
     def _standard_error(self, losses: Floats) -> float:
         """Of the mean. Copies, or the rows of a group, are one piece of evidence."""
-        places = np.unique(self.groups, return_inverse=True)[1]
-        totals = np.bincount(places, losses - losses.mean())
+        group_indices = np.unique(self.groups, return_inverse=True)[1]
+        totals = np.bincount(group_indices, losses - losses.mean())
         return float(np.sqrt(len(totals) * totals.var(ddof=1)) / len(losses))
 
     def is_clear(self, gains: Floats, standard_errors: float) -> bool:

@@ -30,7 +30,7 @@ def decision_regions(data: Material, methods: list[str], labels: list[str]) -> l
     if not (isinstance(schema, TableSchema) and isinstance(table, Table)):
         return []
     rows = _some_rows(whole.truth)
-    pair = [schema.inputs[k] for k in _telling_numbers(schema, whole, rows)]
+    pair = [schema.inputs[k] for k in _best_numbers(schema, whole, rows)]
     if len(pair) < 2 or len(labels) > MOST_CLASSES:
         why = f"These take two columns of numbers, and at most {MOST_CLASSES} classes."
         return [Section("Decision regions", [Text(why)])]
@@ -47,8 +47,8 @@ def decision_regions(data: Material, methods: list[str], labels: list[str]) -> l
             ready = prepared(not CONTENDERS[name].fit)
             predictor, _ = learn(CONTENDERS[name], ready, data.choices.seed)
             samples, _ = ready.schema.read(grid, Reading())
-            said = outputs.answers(predictor, ready.schema.target, samples).argmax(axis=1)
-            regions = across, up, said.reshape(POINTS, POINTS)
+            predicted = outputs.answers(predictor, ready.schema.target, samples).argmax(axis=1)
+            regions = across, up, predicted.reshape(POINTS, POINTS)
             charts.append(Chart(name, names[0], names[1], dots, regions=regions))
     about = (
         f"Each method learned again from the {len(rows):,} rows drawn here, and from {names[0]!r} "
@@ -64,7 +64,7 @@ def _some_rows(truth: Indices) -> Indices:
     return np.union1d(drawn, np.unique(truth, return_index=True)[1])
 
 
-def _telling_numbers(schema: TableSchema, whole: Prepared, rows: Indices) -> list[int]:
+def _best_numbers(schema: TableSchema, whole: Prepared, rows: Indices) -> list[int]:
     numbers = [k for k, one in enumerate(schema.inputs) if one.column.kind == "number"]
     if len(numbers) <= 2:
         return numbers

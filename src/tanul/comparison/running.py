@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from tanul.checks import positive, whole
 from tanul.comparison import contenders
 from tanul.comparison.comparison import Comparison
+from tanul.comparison.cross_validation import CrossValidation, Progress
 from tanul.comparison.folds import Material
-from tanul.comparison.race import Progress, Race
-from tanul.comparison.ranking import Judge
+from tanul.comparison.ranking import Scorer
 from tanul.errors import TanulError, warn
 from tanul.io.table import ReadingOptions
 from tanul.messages import Message, Option
@@ -64,18 +64,17 @@ def compare(
     }  # fmt: skip
     check_progress(progress)
     limit = positive("time_limit", time_limit)
-    material = Material.read(data, y, Choices(**options, test=False), reading_of(reading))
-    schema, groups = material.whole.schema, material.groups()
-    entrants, folds = contenders.chosen(listed(methods), schema), material.folds(groups)
-    warn(material.whole.notes, stacklevel=3)
+    dataset = Material.read(data, y, Choices(**options, test=False), reading_of(reading))
+    schema, groups = dataset.whole.schema, dataset.groups()
+    chosen, folds = contenders.chosen(listed(methods), schema), dataset.folds(groups)
+    warn(dataset.whole.notes, stacklevel=3)
 
-    race = Race(material, folds, limit)
-    race.run(entrants, progress)
-    if not (trials := race.trials()):
-        reasons = (Message(f"\n{name}: ", why) for name, why in race.skipped.items())
+    validation = CrossValidation(dataset, folds, limit)
+    validation.run(chosen, progress)
+    skipped, notes = validation.skipped, [*validation.notes.values()]
+    if not (predictions := validation.predictions()):
+        reasons = (Message(f"\n{name}: ", why) for name, why in skipped.items())
         raise TanulError("No method could be tested.", *reasons)
-    judge = Judge(schema.target, material.whole.truth[folds >= 0], groups[folds >= 0])
-    retrain = partial(train, data, y, **options, **reading)
-    return Comparison(
-        judge.rank(trials), race.skipped, [*race.notes.values()], folds, trials, material, retrain
-    )
+    scorer = Scorer(schema.target, dataset.whole.truth[folds >= 0], groups[folds >= 0])
+    results, retrain = scorer.rank(predictions), partial(train, data, y, **options, **reading)
+    return Comparison(results, skipped, notes, folds, predictions, dataset, retrain)

@@ -40,7 +40,7 @@ class Adapted:
 
 
 @dataclass
-class Lesson:
+class Batch:
     """Samples with their targets as the network takes them."""
 
     samples: Samples
@@ -50,7 +50,7 @@ class Lesson:
 
 
 class Learner:
-    """Reads new samples into a `Lesson`, and takes a step for each."""
+    """Reads new samples into a `Batch`, and takes a step for each."""
 
     def __init__(self, network: Network, schema: Schema, run: Run, adapted: Adapted) -> None:
         self.network, self.schema, self.adapted = network, schema, adapted
@@ -59,20 +59,20 @@ class Learner:
         self._class_weights = np.array(run.class_weights) if run.class_weights else None
         self._targets = RowReader(schema.target.columns)
         keys = schema.target.keys if isinstance(schema.target, Classes) else []
-        self._places = {key: place for place, key in enumerate(keys)}
+        self._class_indices = {key: index for index, key in enumerate(keys)}
 
     def read(
         self, rows: object, y: object, reading: ReadingOptions, lengths: ArrayLike | None
-    ) -> Lesson:
+    ) -> Batch:
         if lengths is None and not reading:
             try:
                 return self._read_few(rows, y)
             except NeedsTable:
                 pass
         check_tables_work()
-        return self.lesson(*self.schema.read(rows, reading_of(reading), lengths), y)
+        return self.read_table(*self.schema.read(rows, reading_of(reading), lengths), y)
 
-    def _read_few(self, rows: object, y: object) -> Lesson:
+    def _read_few(self, rows: object, y: object) -> Batch:
         samples, notes, odd = self.schema.read_few(rows)
         reader, target = self._targets, self.schema.target
         if y is None:
@@ -83,13 +83,13 @@ class Learner:
         if len(values) != len(samples):
             raise NeedsTable
         if isinstance(target, Classes):
-            places = [self._places.get(key) for (key,) in values]
-            if None in places:
+            indices = [self._class_indices.get(key) for (key,) in values]
+            if None in indices:
                 raise NeedsTable
-            return self.lesson_of(samples, np.array(places), odd, notes)
+            return self.lesson_of(samples, np.array(indices), odd, notes)
         return self.lesson_of(samples, np.array(values, np.float64), odd, notes)
 
-    def lesson(self, samples: Samples, table: Table, y: object = None) -> Lesson:
+    def read_table(self, samples: Samples, table: Table, y: object = None) -> Batch:
         """For what `Schema.read` gave."""
         target, notes = self.schema.target, table.notes
         odd = [row for rows in table.odd_rows for row in rows.tolist()]
@@ -106,8 +106,8 @@ class Learner:
 
     def lesson_of(
         self, samples: Samples, truth: NDArray[Any], odd: Sequence[int], notes: list[Message]
-    ) -> Lesson:
-        """For places of classes, −1 where there is none, or for quantities, NaN where empty."""
+    ) -> Batch:
+        """For class indices, −1 where there is none, or for quantities, NaN where empty."""
         target = self.schema.target
         if isinstance(target, Classes):
             y, fine = truth, truth >= 0
@@ -115,7 +115,7 @@ class Learner:
             y = target.scaler.apply(truth)
             fine = np.abs(y) <= ABSURD
         if not odd and np.count_nonzero(fine) == fine.size:
-            return Lesson(samples, y, None, notes)
+            return Batch(samples, y, None, notes)
         known = fine if fine.ndim == 1 else ~np.isnan(y).any(axis=1)
         usable = np.array(fine if fine.ndim == 1 else fine.all(axis=1))
         usable[list(odd)] = False
@@ -127,13 +127,13 @@ class Learner:
                 notes.append(
                     Message("Did not learn from ", Count(count, self.schema.sample), f" {why}.")
                 )
-        return Lesson(samples, y, usable, notes)
+        return Batch(samples, y, usable, notes)
 
     def learn(
-        self, lesson: Lesson, sample_weight: ArrayLike | None = None, rate: float | None = None
+        self, batch: Batch, sample_weight: ArrayLike | None = None, rate: float | None = None
     ) -> None:
         """One step for each usable sample."""
-        samples, y, usable = lesson.samples, lesson.y, lesson.usable
+        samples, y, usable = batch.samples, batch.y, batch.usable
         weights = None
         if sample_weight is not None:
             weights = checked_weights(sample_weight, len(y), allow_zeros=True)
@@ -141,17 +141,17 @@ class Learner:
             weights = self._class_weights[y] * (1 if weights is None else weights)
         if weights is not None:  # momentum would move the network even for a weight of 0
             usable = weights > 0 if usable is None else usable & (weights > 0)
-        places = samples.order
+        rows = samples.order
         if usable is not None:
-            places = np.flatnonzero(usable) if places is None else places[usable[places]]
-        if places is not None:
-            lengths = None if samples.lengths is None else samples.lengths[places]
-            samples, y = Samples(samples.x[places], lengths), y[places]
-            weights = None if weights is None else weights[places]
+            rows = np.flatnonzero(usable) if rows is None else rows[usable[rows]]
+        if rows is not None:
+            lengths = None if samples.lengths is None else samples.lengths[rows]
+            samples, y = Samples(samples.x[rows], lengths), y[rows]
+            weights = None if weights is None else weights[rows]
         if len(y):
             self._steps(samples, y, weights, rate)
         self.adapted.learned += len(y)
-        self.adapted.refused += len(lesson.y) - len(y)
+        self.adapted.refused += len(batch.y) - len(y)
 
     def _steps(
         self, samples: Samples, y: NDArray[Any], weights: Floats | None, rate: float | None
@@ -160,7 +160,7 @@ class Learner:
         if rate is not None or not self.adapted.learned:
             optimizer = adapting_optimizer(self._members, self.schema.has_classes, rate)
             loss = adapting_loss(self.schema.has_classes)
-        if not self.adapted.learned:  # what training's optimiser remembers was for batches
+        if not self.adapted.learned:  # this resets the optimiser state, which suited larger batches
             self.network.set_weights(self.network.get_weights())
         if samples.x.shape[1] > self._longest:
             raise TanulError(
@@ -172,10 +172,10 @@ class Learner:
             batch_size=1, sample_weight=weights, lengths=samples.lengths,
         )  # fmt: skip
 
-    def predict_and_learn(self, lesson: Lesson) -> Floats:
+    def predict_and_learn(self, batch: Batch) -> Floats:
         """Each sample's answer, from a model that knows only the targets that came before it."""
-        samples, y = lesson.samples, lesson.y
-        usable = np.ones(len(y), np.bool_) if lesson.usable is None else lesson.usable
+        samples, y = batch.samples, batch.y
+        usable = np.ones(len(y), np.bool_) if batch.usable is None else batch.usable
         order = np.arange(len(y)) if samples.order is None else samples.order
         answers, done = np.empty((len(y), self.schema.target.width)), 0
 
@@ -188,7 +188,7 @@ class Learner:
         delay = self.schema.ahead if isinstance(self.schema, ForecastSchema) else 1
         for step in np.flatnonzero(usable[order]).tolist():
             done, row = answer_up_to(step + delay), order[step : step + 1]
-            self.learn(Lesson(samples[row], y[row], None, []))
+            self.learn(Batch(samples[row], y[row], None, []))
         answer_up_to(len(y))
         self.adapted.refused += int((~usable).sum())
         return answers

@@ -181,10 +181,10 @@ class Model:
         with an unreadable or absurd number, changes nothing and is counted in a warning. A
         `learning_rate` holds for later calls too.
         """
-        lesson = self.learner.read(rows, y, reading, lengths)
-        self.learner.learn(lesson, sample_weight, learning_rate)
-        if lesson.notes:
-            warn(lesson.notes, stacklevel=3)
+        batch = self.learner.read(rows, y, reading, lengths)
+        self.learner.learn(batch, sample_weight, learning_rate)
+        if batch.notes:
+            warn(batch.notes, stacklevel=3)
         return self
 
     @cached_property

@@ -34,8 +34,8 @@ _STYLE = {
 }
 
 
-def colour(line: Line, place: int) -> str:
-    return "#1c2430" if line.style == "point" else _COLOURS[place % len(_COLOURS)]
+def colour(line: Line, index: int) -> str:
+    return "#1c2430" if line.style == "point" else _COLOURS[index % len(_COLOURS)]
 
 
 def draw(chart: Chart, decimal: str) -> str:
@@ -49,8 +49,8 @@ def draw(chart: Chart, decimal: str) -> str:
         if chart.logarithmic:
             axes.set(xscale="log", yscale="log")
             axes.yaxis.set_minor_formatter(_minor_ticks(chart, ticks))
-        for place, line in enumerate(chart.lines):
-            _draw_line(axes, line, colour(line, place))
+        for index, line in enumerate(chart.lines):
+            _draw_line(axes, line, colour(line, index))
         if chart.span:
             axes.update_datalim([(0, end) for end in chart.span], updatex=False)
         if chart.regions:
@@ -72,9 +72,9 @@ def draw(chart: Chart, decimal: str) -> str:
 
 
 def _mark_dates(axes: Axes) -> None:
-    places = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_locator(places)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(places))  # type: ignore[no-untyped-call]
+    locator = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
 def _make_room(axes: Axes, ticks: FuncFormatter) -> None:
@@ -108,8 +108,8 @@ def _draw_line(axes: Axes, line: Line, colour: str) -> None:
         axes.plot(line.x, line.y, linestyle=line.style, color=colour, linewidth=1.8)
 
 
-def _draw_regions(axes: Axes, x: Floats, y: Floats, places: NDArray[np.int64]) -> None:
-    colours = to_rgba_array(_COLOURS, alpha=0.22)[places.T % len(_COLOURS)]
+def _draw_regions(axes: Axes, x: Floats, y: Floats, classes: NDArray[np.int64]) -> None:
+    colours = to_rgba_array(_COLOURS, alpha=0.22)[classes.T % len(_COLOURS)]
     across, up = (x[1] - x[0]) / 2, (y[1] - y[0]) / 2
     edges = x[0] - across, x[-1] + across, y[0] - up, y[-1] + up
     axes.imshow(colours, origin="lower", extent=edges, aspect="auto", interpolation="nearest")

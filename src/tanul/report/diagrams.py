@@ -43,9 +43,9 @@ def lay_out(diagram: Diagram, decimal: str) -> Layout:
     middle = _TOP + max(tallest, 1) * apart / 2
     left, right = (_margin(column) for column in (columns[0], columns[-1]))
     placed, wires = list[Placed](), []
-    for place, column in enumerate(columns):
+    for index, column in enumerate(columns):
         steps = np.arange(len(column.units)) - (len(column.units) - 1) / 2
-        placed.append(Placed(column, left + place * across, (middle + apart * steps).tolist()))
+        placed.append(Placed(column, left + index * across, (middle + apart * steps).tolist()))
         if column.weights is not None:
             wires += _wires(placed[-2], placed[-1], decimal)
     height = 2 * middle - _TOP + 24 * any(column.more for column in columns)

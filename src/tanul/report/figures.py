@@ -26,12 +26,12 @@ def rounded(number: float, decimal: str = ".") -> str:
 
 
 def ends(count: int, most: int) -> list[int | None]:
-    """Which of `count` places to show. None stands for the gap."""
+    """Which of `count` entries to show. None stands for the gap."""
     return [*range(count)] if count <= most else [*range(most - 2), None, count - 1]
 
 
 def abridged(entries: Sequence[Entry], most: int, gap: Entry) -> list[Entry]:
-    return [gap if place is None else entries[place] for place in ends(len(entries), most)]
+    return [gap if index is None else entries[index] for index in ends(len(entries), most)]
 
 
 def matrix(

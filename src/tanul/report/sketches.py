@@ -12,12 +12,12 @@ _MOST_UNITS = 4
 
 def sketch(chart: Chart, decimal: str) -> list[str]:
     width, height = (21, 7) if chart.small else (56, 13)
-    curves = [_placed(line, chart.logarithmic) for line in chart.lines]
+    curves = [_points(line, chart.logarithmic) for line in chart.lines]
     limits = _limits(chart, curves)
     canvas = np.full((height, width), " ")
     if chart.heights is not None:
         canvas[:] = _shaded(chart.heights[1], width, height)
-    marks = [_mark(line, place) for place, line in enumerate(chart.lines)]
+    marks = [_mark(line, index) for index, line in enumerate(chart.lines)]
     layers = zip(curves, marks, chart.lines, strict=True)
     for points, mark, _ in sorted(layers, key=lambda layer: layer[2].style != "dashed"):
         shares = (points - limits[0]) / (limits[1] - limits[0])
@@ -45,11 +45,11 @@ def sketch(chart: Chart, decimal: str) -> list[str]:
     ]
 
 
-def _mark(line: Line, place: int) -> str:
-    return "★" if line.style == "point" else _MARKS[place % len(_MARKS)]
+def _mark(line: Line, index: int) -> str:
+    return "★" if line.style == "point" else _MARKS[index % len(_MARKS)]
 
 
-def _placed(line: Line, logarithmic: bool) -> Floats:
+def _points(line: Line, logarithmic: bool) -> Floats:
     """The line's points on the chart's scale, with more between them so that it has no gaps."""
     points = np.column_stack([line.x, line.y])
     points = np.log10(np.maximum(points, 1e-12)) if logarithmic else points
