@@ -164,7 +164,7 @@ def test_a_warning_is_one_plain_line(trained):
         ("predict houses.tanul houses.csv -o houses.tanul", "is an input"),
         ("predict houses.tanul houses.csv -o a.pdf", ".tsv or .xlsx"),
         ("predict houses.tanul houses.csv --probabilities", "classification"),
-        ("predict houses.tanul houses.csv --interval 90", "coverage"),
+        ("predict houses.tanul houses.csv --interval 90", "--interval takes a share"),
         ("train houses.csv -t price --effort huge", "thorough"),
         ("train houses.csv -t price --group street", "no column 'street'"),
         ("train houses.csv -t price --bands 200 --class-weight even", "balanced"),

@@ -19,17 +19,10 @@ def load_model(path: Path, backend: str) -> Model | Clusters:
     return model
 
 
-def load_model_with_target(path: Path, backend: str) -> Model:
+def load_model_with_target(path: Path, backend: str, why_not_groups: str) -> Model:
     model = load_model(path, backend)
     if isinstance(model, Clusters):
-        raise TanulError(f"{path} holds groups, which have no right answer. Use tanul predict.")
-    return model
-
-
-def load_model_to_adapt(path: Path, backend: str) -> Model:
-    model = load_model(path, backend)
-    if isinstance(model, Clusters):
-        raise TanulError(f"{path} holds groups, which have no target to adapt to.")
+        raise TanulError(f"{path} holds groups, which have {why_not_groups}.")
     return model
 
 

@@ -114,7 +114,7 @@ def as_lists(blocks: Iterable[Block], output: Path | None) -> dict[str, list[obj
 
 
 def write(blocks: Iterable[Block], output: Path | None) -> None:
-    """The screen gets each block at once. A file takes its place only when it is complete."""
+    """The screen gets each block at once. A file gets its name only when it is complete."""
     if output is None:
         for text in _texts(blocks, None):
             sys.stdout.buffer.write(text.encode())

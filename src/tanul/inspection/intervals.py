@@ -1,11 +1,12 @@
 """Split conformal intervals: errors on held-out samples say how far off a new answer may be."""
 
 import math
+from numbers import Real
 
 import numpy as np
 
-from tanul.checks import number
 from tanul.errors import TanulError
+from tanul.messages import Option
 from tanul.typing import Floats
 
 MOST_RESIDUALS = 999  # that a model keeps for each target
@@ -21,8 +22,10 @@ def sorted_residuals(predicted: Floats, truth: Floats) -> list[list[float]]:
 
 def conformal_margins(residuals: list[list[float]], targets: int, coverage: float) -> Floats:
     """For each target, the error that this share of new samples stays within."""
-    if not number("coverage", coverage, below=1) > 0:
-        raise TanulError("coverage is a share above 0, such as 0.9.")
+    if not (isinstance(coverage, Real) and 0 < coverage < 1):
+        raise TanulError(
+            Option("coverage"), f" takes a share between 0 and 1, such as 0.9, not {coverage!r}."
+        )
     # A new error is equally likely to fall into each of the n + 1 gaps among n known ones.
     known = min(map(len, residuals), default=0)
     position = math.ceil(round((known + 1) * coverage, 9))

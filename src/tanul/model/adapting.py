@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tanul.errors import TanulError
 from tanul.io.forks import check_tables_work
 from tanul.io.table import ReadingOptions, Table
-from tanul.messages import Count, Message, Quotes
+from tanul.messages import Count, Message
 from tanul.model import outputs
 from tanul.model.arguments import reading_of
 from tanul.model.rows import target_cells
@@ -95,14 +95,9 @@ class Learner:
         odd = [row for rows in table.odd_rows for row in rows.tolist()]
         pairs = zip(target.columns, target_cells(self.schema, table, y), strict=True)
         values = pl.DataFrame([read_column(*pair, table, strict=False) for pair in pairs])
-        truth = target.truth(values)
-        if isinstance(target, Classes):
-            unknown = values.to_series().filter(truth < 0).drop_nulls().unique(maintain_order=True)
-            if len(unknown):
-                notes.append(
-                    Message("The model cannot learn new classes: ", Quotes.of(unknown), ".")
-                )
-        return self.lesson_of(samples, truth, odd, notes)
+        if unknown := outputs.unknown_classes(target, values):
+            notes.append(Message("The model cannot learn new classes: ", unknown, "."))
+        return self.lesson_of(samples, target.truth(values), odd, notes)
 
     def lesson_of(
         self, samples: Samples, truth: NDArray[Any], odd: Sequence[int], notes: list[Message]

@@ -4,14 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from tanul.errors import TanulError
-from tanul.io.table import Reading
-from tanul.messages import Message
 from tanul.model import outputs
 from tanul.model.held_out import HeldOut
-from tanul.model.rows import labelled
 from tanul.model.schemas.base import Schema
 from tanul.model.schemas.table import TableSchema
 from tanul.preprocessing.samples import Samples
@@ -21,21 +18,6 @@ from tanul.typing import Floats
 WORK = 1e11  # multiplications to spend on importance: a few seconds
 FEWEST_ROWS, MOST_ROWS, MOST_SHUFFLES = 100, 5000, 5
 ROWS_FOR_EFFECT, POINTS, MOST_LEVELS = 200, 24, 12
-
-
-def given_rows(
-    predictor: outputs.Predictor,
-    schema: Schema,
-    source: object,
-    y: object,
-    reading: Reading,
-    lengths: ArrayLike | None,
-) -> tuple[HeldOut, list[Message]]:
-    """The user's rows in the place of held-out ones, and what the user should hear of them."""
-    samples, values, places, notes = labelled(schema, source, y, reading, lengths)
-    target, judges = schema.target, [(predictor, np.arange(len(places)))]
-    notes = notes + outputs.note_unknown_classes(target, values)
-    return HeldOut(target, places, samples, target.truth(values), judges), notes
 
 
 def at_most(rows: HeldOut, count: int) -> HeldOut:

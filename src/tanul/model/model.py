@@ -68,11 +68,13 @@ class Model:
     @property
     def network(self) -> Network:
         """The `Network` inside. It takes encoded rows, and gives scaled answers."""
+        return self._network_or_refuse(
+            "has no network to explain or use. Its summary and its report show what it learned."
+        )
+
+    def _network_or_refuse(self, why: str) -> Network:
         if not isinstance(self.predictor, Network):
-            raise TanulError(
-                f"This model's method is {self.method!r}, so it has no network to explain or use. "
-                "Its summary and its report show what it learned."
-            )
+            raise TanulError(f"The method {self.method!r} {why}")
         return self.predictor
 
     @property
@@ -160,10 +162,7 @@ class Model:
         **reading: Unpack[ReadingOptions],
     ) -> dict[str, Any]:
         """Errors on data that hold the target, or on x and y. Several targets give a dict each."""
-        samples, values, _, notes = labelled(self.schema, rows, y, reading_of(reading), lengths)
-        scores = outputs.test(self.predictor, self.schema.target, samples, values, notes)
-        warn(notes, stacklevel=3)
-        return outputs.unwrapped(scores)
+        return outputs.unwrapped(self._given_rows(rows, y, reading_of(reading), lengths).scores())
 
     def partial_fit(
         self,
@@ -190,12 +189,10 @@ class Model:
     @cached_property
     def learner(self) -> Learner:
         """What `partial_fit` reads and learns with."""
-        if not isinstance(self.predictor, Network):
-            raise TanulError(
-                f"The method {self.method!r} cannot learn row by row; only a network can. "
-                "Train it again on all rows."
-            )
-        return Learner(self.predictor, self.schema, self.run, self.adapted)
+        network = self._network_or_refuse(
+            "cannot learn row by row; only a network can. Train it again on all rows."
+        )
+        return Learner(network, self.schema, self.run, self.adapted)
 
     def importance(
         self, rows: object = None, y: object = None, **reading: Unpack[ReadingOptions]
@@ -228,11 +225,7 @@ class Model:
         self, rows: object, y: object, reading: Reading, lengths: ArrayLike | None = None
     ) -> HeldOut:
         if rows is not None:
-            given, notes = importance.given_rows(
-                self.predictor, self.schema, rows, y, reading, lengths
-            )
-            warn(notes, stacklevel=4)
-            return given
+            return self._given_rows(rows, y, reading, lengths, stacklevel=5)
         if y is not None or lengths is not None:
             raise TanulError("y and lengths belong to rows, but no rows were given.")
         if self.adapted.learned:
@@ -241,6 +234,16 @@ class Model:
             why = "a saved model keeps none" if self.run.test_rows else "there were too few"
             raise TanulError(f"This model has no held-out rows ({why}). Give rows with the target.")
         return self.held_out
+
+    def _given_rows(
+        self, rows: object, y: object, reading: Reading, lengths: ArrayLike | None,
+        stacklevel: int = 4,
+    ) -> HeldOut:  # fmt: skip
+        """The user's rows, to measure the model on as on those that training held out."""
+        samples, values, indices, notes = labelled(self.schema, rows, y, reading, lengths)
+        target, members = self.schema.target, [(self.predictor, np.arange(len(indices)))]
+        warn(notes + outputs.note_unknown_classes(target, values), stacklevel)
+        return HeldOut(target, indices, samples, target.truth(values), members)
 
     def _answers(self, rows: object, reading: ReadingOptions, lengths: ArrayLike | None) -> Floats:
         samples, notes = samples_of(self.schema, rows, reading, lengths)
@@ -255,10 +258,10 @@ class Model:
     def decide(self, answers: Floats) -> NDArray[Any]:
         """The predictions for what `answer_samples` gave. An unclassified sample gets None."""
         if self.schema.has_classes:
-            places = outputs.decide(self.predictor, answers)
-            if isinstance(self.predictor, Network) or (places >= 0).all():
-                return self._labels[places]
-            return np.array([*self._labels.tolist(), None])[places]
+            classes = outputs.decide(self.predictor, answers)
+            if isinstance(self.predictor, Network) or (classes >= 0).all():
+                return self._labels[classes]
+            return np.array([*self._labels.tolist(), None])[classes]
         return answers[:, 0] if answers.shape[1] == 1 else answers
 
     @cached_property
@@ -286,9 +289,8 @@ class Model:
         """
         from tanul.model.exporting import export_model
 
-        if not isinstance(self.predictor, Network):
-            raise TanulError(f"The method {self.method!r} cannot be exported: only networks can.")
-        export_model(self.predictor, self.schema, path, main=main)
+        network = self._network_or_refuse("cannot be exported: only networks can.")
+        export_model(network, self.schema, path, main=main)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `tanul.load` reads."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tanul.classic.rule import Rule, softmax
 from tanul.errors import TanulError
 from tanul.layers.losses import gives_probabilities
-from tanul.messages import Message, quoted
+from tanul.messages import Message, Quotes
 from tanul.model.run import Scores
 from tanul.model.schemas.base import Schema
 from tanul.network import Network
@@ -93,28 +93,17 @@ def _probabilities(outputs: Floats, are_probabilities: bool) -> Floats:
     return shares
 
 
-def test(
-    predictor: Predictor,
-    target: Target,
-    samples: Samples,
-    values: pl.DataFrame,
-    notes: list[Message],
-) -> dict[str, Scores]:
-    """The errors on samples whose right answers are `values`."""
-    notes += note_unknown_classes(target, values)
-    predicted = answers(predictor, target, samples)
-    return score(target, predicted, target.truth(values), samples.guess, predictor)
-
-
 def note_unknown_classes(target: Target, values: pl.DataFrame) -> list[Message]:
-    unknown = unknown_classes(target, values)
-    return [Message(f"Classes not seen in training count as misses: {unknown}.")] if unknown else []
+    if unknown := unknown_classes(target, values):
+        return [Message("Classes not seen in training count as misses: ", unknown, ".")]
+    return []
 
 
-def unknown_classes(target: Target, values: pl.DataFrame) -> str:
+def unknown_classes(target: Target, values: pl.DataFrame) -> Quotes | None:
     if not isinstance(target, Classes):
-        return ""
-    return quoted(values.to_series().filter(target.truth(values) < 0).unique(maintain_order=True))
+        return None
+    unknown = values.to_series().filter(target.truth(values) < 0).drop_nulls()
+    return Quotes.of(unknown.unique(maintain_order=True)) if len(unknown) else None
 
 
 def score(

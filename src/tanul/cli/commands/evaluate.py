@@ -19,7 +19,7 @@ def evaluate(
 
     if report:
         files.check_page_output(report, inputs=[model, file])
-    trained = files.load_model_with_target(model, backend)
+    trained = files.load_model_with_target(model, backend, "no right answer. Use tanul predict")
     scores = trained.evaluate(file, labels, **reading)
     terminal.show(scores if json else results.evaluation(trained, scores))
     if report:

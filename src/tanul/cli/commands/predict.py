@@ -50,7 +50,8 @@ def predict(
         if not adapt:
             raise TanulError("--save-adapted keeps what --adapt learns, so give --adapt too.")
         files.check_model_output(save_adapted, inputs=[file, *([output] if output else [])])
-    learner = files.load_model_to_adapt(model, backend) if adapt else None
+    why_not_groups = "no target to adapt to"
+    learner = files.load_model_with_target(model, backend, why_not_groups) if adapt else None
     trained = learner or files.load_model(model, backend)
 
     blocks: Iterable[predicting.Block] = (
