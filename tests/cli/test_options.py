@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ from tanul.messages import Option
 from tanul.playground.server import serve
 
 SOURCE = Path(tanul.__file__).parent
+COMMANDS = typer.main.get_command(app).commands.values()
+FLAGS = {flag for command in COMMANDS for option in command.params for flag in option.opts}
 
 
 def nodes():
@@ -30,8 +33,6 @@ def test_each_option_in_a_message_exists_at_both_doors():
     functions += [tanul.Model.export, tanul.Model.predict_interval]
     arguments = {name for one in functions for name in inspect.signature(one).parameters}
     arguments |= set(ReadingOptions.__annotations__)
-    commands = typer.main.get_command(app).commands.values()
-    flags = {flag for command in commands for option in command.params for flag in option.opts}
     named = {
         (path, node.args[0].value)
         for path, node in nodes()
@@ -41,7 +42,20 @@ def test_each_option_in_a_message_exists_at_both_doors():
     }
     assert ("comparison/running.py", "sequence") in named
     assert {use for use in named if use[1] not in arguments} == set()
-    assert {use for use in named if with_dashes(Option(use[1])) not in flags} == set()
+    assert {use for use in named if with_dashes(Option(use[1])) not in FLAGS} == set()
+
+
+def test_no_message_outside_the_command_line_spells_an_option_with_dashes():
+    """Python's users would be told of an option that they cannot type."""
+    source = list(nodes())
+    docstrings = {node.value for _, node in source if isinstance(node, ast.Expr)}
+    spelled = {
+        f"{path}:{node.lineno} {flag}"
+        for path, node in source
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings
+        for flag in FLAGS.intersection(re.findall(r"--[a-z][a-z-]*", node.value))
+    }
+    assert sorted(spelled) == []
 
 
 @pytest.mark.parametrize("name", ["train", "compare", "cluster", "explain"])
