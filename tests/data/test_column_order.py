@@ -14,11 +14,11 @@ def test_the_order_of_the_columns_does_not_change_the_model():
     one, other = (tanul.train(rows, target="y", effort="quick") for rows in (table, table[:, ::-1]))
     assert one.predict(table).tolist() == other.predict(table).tolist()
     assert one.predict([table.row(0)[:3]]) == one.predict(table)[0]  # arrays go as in the table
-    assert one.schema.unit_names() == [
+    assert one.schema.feature_names() == [
         "rank(age)", "rank(size)", "age", "size", "town = a", "town = b"
     ]  # fmt: skip
 
 
 def test_the_columns_of_an_array_keep_their_order():
     inputs = [Input.fit(NumberColumn(f"x{k}"), pl.Series([0.0, 1.0])) for k in range(12)]
-    assert [one.turn for one in by_name(inputs)] == list(range(12))
+    assert [one.order for one in by_name(inputs)] == list(range(12))

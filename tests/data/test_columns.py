@@ -71,7 +71,7 @@ def test_what_settles_a_doubtful_number(cell, context, value):
 
 @pytest.mark.parametrize(
     ("cell", "separator", "option"),
-    [("1,234", ",", "--decimal"), ("1.234", ";", "--decimal"), ("03/04/2024", ",", "--date-order")],
+    [("1,234", ",", "decimal="), ("1.234", ";", "decimal="), ("03/04/2024", ",", "date_order=")],
 )
 def test_true_doubt_names_the_column_the_cell_and_the_option(cell, separator, option):
     with pytest.raises(TanulError, match=f"'a' holds '{cell}'.*{option}"):
@@ -149,7 +149,7 @@ def test_an_outlier_neither_squashes_the_rest_nor_stays_huge():
 
 def test_many_categories_take_bounded_room():
     encoder = OneHot.fit(pl.Series([f"c{i}" for i in range(1000)] + ["c999"]))
-    assert encoder.width == FEWEST_LEVELS
+    assert len(encoder.levels) == FEWEST_LEVELS
     assert "c999" in encoder.levels
 
 

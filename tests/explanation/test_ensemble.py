@@ -22,5 +22,5 @@ def test_its_steps_have_names_and_short_formulas(target, lang):
         assert check["gradient"] == pytest.approx(check["estimate"], abs=1e-5)
     # The size is shown beside its own inputs: the scaled number, and last its rank.
     line = next(line for line in lesson.text(200).splitlines() if line.startswith("size "))
-    rank = facts["X"][0][model.schema.unit_names().index("rank(size)")]
+    rank = facts["X"][0][model.schema.feature_names().index("rank(size)")]
     assert float(line.split()[-1].replace(",", ".")) == pytest.approx(rank, abs=1e-3)

@@ -154,8 +154,8 @@ def test_huge_pictures_and_arrays_are_refused_by_their_headers(tmp_path):
         ({"x": np.array([[1], [1, 2]], dtype=object), "y": [0, 1]}, "nothing is unpickled"),
         ({"a": [1], "b": [2]}, "named x and y"),
         ({"x": np.ones((4, 5, 1)), "y": [0, 1]}, r"y has \(2,\)"),
-        ({"x_train": np.ones((4, 5)), "y_train": [0, 1] * 2}, "--kind signals"),
-        ({"x": np.ones((4, 5, 1))}, "--labels"),
+        ({"x_train": np.ones((4, 5)), "y_train": [0, 1] * 2}, "kind='signals'"),
+        ({"x": np.ones((4, 5, 1))}, "give y="),
     ],
 )
 def test_a_faulty_file_is_named(arrays, message, tmp_path):

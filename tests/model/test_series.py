@@ -107,7 +107,7 @@ def test_explain_shows_a_forecasts_gates(forecaster, sales):
         ({"target": "level", "forecast": 1, "time": "run"}, "dates or numbers"),
         ({"target": "level", "forecast": 1, "sequence": "run"}, "no use for --sequence"),
         ({"target": "level", "window": 5}, "no use for --window"),
-        ({"forecast": 1}, "one --target"),
+        ({"forecast": 1}, "one target="),
     ],
 )
 def test_mistakes_are_named(steps, options, message):

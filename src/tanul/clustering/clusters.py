@@ -10,9 +10,10 @@ from tanul import storage
 from tanul.clustering import page
 from tanul.clustering.centres import Centres
 from tanul.clustering.findings import Findings
-from tanul.clustering.space import placed
+from tanul.clustering.space import weighted
 from tanul.errors import TanulError, warn
 from tanul.io.table import ReadingOptions
+from tanul.messages import Option
 from tanul.model.rows import samples_of
 from tanul.model.schemas.table import TableSchema
 from tanul.preprocessing.samples import Samples
@@ -50,14 +51,16 @@ class Clusters:
 
     def answer_samples(self, samples: Samples) -> Floats:
         """What each centre costs each row."""
-        return self.centres.costs(placed(self.schema.inputs, samples.x))
+        return self.centres.costs(weighted(self.schema.encoding, samples.x))
 
     def decide(self, costs: Floats) -> Indices:
         return np.asarray(self.centres.groups[costs.argmin(axis=1)] + 1)
 
     def probabilities(self, costs: Floats) -> Floats:
         if self.findings.method != "mixture":
-            raise TanulError("Only groups found with --method mixture have probabilities.")
+            raise TanulError(
+                "Only groups found with ", Option("method", "mixture"), " have probabilities."
+            )
         logs = -costs[:, np.argsort(self.centres.groups)]
         return np.asarray(np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True)))
 

@@ -11,18 +11,18 @@ from tanul.clustering.findings import Findings
 from tanul.clustering.methods import METHODS, Method, silhouette
 from tanul.clustering.page import Drawn
 from tanul.clustering.profiles import Profile
-from tanul.clustering.space import placed, without_cycles
+from tanul.clustering.space import weighted
 from tanul.errors import TanulError, warn
 from tanul.io.forks import check_tables_work
 from tanul.io.sources import read_table
 from tanul.io.table import ReadingOptions, distinct_names
-from tanul.messages import Message
+from tanul.messages import Message, Option
 from tanul.model.arguments import Names, check_progress, listed, reading_of
 from tanul.model.preparing import Choices
 from tanul.model.schemas.columns import Columns
 from tanul.model.schemas.table import TableSchema
 from tanul.preprocessing.columns import CategoryColumn
-from tanul.preprocessing.encoding import encode
+from tanul.preprocessing.encoding import Encoding
 from tanul.preprocessing.targets import Classes
 from tanul.typing import Floats, Indices
 
@@ -63,8 +63,10 @@ def cluster(
         raise TanulError(f"Finding groups takes 3 rows or more, but the table has {count}.")
     choices = Choices(drop=listed(drop), keep=listed(keep), keep_case=keep_case)
     columns = Columns.read(table, choices)
-    inputs = [without_cycles(one) for one in columns.fit(np.arange(count), table.notes)]
-    x = placed(inputs, encode(inputs, columns.values.values(), count))
+    # A date counts once. Its phases in the day, week and year would outweigh other columns.
+    inputs = [one.rescaled(periods=[]) for one in columns.fit(np.arange(count), table.notes)]
+    encoding = Encoding(inputs)
+    x = weighted(encoding, encoding.of_columns(columns.values.values(), count, [], []))
 
     shuffled, seed = random.permutation(count), int(random.integers(2**31))
     few, many = np.sort(shuffled[:ROWS_TO_CHOOSE]), x[np.sort(shuffled[:ROWS_TO_FIT])]
@@ -76,7 +78,9 @@ def cluster(
     centres, found = centres.largest_first(centres.assign(x))
     sizes = np.bincount(found).tolist()
     if len(sizes) < 2:
-        raise TanulError("All rows fell into one group. Try another --method, or other columns.")
+        raise TanulError(
+            "All rows fell into one group. Try another ", Option("method"), ", or other columns."
+        )
     if len(sizes) < groups:
         table.notes.append(Message(f"Only {len(sizes)} of the {groups} groups won any row."))
 
@@ -91,7 +95,7 @@ def cluster(
         list(dict.fromkeys(table.notes)),
     )
     warn(findings.notes, stacklevel=3)
-    numbers = {c.name: v[few].to_numpy() for c, v in columns.values.items() if c.kind == "number"}
+    numbers = {c.name: v[few].to_numpy() for c, v in columns.values.items() if c.is_quantity}
     return Clusters(schema, centres, findings, found + 1, Drawn(x[few], found[few], numbers))
 
 

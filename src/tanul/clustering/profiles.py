@@ -33,8 +33,8 @@ class Profile:
         within = sum(x[mask].var(axis=0).sum() * mask.mean() for mask in masks)
         explained = float(1 - within / (x.var(axis=0).sum() or 1))
         parts = [*(values.filter(mask) for mask in masks), values]
-        typical = [_typical(part, column.kind) for part in parts]
-        pairs = zip(parts, typical, strict=True) if column.kind == "category" else ()
+        typical = [_typical(column, part) for part in parts]
+        pairs = zip(parts, typical, strict=True) if values.dtype == pl.String else ()
         shares = [float(part.eq_missing(value).sum() / len(part)) for part, value in pairs]
         return cls(column.name, column.kind, typical, shares, explained)
 
@@ -44,14 +44,13 @@ class Profile:
         return shared or cells
 
 
-def _typical(values: pl.Series, kind: str) -> float | str | None:
-    if kind == "category":
+def _typical(column: Column, values: pl.Series) -> float | str | None:
+    if values.dtype == pl.String:
         commonest: str | None = values.mode().sort(nulls_last=True)[0]
         return commonest
     if not values.count():
         return None
-    median = float(np.median(values.drop_nulls().to_numpy()))
-    return str(np.datetime64(int(np.floor(median)), "D")) if kind == "date" else median
+    return column.shown(float(np.median(values.drop_nulls().to_numpy())))
 
 
 def _spelled(value: float | str | None) -> str:

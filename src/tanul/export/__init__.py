@@ -10,6 +10,7 @@ from pathlib import Path
 from tanul.errors import TanulError
 from tanul.export.bundle import Array, Bundle
 from tanul.layers.architecture import Architecture
+from tanul.messages import Option
 from tanul.storage import replacing
 
 
@@ -33,7 +34,11 @@ def write(bundle: Bundle, path: str | os.PathLike[str], main: bool) -> None:
     elif path.suffix.lower() != ".onnx":
         raise TanulError(f"An export is C or ONNX, so end {path} in .c or .onnx.")
     elif main:
-        raise TanulError(f"A main program is for C, so end {path} in .c, or leave --main out.")
+        raise TanulError(
+            f"A main program is for C, so end {path} in .c, or leave ",
+            Option("main", True),
+            " out.",
+        )
     else:
         try:
             from tanul.export.onnx_file import onnx_bytes

@@ -5,54 +5,37 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.layers.architecture import Architecture
-from tanul.program.axes import SAMPLES, Axis
+from tanul.preprocessing.columns import Field
+from tanul.preprocessing.formulas import Known
+from tanul.program.axes import SAMPLES, Axes, Axis
 from tanul.program.graph import Program, walk
 from tanul.program.operations import Delay, Scatter
-from tanul.program.values import Count, Input, Map, Setting, Value, Variable
+from tanul.program.values import Count, Input, Map, Setting, Value
 
 Array = NDArray[Any]
-UNKNOWN = -1  # the code of a category that the model did not learn
-
-
-class Tables(dict[Value, Array]):
-    """The numbers that a program's variables stand for."""
-
-    def add(self, axis: Axis, numbers: ArrayLike) -> Variable:
-        variable = Variable((axis,))
-        self[variable] = np.asarray(numbers, np.float64)
-        return variable
-
-
-Formula = Callable[[Value, Tables], Value]
+Formula = Callable[[Value], Value]
 
 
 @dataclass
 class Part:
     program: Program
-    tables: Tables
+    tables: dict[Value, Array]  # the numbers that the program's variables stand for
     double: bool = False  # if not, float32
 
     @classmethod
     def of(cls, formula: Formula, shape: Sequence[int]) -> "Part":
         """Scaling runs in double, where a large offset cancels exactly."""
-        given, tables = Input((SAMPLES, *(Axis("places", size) for size in shape))), Tables()
-        return cls(Program([given], [], [formula(given, tables)]), tables, double=True)
+        result = formula(given := Input(sample_axes(shape)))
+        tables: dict[Value, Array] = {v: v.numbers for v in walk([result]) if isinstance(v, Known)}
+        return cls(Program([given], [], [result]), tables, double=True)
 
 
-@dataclass(frozen=True)
-class Field:
-    """A column of a table. A date is days since 1970, and a category its place in `levels`."""
-
-    name: str
-    kind: str  # "number", "date" or "category"
-    levels: Sequence[str] = ()
-    keep_case: bool = False
-    custom: str = ""  # how the training file wrote it: the decimal mark, or "dmy" or "mdy"
+def sample_axes(shape: Sequence[int]) -> Axes:
+    return SAMPLES, *(Axis("input", size) for size in shape)
 
 
 @dataclass(eq=False)
@@ -97,7 +80,7 @@ class Bundle:
         return Part.of(self.decode, self.architecture.output.shape) if self.decode else None
 
     def network(self, padded: bool) -> Part:
-        """Recall, from x, and from the lengths if the sequences may be padded."""
+        """Inference, from x, and from the lengths if the sequences may be padded."""
         net = self.architecture
         outputs = [stage.output for stage in net.stages]
         program = Program([net.x, net.lengths][: 1 + padded], net.weights, outputs)
@@ -109,11 +92,11 @@ class Bundle:
                 if any(map(_needs_more_than_its_row, walk([output])))
             )
             raise TanulError(
-                f"The layer {culprit!r} cannot be exported: even in recall, it uses noise or the "
-                "other rows of its batch."
+                f"The layer {culprit!r} cannot be exported: even in prediction, it uses noise or "
+                "the other rows of its batch."
             )
         program.results = program.results[-1:]
-        return Part(program, Tables(zip(net.weights, self.weights, strict=True)))
+        return Part(program, dict(zip(net.weights, self.weights, strict=True)))
 
 
 def _needs_more_than_its_row(value: Value) -> bool:

@@ -12,8 +12,9 @@ import jinja2
 
 from tanul.errors import TanulError
 from tanul.export import spellings
-from tanul.export.bundle import UNKNOWN, Bundle, Part
+from tanul.export.bundle import Bundle, Part
 from tanul.export.c_function import Constants, Function
+from tanul.preprocessing.encoders import UNKNOWN
 from tanul.program.stepping import one_step
 from tanul.program.values import Input
 from tanul.storage import replacing
@@ -130,6 +131,7 @@ def _texts(bundle: Bundle) -> dict[str, Any]:
         "longest": max((len(level.encode()) for own in levels for level in own), default=0),
         "folds": sorted(folds, key=lambda fold: -len(fold[0])),
         "columns": columns,
+        "parsers": list(dict.fromkeys(field.source for field in columns if field.source)),
         "labels": [str(label) for label in bundle.labels],
         "headings": headings or ["prediction", *(f"probability_{v}" for v in bundle.labels)],
     }

@@ -10,11 +10,13 @@ from onnx import NodeProto, ValueInfoProto, helper
 
 from tanul.errors import TanulError
 from tanul.export import spellings
-from tanul.export.bundle import UNKNOWN, Bundle, Field, Part, Tables
+from tanul.export.bundle import Bundle, Part, sample_axes
 from tanul.export.onnx_graph import Graph, declared
 from tanul.export.onnx_program import add_part
+from tanul.preprocessing.columns import Field
+from tanul.preprocessing.encoders import UNKNOWN
 from tanul.program import math
-from tanul.program.axes import SAMPLES, Axes, Axis
+from tanul.program.axes import SAMPLES, Axes
 from tanul.program.values import Value
 
 OPSET, IR_VERSION = 20, 9  # the first with regular expressions
@@ -60,7 +62,7 @@ def onnx_bytes(bundle: Bundle) -> bytes:
 
 def _inputs(graph: Graph, bundle: Bundle) -> tuple[list[ValueInfoProto], str]:
     """The file's inputs, and one tensor of raw numbers."""
-    axes = _axes(bundle.input_shape)
+    axes = sample_axes(bundle.input_shape)
     inputs = [
         declared(field.name, object if field.levels else np.float64, axes[:-1])
         for field in bundle.fields
@@ -70,9 +72,8 @@ def _inputs(graph: Graph, bundle: Bundle) -> tuple[list[ValueInfoProto], str]:
         if bundle.has_lengths:
             inputs[0].doc_string = "Fill the steps after a shorter sequence with NaN."
         return inputs, inputs[0].name
-    about = {"date": "Days since 1970, or NaN.", "category": "Text.", "number": "NaN if empty."}
     for one, field in zip(inputs, bundle.fields, strict=True):
-        one.doc_string = about[field.kind]
+        one.doc_string = f"Takes {field.meaning}." + " NaN if empty." * (not field.levels)
     columns = [_codes(graph, field) if field.levels else field.name for field in bundle.fields]
     columns = [graph.node("Unsqueeze", name, graph.constant([-1])) for name in columns]
     return inputs, graph.node("Concat", *columns, axis=-1)
@@ -93,13 +94,13 @@ def _codes(graph: Graph, field: Field) -> str:
     return if_matching(spellings.empty_pattern(), np.nan, code)
 
 
-def _length(x: Value, tables: Tables) -> Value:
+def _length(x: Value) -> Value:
     """A sequence ends with the last step that holds a number."""
     return math.max(math.equal(x, x) * (math.arange(x.axes[1]) + 1), *x.axes[1:])
 
 
 def _outputs(graph: Graph, bundle: Bundle, y: str, taken: Collection[str]) -> list[ValueInfoProto]:
-    axes = _axes(bundle.output_shape)
+    axes = sample_axes(bundle.output_shape)
     ends: list[tuple[str, str, DTypeLike, Axes]]
     if bundle.labels:
         labels = np.array(bundle.labels)
@@ -114,10 +115,6 @@ def _outputs(graph: Graph, bundle: Bundle, y: str, taken: Collection[str]) -> li
     for name, source, _, _ in ends:
         graph.nodes.append(helper.make_node("Identity", [source], [_unlike(name, taken)]))
     return [declared(_unlike(name, taken), kind, own) for name, _, kind, own in ends]
-
-
-def _axes(shape: tuple[int, ...]) -> Axes:
-    return SAMPLES, *(Axis("places", size) for size in shape)
 
 
 def _unlike(name: str, taken: Collection[str]) -> str:

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from tanul.export.bundle import Field
 from tanul.io.cells import EMPTY
+from tanul.preprocessing.columns import Field
 
 _SPACE = r"[\pZ\t-\r\x{85}]"
-BLANKS = Field("", "category", ["NA", "N/A", "?"], keep_case=True)  # also typed in wide letters
+BLANKS = Field("", "", levels=["NA", "N/A", "?"], keep_case=True)  # also typed in wide letters
 
 
 def plain(text: str, keep_case: bool) -> str:

@@ -1,5 +1,6 @@
 """The slice of the inputs that is drawn: two of them vary, and the rest keep a typical value."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +9,6 @@ from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.model.sandbox.problem import Problem
-from tanul.preprocessing.encoders import OneHot, Scaled
 from tanul.preprocessing.feature_ranking import how_telling
 from tanul.typing import Floats
 
@@ -36,8 +36,8 @@ class Plane:
         self.grid, self.small_grid = self._grid(self.side), self._grid(self.small_side)
 
     def _range(self, k: int) -> tuple[float, float]:
-        if isinstance(encoder := self.problem.schema.inputs[k].encoder, OneHot):
-            return -0.5, len(encoder.levels) - 0.5
+        if levels := self._levels(k):
+            return -0.5, len(levels) - 0.5
         return span(self.problem.values[:, k])
 
     def _grid(self, side: int) -> NDArray[np.float32]:
@@ -48,18 +48,18 @@ class Plane:
         values = np.tile(self.typical, (count, 1))
         for k, share, (low, high) in zip(self.drawn, shares, self.ranges, strict=True):
             line = low + share[:count] * (high - low)
-            values[:, k] = line.round() if self._is_category(k) else line
+            values[:, k] = line.round() if self._levels(k) else line
         return self.problem.scaled(values)
 
-    def _is_category(self, k: int) -> bool:
-        return self.problem.schema.inputs[k].column.kind == "category"
+    def _levels(self, k: int) -> Sequence[str]:
+        return self.problem.schema.inputs[k].encoder.levels
 
     def places(self, rows: NDArray[Any]) -> Floats:
         """Where rows are drawn, (rows, axes). Those of one category are shaken apart."""
         values = self.problem.values[rows][:, self.drawn]
         values = np.where(np.isnan(values), self.typical[self.drawn], values)
         shake = np.sin(np.outer(rows, [12.9898, 78.233][: len(self.drawn)]) ** 2)
-        return np.asarray(values + 0.3 * shake * [self._is_category(k) for k in self.drawn])
+        return np.asarray(values + 0.3 * shake * [bool(self._levels(k)) for k in self.drawn])
 
     def row(self, typed: object) -> Floats:
         """The typical row (1, inputs), with the `typed` values at their places."""
@@ -67,9 +67,8 @@ class Plane:
         with suppress(AttributeError, TypeError, ValueError, IndexError, OverflowError):
             for place, value in typed.items():  # type: ignore[attr-defined]
                 row[int(place)] = np.nan if value is None else value
-                encoder = self.problem.schema.inputs[int(place)].encoder
-                if isinstance(encoder, OneHot) and value is not None:
-                    range(len(encoder.levels)).index(value)
+                if (levels := self._levels(int(place))) and value is not None:
+                    range(len(levels)).index(value)
             if not (np.abs(row) > 1e18).any():
                 return row[None]
         raise TanulError("Recall takes numbers below 1e18, and the categories of the table.")
@@ -86,14 +85,14 @@ def span(values: Floats) -> tuple[float, float]:
 
 def _typical(problem: Problem, k: int) -> float:
     """The median of a number, or the commonest category."""
-    encoder = problem.schema.inputs[k].encoder
-    if problem.schema.inputs[k].column.kind == "date" and isinstance(encoder, Scaled):
-        return float(round(encoder.centre))
-    if isinstance(encoder, Scaled):
-        # Rounded to a thousandth of the range or finer, so that it reads well in a field.
-        return round(encoder.centre, 3 - int(np.floor(np.log10(encoder.high - encoder.low))))
-    places = problem.values[problem.training, k]
-    return float(np.bincount(places[places >= 0].astype(int)).argmax())
+    one, values = problem.schema.inputs[k], problem.values[problem.training, k]
+    if one.encoder.levels:
+        return float(np.bincount(values[values >= 0].astype(int)).argmax())
+    if one.column.kind == "date":  # the page's field for a date holds no time
+        return float(round(one.encoder.fill))
+    # Rounded to a thousandth of the range or finer, so that it reads well in a field.
+    width = np.nanmax(values) - np.nanmin(values)
+    return round(one.encoder.fill, 3 - int(np.floor(np.log10(width))))
 
 
 def _telling_first(problem: Problem) -> list[int]:
@@ -105,6 +104,6 @@ def _telling_first(problem: Problem) -> list[int]:
     values = problem.values[problem.training[rows]]
     ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
     weights = how_telling(ranks, problem.y[rows].ravel(), problem.schema.has_classes)
-    is_number = [one.column.kind != "category" for one in problem.schema.inputs]
+    is_number = [not one.encoder.levels for one in problem.schema.inputs]
     is_smooth = (ranks.max(axis=0) >= 5) & is_number
     return [int(k) for k in np.argsort(-weights * np.where(is_smooth, 1, 0.2), kind="stable")]

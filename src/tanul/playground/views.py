@@ -12,7 +12,6 @@ from tanul.model.sandbox.problem import Problem
 from tanul.playground.plane import MOST_DOTS, Plane, span
 from tanul.playground.practice import Practice
 from tanul.playground.settings import RIVALS
-from tanul.preprocessing.encoders import OneHot
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes, Quantities
 from tanul.typing import Floats
@@ -49,12 +48,12 @@ def scene(plane: Plane) -> Json:
     """What stays the same while the network learns."""
     problem, schema = plane.problem, plane.problem.schema
     rows = np.sort(np.random.default_rng(0).permutation(len(problem.values))[:MOST_DOTS])
-    units = schema.unit_names()
+    units = schema.feature_names()
     inputs = [
         {
             "name": one.column.name,
             "kind": one.column.kind,
-            "levels": one.encoder.levels if isinstance(one.encoder, OneHot) else None,
+            "levels": one.encoder.levels or None,
             "typical": typical,
         }
         for one, typical in zip(schema.inputs, plain(plane.typical), strict=True)

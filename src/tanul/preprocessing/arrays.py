@@ -14,7 +14,7 @@ from tanul.io.limits import check_size
 from tanul.io.sources import has_names
 from tanul.io.table import Table
 from tanul.io.text import as_path
-from tanul.messages import Message
+from tanul.messages import Message, Option
 from tanul.preprocessing.samples import Samples, padded
 from tanul.typing import Indices
 
@@ -77,25 +77,24 @@ def guess_kind(samples: Samples, notes: list[Message]) -> Kind:
         return "signals"
     if x.ndim == 2:
         raise TanulError(
-            f"x has shape {x.shape}. If each row is a signal, give --kind signals. "
-            "If it is a table, save it with no arrays but x and y."
-        )
+            f"x has shape {x.shape}. If each row is a signal, give ", Option("kind", "signals"),
+            ". If it is a table, save it with no arrays but x and y.",
+        )  # fmt: skip
     if x.ndim > 3:
         return "images" if x.ndim == 4 else "volumes"
     short, long = sorted(x.shape[1:])
     grey = short >= 8 and (x.dtype == np.uint8 or long <= 1.5 * short) and np.isfinite(x).all()
     taken, other = ("grey images", "signals") if grey else ("signals", "images")
     if short >= 8:
-        notes.append(
-            Message(f"x has three axes, taken to be {taken}; --kind {other} overrides this.")
-        )
+        guess = f"x has three axes, taken to be {taken}; "
+        notes.append(Message(guess, Option("kind", other), " overrides this."))
     return "images" if grey else "signals"
 
 
-def as_kind(samples: Samples, kind: Kind, places: Indices | None = None) -> Samples:
+def as_kind(samples: Samples, kind: Kind, rows: Indices | None = None) -> Samples:
     """With an axis for the channels, and with no empty or infinite number but in padding.
 
-    `places` number the samples, if they are a part of the data.
+    `rows` number the samples, if they are a part of the data.
     """
     x, lengths, axes = samples.x, samples.lengths, AXES[kind]
     x = x[..., None] if x.ndim == len(axes) else x
@@ -114,7 +113,7 @@ def as_kind(samples: Samples, kind: Kind, places: Indices | None = None) -> Samp
     if broken.any():
         first = broken.any(axis=1).argmax()
         raise TanulError(
-            f"Sample {(first if places is None else places[first]) + 1} (counted from 1) holds "
+            f"Sample {(first if rows is None else rows[first]) + 1} (counted from 1) holds "
             "NaN or infinity. "
             "NaN may only pad the end of a signal, in all its channels."
         )

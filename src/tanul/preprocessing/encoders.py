@@ -1,82 +1,151 @@
-"""From a column's values to inputs of the network. Each encoder is fitted on training rows only.
+"""From a column's values to features, the inputs of the network. Fitted on training rows only.
 
-`encoding` holds the arithmetic that applies them.
+An encoder lists its features, each as a formula with parameters. `encoding` applies them.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import inf, pi
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from tanul.preprocessing.formulas import Formula, Ragged, Tensor, hypot, interpolate
 from tanul.storage.records import record
+from tanul.typing import Floats
 
 # Rarer categories count as unknown, which bounds the memory. A long table keeps the fewest.
 FEWEST_LEVELS, MOST_LEVELS, CELLS_IN_COLUMN = 64, 256, 20_000_000
+UNKNOWN = -1  # the code of a category that the model did not learn
 KNOTS = 97
-PERIODS = (1.0, 7.0, 365.2425)  # a day, a week and a year
 BENT, PLAIN = 3.0, 1e15  # what a scaled number never passes; the second only keeps it finite
 
 
-@record("centre spread low high flag periods knots shift kind")
-@dataclass(frozen=True)
-class Scaled:
-    """(x − median) / spread, with outliers bent smoothly towards ±3, and a flag for empty cells.
+class Feature(NamedTuple):
+    """One input of the network: `formula(x, *parameters)`, where x is the column's number."""
 
-    Dates also get their place in the day, the week and the year, as a point on a circle.
-    """
+    name: str
+    formula: Formula
+    parameters: tuple[float | list[float], ...] = ()  # the formula gets lists as a `Ragged`
+
+    @property
+    def is_quantile(self) -> bool:
+        return self.formula is quantile
+
+
+def robust_scale(x: Tensor, origin: Tensor, spread: Tensor, reach: Tensor) -> Tensor:
+    """Outliers are clipped smoothly, and never pass ±reach."""
+    z = (x - origin) / spread
+    return z / hypot(1.0, z / reach)
+
+
+def cosine(x: Tensor, frequency: Tensor) -> Tensor:
+    return np.cos(x * frequency)
+
+
+def sine(x: Tensor, frequency: Tensor) -> Tensor:
+    return np.sin(x * frequency)
+
+
+def quantile(x: Tensor, knots: Ragged) -> Tensor:
+    """Where x lies among the training values, from 0 to 1."""
+    return interpolate(x, knots)
+
+
+def indicator(x: Tensor, code: Tensor) -> Tensor:
+    return np.equal(x, code)
+
+
+def cyclical(name: str, periods: Sequence[float]) -> list[Feature]:
+    """The phase in each period, as a point on a circle."""
+    return [
+        Feature(f"{word}({name}/{period:.0f})", wave, (2 * pi / period,))
+        for period in periods
+        for word, wave in (("cos", cosine), ("sin", sine))
+    ]
+
+
+class Encoder(ABC):
+    """A subclass is a dataclass with a `record`."""
+
+    flag: bool  # whether one more feature says that the cell was empty
+    levels: Sequence[str] = ()  # if the values are text, each one's number is its index here
+
+    @property
+    @abstractmethod
+    def fill(self) -> float:
+        """The number that stands in for an empty cell: the median, or else `UNKNOWN`."""
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The range seen in training, if the user should hear of numbers far outside it."""
+        return -inf, inf
+
+    @abstractmethod
+    def features(self, name: str) -> list[Feature]:
+        """For a column of this name."""
+
+    @abstractmethod
+    def decode(self, features: Floats) -> pl.Series:
+        """The values that gave these (rows, features), for reports."""
+
+
+@record("centre spread low high flag periods knots shift", {"kind": "scaled"})
+@dataclass(frozen=True)
+class Scaled(Encoder):
+    """(x − median) / interquartile range, with outliers bent smoothly towards ±3."""
 
     centre: float
     spread: float
     low: float
     high: float
     flag: bool
-    periods: list[float]
-    knots: list[float]  # the values at evenly spaced ranks, or none
+    periods: list[float]  # each gives two cyclical features
+    knots: list[float]  # evenly spaced quantiles, or none
     shift: float | None = None  # if given, the scaling is plain: (x − shift) / spread, unbent
-    kind: Literal["scaled"] = "scaled"
 
     def __post_init__(self) -> None:
         if min([self.spread, *self.periods]) <= 0:
             raise ValueError("a scale is not positive")
 
     @classmethod
-    def fit(cls, values: pl.Series, is_date: bool, ranked: bool = False) -> "Scaled":
+    def fit(cls, values: pl.Series, quantiles: bool, periods: Sequence[float] = ()) -> "Scaled":
         x = (values.drop_nulls() if values.has_nulls() else values).to_numpy()
         low, first, median, third, high = np.quantile(x, [0, 0.25, 0.5, 0.75, 1]).tolist()
         # The quartiles meet in a column that is nearly all one value.
         spread = third - first or float(np.abs(x[x != median] - median).mean())
-        cycles = cycles_in(x) if is_date else []
-        return cls(
-            median, spread, low, high, values.has_nulls(), cycles, _knots(x) if ranked else []
-        )
+        knots = _knots(x) if quantiles else []
+        return cls(median, spread, low, high, values.has_nulls(), list(periods), knots)
 
     @property
-    def origin(self) -> float:
-        """The value that becomes 0."""
-        return self.centre if self.shift is None else self.shift
+    def fill(self) -> float:
+        return self.centre
 
     @property
-    def reach(self) -> float:
-        return BENT if self.shift is None else PLAIN
-
-    def undo(self, scaled: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The values, in the column's own units, that were scaled to these."""
-        z = scaled / np.sqrt(np.maximum(1 - (scaled / self.reach) ** 2, 1e-12))
-        return np.asarray(self.origin + self.spread * z)
+    def span(self) -> tuple[float, float]:
+        return self.low, self.high
 
     @property
-    def width(self) -> int:
-        return 1 + self.flag + 2 * len(self.periods)
+    def _scale(self) -> tuple[float, float, float]:
+        """The parameters of `robust_scale`."""
+        if self.shift is None:
+            return self.centre, self.spread, BENT
+        return self.shift, self.spread, PLAIN
 
-    def names(self, column: str) -> list[str]:
-        """A name for each input."""
-        waves = [f"{wave}({column}/{p:.0f})" for p in self.periods for wave in ("cos", "sin")]
-        return [column, *waves] + [f"{column} = ∅"] * self.flag
+    def features(self, name: str) -> list[Feature]:
+        quantiles = [Feature(f"rank({name})", quantile, (self.knots,))] if self.knots else []
+        return [Feature(name, robust_scale, self._scale), *cyclical(name, self.periods), *quantiles]
+
+    def decode(self, features: Floats) -> pl.Series:
+        scaled, (origin, spread, reach) = features[:, 0], self._scale
+        z = scaled / np.sqrt(np.maximum(1 - (scaled / reach) ** 2, 1e-12))
+        digits = 4 - int(np.floor(np.log10(spread)))  # the rest is float32's rounding
+        return pl.Series((origin + spread * z).round(digits))
 
 
-def _knots(x: NDArray[np.float64]) -> list[float]:
+def _knots(x: Floats) -> list[float]:
     """A repeated value counts by the root of its count, so a tail beside zeros keeps detail."""
     distinct, counts = np.unique(x, return_counts=True)
     shares = np.sqrt(counts).cumsum()
@@ -84,14 +153,13 @@ def _knots(x: NDArray[np.float64]) -> list[float]:
     return list(distinct[np.unique(chosen)].tolist()) if len(distinct) > 2 else []
 
 
-@record("levels flag kind")
+@record("levels flag", {"kind": "one-hot"})
 @dataclass(frozen=True)
-class OneHot:
-    """One input for each category, and one for empty cells. An unknown category sets none."""
+class OneHot(Encoder):
+    """One feature for each category. An unknown category sets none."""
 
-    levels: list[str]
+    levels: list[str] = field()  # without the default of the base class
     flag: bool
-    kind: Literal["one-hot"] = "one-hot"
 
     def __post_init__(self) -> None:
         if not 0 < len(self.levels) == len(set(self.levels)):
@@ -107,27 +175,19 @@ class OneHot:
         return cls(sorted(commonest["level"]), values.has_nulls())
 
     @property
-    def width(self) -> int:
-        return len(self.levels) + self.flag
+    def fill(self) -> float:
+        return UNKNOWN
 
-    def names(self, column: str) -> list[str]:
-        """A name for each input."""
-        return [f"{column} = {level}" for level in self.levels + ["∅"] * self.flag]
+    def features(self, name: str) -> list[Feature]:
+        codes = enumerate(self.levels)
+        return [Feature(f"{name} = {level}", indicator, (code,)) for code, level in codes]
 
-
-def cycles_in(days: NDArray[np.float64]) -> list[float]:
-    """The periods that these dates cover, and within which they vary."""
-    return [period for period in PERIODS if np.ptp(days) > period and np.ptp(days % period) > 0]
-
-
-def waves(days: NDArray[np.float64], periods: list[float]) -> NDArray[np.float64]:
-    """Each date's place in each period, as a cosine and a sine."""
-    # The real and imaginary parts of e^(iφ) lie side by side: cos φ, sin φ.
-    turns = np.array([2j * np.pi / period for period in periods], complex)
-    points: NDArray[np.complex128] = np.exp(days[:, None] * turns)
-    return points.view(np.float64)
+    def decode(self, features: Floats) -> pl.Series:
+        ones = features[:, : len(self.levels)]
+        values = pl.Series(self.levels).gather(ones.argmax(axis=1))
+        return values.scatter(np.flatnonzero(~ones.any(axis=1)), None)
 
 
-def place_among(values: pl.Series, levels: list[str]) -> pl.Series:
+def codes_of(values: pl.Series, levels: Sequence[str]) -> pl.Series:
     """The index of each value in `levels`, or null."""
     return values.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)

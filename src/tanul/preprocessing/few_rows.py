@@ -1,13 +1,11 @@
 """Read a few rows of Python values without building a table, which takes milliseconds.
 
-Only cells whose meaning is plain are read here. Any other is read once as a table of one cell,
-and remembered. Whatever is left, such as an error, raises `NeedsTable`.
+A column's `read_cell` takes the cells whose meaning is plain. Any other is read once as a table of
+one cell, and remembered. Whatever is left, such as an error, raises `NeedsTable`.
 """
 
-import re
-import unicodedata
-from collections.abc import Callable, Sequence
-from datetime import date, datetime, timedelta
+from collections.abc import Sequence
+from datetime import date, datetime
 from functools import lru_cache, partial
 from math import nan
 from typing import Any
@@ -16,26 +14,15 @@ import numpy as np
 import polars as pl
 
 from tanul.errors import TanulError
-from tanul.io import dates, numbers
-from tanul.io.cells import tidy
 from tanul.io.forks import check_tables_work
 from tanul.io.frames import from_records, is_pandas, to_frame
 from tanul.io.table import Reading, Table
-from tanul.preprocessing.columns import Column, DateColumn, NumberColumn, read_column
+from tanul.preprocessing.columns.base import Column, Row, read_column
+from tanul.preprocessing.columns.number import NUMBER_TYPES
 
 FEW_ROWS = 64
 REMEMBERED = 4096  # cells of a column
-Row = Sequence[Any]
-
-_NUMBERS = {float, int, np.float64, np.float32, np.int64, np.int32}
-_SIMPLE = {*_NUMBERS, str, np.str_, bool, np.bool_, type(None), date, datetime}
-_NUMBER = re.compile(r"-?[0-9]{1,15}([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
-_TWO_WAYS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}([eE].*)?")  # 1.234 may be a thousand
-_MOMENT = re.compile(
-    r"([0-9]{4}-[0-9]{2}-[0-9]{2})"
-    r"(?:[T ]([0-9]{2}):([0-9]{2})(?::([0-9]{2}(?:\.[0-9]+)?))?(?:Z|[-+][0-9]{2}:[0-9]{2})?)?"
-)
-_EPOCH, _MILLISECOND = datetime(1970, 1, 1), timedelta(milliseconds=1)
+_SIMPLE = {*NUMBER_TYPES, str, np.str_, bool, np.bool_, type(None), date, datetime}
 
 
 class NeedsTable(Exception):
@@ -89,15 +76,18 @@ def _is_frame(source: Any) -> bool:
 def _is_mixed(cells: Row) -> bool:
     """A table gives the cells of a column one type, which may change what they say."""
     kinds = {type(cell) for cell in cells if cell is not None and cell == cell}
-    return len(kinds) > 1 and not kinds <= _NUMBERS
+    return len(kinds) > 1 and not kinds <= NUMBER_TYPES
 
 
 class RowReader:
-    """Reads some columns: numbers and days as floats or NaN, categories as text or None."""
+    """Reads some columns: each value is a float or NaN, or else text or None."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = columns
-        self._readers = [_reader(column) for column in columns]
+        self._readers = [
+            (column.read_cell, lru_cache(REMEMBERED, typed=True)(partial(_read_alone, column)))
+            for column in columns
+        ]
         self.find = lru_cache(64)(self._find)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -113,76 +103,25 @@ class RowReader:
         is_whole = table.cells.width == len(names)
         return [table.cells.get_column_index(name) for name in found] if is_whole else None
 
-    def read(self, rows: list[Row], places: Sequence[int] | None) -> list[list[Any]]:
-        """The values of each row, whose cells are at `places`."""
-        if places is None:
+    def read(self, rows: list[Row], indices: Sequence[int] | None) -> list[list[Any]]:
+        """The values of each row, whose cells are at `indices`."""
+        if indices is None:
             raise NeedsTable
-        pairs = list(zip(self._readers, places, strict=True))
-        return [[read(row[place], rows) for read, place in pairs] for row in rows]
+        found, is_only_row = [], len(rows) == 1
+        for row in rows:
+            values = []
+            for (read_cell, read_alone), index in zip(self._readers, indices, strict=True):
+                if (value := read_cell(cell := row[index], rows)) is None:
+                    cell = cell if cell == cell else None  # no two NaNs are the same key
+                    if (value := read_alone(cell, str(cell), is_only_row)) is NeedsTable:
+                        raise NeedsTable
+                values.append(value)
+            found.append(values)
+        return found
 
 
-Remembered = Callable[[Any, str], tuple[Any, bool]]
-
-
-def _reader(column: Column) -> Callable[[Any, list[Row]], Any]:
-    remembered = lru_cache(REMEMBERED, typed=True)(partial(_alone, column))
-    if type(column) is NumberColumn:
-        return partial(_number, column, remembered)
-    return partial(_date if isinstance(column, DateColumn) else _other, remembered)
-
-
-def _number(column: NumberColumn, remembered: Remembered, cell: Any, rows: list[Row]) -> Any:
-    kind = type(cell)
-    if kind in _NUMBERS:
-        if -1e18 < cell < 1e18 or cell != cell:
-            return cell
-    elif kind is str and _NUMBER.fullmatch(text := cell.removesuffix(column.unit).rstrip(" ")):
-        is_plain = not _TWO_WAYS.fullmatch(text) or (
-            "." in text and column.decimal != "," and not _may_show_a_comma(rows)
-        )
-        if is_plain and abs(value := float(text.replace(",", "."))) < numbers.LARGEST:
-            return value
-    return _other(remembered, cell, rows)
-
-
-def _may_show_a_comma(rows: list[Row]) -> bool:
-    """Whether some cell might prove that the decimal mark is the comma."""
-    for cell in (cell for row in rows for cell in row if isinstance(cell, str)):
-        if "," in cell or not _NUMBER.fullmatch(cell):
-            text = unicodedata.normalize("NFKC", cell)
-            if ("," in text or "." in text) and re.search(r"\d", text):
-                return True
-    return False
-
-
-def _date(remembered: Remembered, cell: Any, rows: list[Row]) -> Any:
-    kind = type(cell)
-    if kind is date:
-        return cell.toordinal() - _EPOCH.toordinal()
-    if kind is datetime and cell.tzinfo is None:
-        return (cell - _EPOCH) // _MILLISECOND / 86_400_000
-    if kind is str and (parts := _MOMENT.fullmatch(cell)):
-        day, hours, minutes, seconds = parts.groups("0")
-        try:
-            days = date.fromisoformat(day).toordinal() - _EPOCH.toordinal()
-        except ValueError:
-            raise NeedsTable from None
-        return days + (int(hours) * 3600 + int(minutes) * 60 + float(seconds)) / 86_400
-    value, is_sure = remembered(cell, str(cell))
-    if value is NeedsTable or not (is_sure or len(rows) == 1):
-        raise NeedsTable  # other rows may show the order of day and month
-    return value
-
-
-def _other(remembered: Remembered, cell: Any, rows: list[Row]) -> Any:
-    value, is_sure = remembered(None, "") if cell != cell else remembered(cell, str(cell))
-    if not is_sure:
-        raise NeedsTable
-    return value
-
-
-def _alone(column: Column, cell: Any, spelling: str) -> tuple[Any, bool]:
-    """A cell's value in a table of its own, and whether no other cell could change it.
+def _read_alone(column: Column, cell: Any, spelling: str, is_only_row: bool) -> Any:
+    """A cell's value in a table of its own, or `NeedsTable` if that may not be the whole story.
 
     The spelling keeps apart what Python takes for equal, such as 0.0 and -0.0.
     """
@@ -192,11 +131,7 @@ def _alone(column: Column, cell: Any, spelling: str) -> tuple[Any, bool]:
         cells = table.cells.to_series()
         values = read_column(column, cells, table)
     except TanulError:
-        return NeedsTable, False
-    if table.notes:
-        return NeedsTable, False
-    if isinstance(column, NumberColumn):
-        is_open = cells.dtype == pl.String and bool(numbers.evidence(tidy(cells), column.unit)[1])
-    else:
-        is_open = isinstance(column, DateColumn) and dates.need_order(tidy(cells))
-    return nan if values.has_nulls() and values.dtype != pl.String else values[0], not is_open
+        return NeedsTable
+    if table.notes or column.is_ambiguous(cells, is_only_row):
+        return NeedsTable
+    return nan if values.has_nulls() and values.dtype != pl.String else values[0]

@@ -1,7 +1,7 @@
 """The three classic ways to bring numbers near 0 and 1. Each is (x − shift) / scale."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,17 @@ from tanul.errors import TanulError
 from tanul.typing import Floats
 
 Scaling = Literal["minmax", "max", "standard"]
+Numbers = TypeVar("Numbers", bound=Any)  # an array, or a program's value: see `formulas`
+
+
+def to_scale(x: Numbers, shift: Numbers, scale: Numbers) -> Numbers:
+    scaled: Numbers = (x - shift) / scale
+    return scaled
+
+
+def from_scale(scaled: Numbers, shift: Numbers, scale: Numbers) -> Numbers:
+    x: Numbers = scaled * scale + shift
+    return x
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +57,11 @@ class Scaler:
 
     def apply(self, x: ArrayLike) -> Floats:
         """Return `x` scaled."""
-        return (self._checked(x) - self.shift) / self.scale
+        return to_scale(self._checked(x), self.shift, self.scale)
 
     def undo(self, scaled: ArrayLike) -> Floats:
         """Return scaled numbers in their own units."""
-        return self._checked(scaled) * self.scale + self.shift
+        return from_scale(self._checked(scaled), self.shift, self.scale)
 
     def _checked(self, x: ArrayLike) -> Floats:
         rows, columns = _as_floats(x), self.shift.shape

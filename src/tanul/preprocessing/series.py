@@ -8,7 +8,7 @@ import polars as pl
 
 from tanul.errors import TanulError
 from tanul.io.table import Table
-from tanul.messages import Message, quoted
+from tanul.messages import Message, Option, quoted
 from tanul.preprocessing.columns import (
     CategoryColumn,
     DateColumn,
@@ -31,12 +31,12 @@ def find_clock(table: Table, named: str | None, candidates: Iterable[str]) -> Cl
         if isinstance(column, NumberColumn) and (named or _CLOCK_NAME.fullmatch(name)):
             return column
     if named:
-        raise TanulError(f"--time needs a column of dates or numbers, not {named!r}.")
+        raise TanulError(Option("time"), f" needs a column of dates or numbers, not {named!r}.")
     return None
 
 
 def read_times(clock: Clock | None, table: Table) -> Floats:
-    """When each row happened. With no clock, that is its place in the table."""
+    """When each row happened. With no clock, that is its index in the table."""
     if clock is None:
         return np.arange(table.cells.height, dtype=np.float64)
     times = read_column(clock, table.cells[table.find([clock.name])[0]], table)

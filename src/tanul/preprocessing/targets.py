@@ -12,18 +12,13 @@ from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.io.table import Table
-from tanul.messages import Message, Option, quoted
-from tanul.preprocessing.bands import BandColumn, Edges, checked_edges
-from tanul.preprocessing.columns import (
-    CategoryColumn,
-    Column,
-    NumberColumn,
-    read_column,
-    recognise,
-    unreadable,
-)
-from tanul.preprocessing.encoders import place_among
-from tanul.preprocessing.scaling import Scaler
+from tanul.messages import Message, Option, Quotes, quoted
+from tanul.preprocessing.columns import CategoryColumn, Column, DateColumn, NumberColumn, recognise
+from tanul.preprocessing.columns.band import BandColumn, Edges, checked_edges
+from tanul.preprocessing.columns.base import read_column, unreadable
+from tanul.preprocessing.encoders import codes_of
+from tanul.preprocessing.formulas import Tensor, apply, concatenate, row_max, row_sum
+from tanul.preprocessing.scaling import Scaler, from_scale
 from tanul.storage.records import record
 from tanul.typing import Floats
 
@@ -37,7 +32,7 @@ Label = bool | int | float | str
 class Quantities:
     """One or more numbers to predict. The network sees them with mean 0 and deviation 1."""
 
-    columns: list[NumberColumn]
+    columns: list[Column]
     mean: list[float]
     deviation: list[float]
     task: Literal["regression"] = "regression"
@@ -45,9 +40,11 @@ class Quantities:
     def __post_init__(self) -> None:
         if not 0 < len(self.columns) == len(self.mean) == len(self.deviation):
             raise ValueError("the targets and their scales differ in number")
+        if not all(column.is_quantity for column in self.columns):
+            raise ValueError("a target is no quantity")
 
     @classmethod
-    def fit(cls, columns: list[NumberColumn], truth: Floats) -> "Quantities":
+    def fit(cls, columns: list[Column], truth: Floats) -> "Quantities":
         scaler = Scaler.fit(truth, "standard")
         return cls(columns, scaler.shift.tolist(), scaler.scale.tolist())
 
@@ -65,6 +62,10 @@ class Quantities:
 
     def encode(self, truth: Floats) -> NDArray[np.float32]:
         return np.ascontiguousarray(self.scaler.apply(truth), np.float32)
+
+    def decode(self, outputs: Tensor, are_probabilities: bool = False) -> Tensor:
+        """The formula from a network's outputs to the targets' own units."""
+        return apply(from_scale, outputs, self.scaler.shift, self.scaler.scale)
 
 
 @record("columns labels keys shares task")
@@ -88,7 +89,7 @@ class Classes:
         cls, column: CategoryColumn | BandColumn, spellings: dict[str, Label], values: pl.Series
     ) -> "Classes":
         keys = list(spellings)
-        counts = np.bincount(place_among(values, keys), minlength=len(keys))
+        counts = np.bincount(codes_of(values, keys), minlength=len(keys))
         return cls([column], list(spellings.values()), keys, (counts / len(values)).tolist())
 
     @property
@@ -97,10 +98,17 @@ class Classes:
 
     def truth(self, values: pl.DataFrame) -> NDArray[np.int64]:
         """The index of each row's class, and −1 for a class that is not one of these."""
-        return place_among(values.to_series(), self.keys).fill_null(-1).to_numpy()
+        return codes_of(values.to_series(), self.keys).fill_null(-1).to_numpy()
 
     def encode(self, truth: NDArray[np.int64]) -> NDArray[np.int64]:
         return truth
+
+    def decode(self, outputs: Tensor, are_probabilities: bool = False) -> Tensor:
+        """The formula from a network's outputs to each class's probability. Logits get softmax."""
+        if outputs.shape[-1] == 1:  # one unit speaks for the second of two classes
+            outputs = concatenate([1 - outputs if are_probabilities else 0 * outputs, outputs])
+        weights = outputs if are_probabilities else np.exp(outputs - row_max(outputs))
+        return weights / row_sum(weights)
 
 
 Target = Quantities | Classes
@@ -108,18 +116,18 @@ Target = Quantities | Classes
 
 def choose_columns(
     cells: pl.DataFrame, table: Table, task: str | None, keep_case: bool
-) -> list[NumberColumn] | list[CategoryColumn]:
+) -> list[Column]:
     """Decide the task: text is classes, fractions are numbers, and whole numbers are a guess."""
     if task not in (None, "regression", "classification"):
         raise TanulError(f"The task is regression or classification, not {task!r}.")
     if task == "classification" and cells.width > 1:
         raise TanulError("Classification takes one target column; several are for regression.")
-    as_classes = [CategoryColumn(cells.columns[0], keep_case, keep_marks=keep_case)]
+    as_classes: list[Column] = [CategoryColumn(cells.columns[0], keep_case, keep_marks=keep_case)]
     if task == "classification":
         return as_classes
     columns = [recognise(column, table, keep_case) for column in cells]
-    numeric = [column for column in columns if isinstance(column, NumberColumn)]
-    if task is None and cells.width == 1 and columns[0].kind != "date":
+    numeric = [column for column in columns if column.is_quantity]
+    if task is None and cells.width == 1 and not isinstance(columns[0], DateColumn):
         is_number = numeric and not _looks_like_classes(numeric[0], cells.to_series(), table)
         return numeric if is_number else as_classes
     if others := [column.name for column in columns if column not in numeric]:
@@ -130,16 +138,16 @@ def choose_columns(
 def band_column(cells: pl.DataFrame, table: Table, task: str | None, edges: Edges) -> BandColumn:
     """The target, as numbers that the edges cut into classes."""
     if task not in (None, "classification"):
-        raise TanulError(f"--bands makes classes, so the task cannot be {task!r}.")
+        raise TanulError(Option("bands"), f" makes classes, so the task cannot be {task!r}.")
     column = recognise(cells.to_series(), table, keep_case=False)
     if cells.width > 1 or not isinstance(column, NumberColumn):
         raise TanulError(
-            f"--bands needs one target that holds numbers, not {quoted(cells.columns)}."
+            Option("bands"), f" needs one target that holds numbers, not {quoted(cells.columns)}."
         )
     return BandColumn(column.name, column.decimal, column.unit, edges=checked_edges(edges))
 
 
-def _looks_like_classes(column: NumberColumn, cells: pl.Series, table: Table) -> bool:
+def _looks_like_classes(column: Column, cells: pl.Series, table: Table) -> bool:
     read = column.read(cells, table)
     values = read.drop_nulls()
     if values.is_empty() or (values % 1 != 0).any():
@@ -178,8 +186,7 @@ def fit_target(
         spelled = values if isinstance(columns[0], BandColumn) else cells
         labels = _class_labels(spelled.to_series(), values.to_series(), notes)
         return Classes.fit(columns[0], labels, values.to_series()[training])
-    numeric = [column for column in columns if isinstance(column, NumberColumn)]
-    return Quantities.fit(numeric, values[training].to_numpy())
+    return Quantities.fit(list(columns), values[training].to_numpy())
 
 
 def _class_labels(cells: pl.Series, keys: pl.Series, notes: list[Message]) -> dict[str, Label]:
@@ -196,9 +203,8 @@ def _class_labels(cells: pl.Series, keys: pl.Series, notes: list[Message]) -> di
         if labels.setdefault(key, label) != label:
             merged.append(f"{label} = {labels[key]}")
     if merged:
-        notes.append(
-            Message(f"Read as the same class: {quoted(merged)}; --keep-case tells them apart.")
-        )
+        advice = "; ", Option("keep_case", True), " tells them apart."
+        notes.append(Message("Read as the same class: ", Quotes.of(merged), *advice))
     if given.dtype == pl.String and all(map(_is_whole_number, labels)):
         labels = {key: int(key) for key in labels}  # a file has no types, but 1 and 2 are numbers
     return dict(sorted(labels.items(), key=lambda pair: pair[1]))

@@ -4,6 +4,8 @@ import os
 from dataclasses import replace
 from typing import Unpack
 
+import numpy as np
+
 from tanul.checks import whole
 from tanul.errors import TanulError, warn
 from tanul.explanation import course, descents
@@ -14,16 +16,17 @@ from tanul.explanation.lesson.result import Draft, Explanation
 from tanul.explanation.working import readable_copy
 from tanul.io.table import Reading, ReadingOptions
 from tanul.layers.losses import Loss
+from tanul.messages import Option
 from tanul.model.arguments import Names, listed, reading_of
 from tanul.model.loading import looks_like_model, restore
 from tanul.model.model import Model
 from tanul.model.preparing import Choices
 from tanul.model.rows import read_with_targets
 from tanul.model.schemas.base import Schema
-from tanul.model.schemas.table import fit_schema
+from tanul.model.schemas.table import LabelledTable
 from tanul.network import Network
 from tanul.preprocessing.arrays import are_arrays
-from tanul.preprocessing.bands import Edges, checked_edges
+from tanul.preprocessing.columns.band import Edges, checked_edges
 from tanul.preprocessing.targets import band_column
 from tanul.storage import read_file
 
@@ -101,7 +104,7 @@ def _check_use(subject: object, **arguments: object) -> None:
     if kind == "a table" and are_arrays(subject):
         raise TanulError("For signals or images, train first, then: tanul explain MODEL FILE.")
     if kind == "a table" and not given & {"target", "y"}:
-        raise TanulError("To explain a table, say what to predict: --target COLUMN.")
+        raise TanulError("To explain a table, say what to predict, with ", Option("target"), ".")
     if kind != "a table" and given & {"row", "y"} and "rows" not in given:
         raise TanulError("To follow a row, give the rows too: tanul explain MODEL ROWS --row N.")
 
@@ -114,9 +117,10 @@ def _read(
     if choices.bands is not None:  # the lesson learns the number, and shows its grade beside it
         edges = band_column(answers, table, None, choices.bands).edges
         choices = replace(choices, task="regression", bands=None)
-    schema, values, known, *_ = fit_schema(table, answers, choices, test=False)
+    known = LabelledTable.read(table, answers, choices)
+    schema = known.fit(np.arange(len(known.groups)), choices)
     new = None if rows is None else schema.rows(rows, reading)
-    given = material.from_table(schema, values, known.values, new, edges)
+    given = material.from_table(schema, known.values, known.answers.values, new, edges)
     warn(table.notes + (new.notes if new else []), stacklevel=4)
     return given
 

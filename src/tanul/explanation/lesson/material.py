@@ -11,8 +11,8 @@ from tanul.explanation import course
 from tanul.explanation.lesson.result import Draft
 from tanul.io.examples import HOURS, SCORES
 from tanul.io.table import Table
+from tanul.messages import Option
 from tanul.model.schemas.table import TableSchema
-from tanul.preprocessing.encoders import OneHot
 from tanul.preprocessing.encoding import encode
 from tanul.preprocessing.inputs import Input, read_values
 from tanul.preprocessing.scaling import Scaler, Scaling
@@ -64,7 +64,9 @@ def from_table(
     if len(names) > MOST_INPUTS:
         raise TanulError(
             f"The table gives {len(names):,} inputs, and explain can follow {MOST_INPUTS}. "
-            "Leave columns out with --drop, or train a model and explain that."
+            "Leave columns out with ",
+            Option("drop"),
+            ", or train a model and explain that.",
         )
     if target.width > MOST_OUTPUTS:
         raise TanulError(
@@ -87,8 +89,8 @@ def typical_row(inputs: Sequence[Input], seen: Sequence[pl.Series] = ()) -> list
     """The median of each number. Of each category the commonest `seen`, or else the first."""
     row = []
     for place, one in enumerate(inputs):
-        if not isinstance(one.encoder, OneHot):
-            row.append(pl.Series([one.encoder.centre]))
+        if not one.encoder.levels:
+            row.append(pl.Series([one.encoder.fill]))
         elif seen:
             row.append(seen[place].drop_nulls().mode().sort().head(1))
         else:
@@ -97,16 +99,15 @@ def typical_row(inputs: Sequence[Input], seen: Sequence[pl.Series] = ()) -> list
 
 
 def _names(one: Input) -> list[str]:
-    name = one.column.name
-    return one.encoder.names(name) if isinstance(one.encoder, OneHot) else [name]
+    return [feature.name for feature in one.features] if one.encoder.levels else [one.column.name]
 
 
 def _numbers(inputs: Sequence[Input], values: Iterable[pl.Series]) -> Floats:
     """Numbers as they are, with the median for empty cells, and a column for each category."""
     parts = []
     for one, column in zip(inputs, values, strict=True):
-        if isinstance(one.encoder, OneHot):
+        if one.encoder.levels:
             parts.append(encode([one], [column], len(column)))
         else:
-            parts.append(column.fill_null(one.encoder.centre).to_numpy()[:, None])
+            parts.append(column.fill_null(one.encoder.fill).to_numpy()[:, None])
     return np.hstack(parts, dtype=np.float64)

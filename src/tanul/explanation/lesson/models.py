@@ -44,7 +44,7 @@ def the_model(
     network, x = working.readable_copy(fitted), sample.x.astype(float)
     inputs, names = [], []
     if isinstance(schema, TableSchema):
-        inputs, names = schema.inputs, schema.unit_names(lambda n: draft.say("rank_of", name=n))
+        inputs, names = schema.inputs, _feature_names(draft, schema)
     _layers(draft, network, names, labels[-network.output_shape[0] :], model.run.members)
 
     draft.section("row")
@@ -114,6 +114,15 @@ def _layers(
     )
     draft.facts["layers"] = [stage.name for stage in stages]
     passes.the_network(draft, network, inputs, outputs)
+
+
+def _feature_names(draft: Draft, schema: TableSchema) -> list[str]:
+    """With the quantiles named in the lesson's language."""
+    names = schema.feature_names()
+    for k, one in enumerate(schema.inputs):
+        if one.features[-1].is_quantile:
+            names[schema.feature_indices(k)[-1]] = draft.say("rank_of", name=one.column.name)
+    return names
 
 
 def _show_row(draft: Draft, schema: TableSchema, values: list[pl.Series], x: Floats) -> None:

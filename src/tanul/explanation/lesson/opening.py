@@ -6,7 +6,7 @@ from tanul.explanation import activations
 from tanul.explanation.lesson.material import Material
 from tanul.explanation.lesson.result import Draft
 from tanul.layers import Sigmoid, Tanh
-from tanul.preprocessing.bands import band_of
+from tanul.preprocessing.columns.band import band_of
 from tanul.preprocessing.scaling import Scaler, Scaling
 from tanul.report.blocks import Chart, Equation, Item, Line, Table
 from tanul.report.figures import MOST_COLUMNS, MOST_ROWS, abridged, ends, printable

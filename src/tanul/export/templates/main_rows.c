@@ -1,17 +1,21 @@
-{% set has_dates = columns | selectattr("kind", "eq", "date") | list %}
-{% if has_dates %}
-{% include "dates.c" %}
-
-{% endif %}
+{% for source in parsers %}
+{{ source }}
+{% endfor %}
 #define WANTED {{ columns | length }}
 
 /* The model's columns, then any that order or group the rows. `custom` is how training wrote them. */
-static const struct { const char *name; char kind, custom; } wanted[WANTED] = {
+static const struct {
+  const char *name;
+  int (*parse)(const char *text, char custom, double *number); /* none for categories */
+  char custom;
+  const char *complaint;
+} wanted[WANTED] = {
 {% for column in columns %}
-  { {{- column.name | string }}, '{{ column.kind[0] }}', {{ "'%s'" % column.custom[0] if column.custom else 0 }}},
+  { {{- column.name | string }}, {{ column.parser or 0 }}, {{ "'%s'" % column.custom if column.custom else 0 }}, {{
+    ("Expected %s, not" % column.expected) | string if column.parser else 0 }}},
 {% endfor %}
 };
-static long places[WANTED], width;
+static long indices[WANTED], width;
 
 /* Whether two names differ only in letter case, spaces or underscores. */
 static int are_alike(const char *a, const char *b) {
@@ -32,21 +36,21 @@ static void read_header(void) {
       char unnamed[32];
       sprintf(unnamed, "column_%ld", k + 1);
       if (!strcmp(*cells[k] ? cells[k] : unnamed, name)) exact = k;
-      if (are_alike(cells[k], name)) places[column] = k, alike++;
+      if (are_alike(cells[k], name)) indices[column] = k, alike++;
     }
-    if (exact >= 0) places[column] = exact;
+    if (exact >= 0) indices[column] = exact;
     else if (alike != 1) fail("There is no column", name, 0);
   }
 }
 
-static const char *cell(int column) { return places[column] < cell_count ? cells[places[column]] : ""; }
+static const char *cell(int column) { return indices[column] < cell_count ? cells[indices[column]] : ""; }
 
 static double value_of(int column) {
   const char *const text = cell(column), *const name = wanted[column].name;
   double number = NAN;
   if (is_blank(text)) return NAN;
 {% if longest %}
-  if (wanted[column].kind == 'c') {
+  if (!wanted[column].parse) {
     static char told[WANTED];
     number = {{ name }}_category(column, text);
     if (number == {{ unknown }} && !told[column]) {
@@ -55,12 +59,8 @@ static double value_of(int column) {
     }
   }
 {% endif %}
-{% if has_dates %}
-  if (wanted[column].kind == 'd' && !parse_date(text, wanted[column].custom, &number))
-    fail("Expected a date like 2024-03-31 14:30, not", text, name);
-{% endif %}
-  if (wanted[column].kind == 'n' && !parse_number(text, wanted[column].custom, &number))
-    fail("Expected a plain number, not", text, name);
+  if (wanted[column].parse && !wanted[column].parse(text, wanted[column].custom, &number))
+    fail(wanted[column].complaint, text, name);
   return number;
 }
 

@@ -28,8 +28,7 @@ extern "C" {
 enum {
 {% for field in fields %}
   {{ NAME }}_IN_{{ enums[loop.index0] }}, /* {{ field.name | remark }}: {{
-    {"number": "a number", "date": "days since 1970-01-01, the time as a fraction",
-     "category": "a code from " ~ name ~ "_category"}[field.kind] }} */
+    "a code from " ~ name ~ "_category" if field.levels else field.meaning }} */
 {% endfor %}
   {{ NAME }}_COLUMNS
 };

@@ -13,18 +13,15 @@ from tanul.io.table import Reading, ReadingOptions
 from tanul.layers import Layer
 from tanul.model.held_out import HeldOut
 from tanul.model.model import Model
-from tanul.model.preparing import Answers, Choices
+from tanul.model.preparing import Choices
 from tanul.model.rows import read_with_targets
 from tanul.model.run import Run
-from tanul.model.schemas.columns import Columns
-from tanul.model.schemas.table import TableSchema, point_out_leaks
+from tanul.model.schemas.table import LabelledTable
 from tanul.network import Network
-from tanul.preprocessing.encoders import Scaled
 from tanul.preprocessing.encoding import as_numbers
-from tanul.preprocessing.inputs import Input
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.scaling import Scaler, Scaling
-from tanul.preprocessing.split import SLICES, copy_groups, deal_slices
+from tanul.preprocessing.split import SLICES
 from tanul.preprocessing.targets import Quantities, Target
 from tanul.recipes.convolutional import Rescale
 from tanul.typing import Floats
@@ -54,27 +51,26 @@ class Problem:
             replace(whole, notes=[*whole.notes], odd_rows=[]), None, [target], whole.reading
         )
         choices = Choices(task=task)
-        answers = Answers.read(cells, table, choices)
-        columns = Columns.read(replace(table, cells=table.cells[answers.places]), choices)
-        slices = deal_slices(copy_groups([*columns.values.values()]), answers.strata(), seed)
+        rows = LabelledTable.read(table, cells, choices)
+        slices = rows.slices(seed)
         self.is_test = (slices >= 0) & (slices < round(test * SLICES))
         self.training, self.test = np.flatnonzero(~self.is_test), np.flatnonzero(self.is_test)
 
-        inputs = columns.fit(self.training, table.notes)
-        # A column for each input: numbers and days as they are, categories as places, or NaN.
-        read = map(as_numbers, inputs, columns.values.values())
+        schema = rows.fit(self.training, choices)
+        # A column for each input: numbers and days as they are, categories as codes, or NaN.
+        read = map(as_numbers, schema.inputs, rows.values)
         self.values = np.column_stack([numbers for numbers, _ in read])
+        # The course's scalings are straight lines, and do not bend outliers.
         own = _scaler(self.values[self.training], scaling)
-        inputs = list(map(_plain, inputs, own.shift.tolist(), own.scale.tolist()))
-        known = answers.fit(self.training, table.notes)
-        self.schema = TableSchema(known, table.cells.columns, inputs)
+        each = zip(schema.inputs, own.shift.tolist(), own.scale.tolist(), strict=True)
+        inputs = [one.rescaled(shift=shift, spread=scale) for one, shift, scale in each]
+        self.schema, known = replace(schema, inputs=inputs), schema.target
         _check_limit("classes", known.width, MOST_CLASSES)
         _check_limit("numbers (rows × inputs)", len(slices) * self.schema.width, MOST_NUMBERS)
-        point_out_leaks(columns, answers.values, table.notes)
         self.notes = list(dict.fromkeys(table.notes))
-        self.left_out, self.places = columns.left_out, answers.places
+        self.left_out, self.rows = rows.columns.left_out, rows.answers.places
 
-        truth: Any = known.truth(answers.values)
+        truth: Any = known.truth(rows.answers.values)
         self.truth: NDArray[Any] = truth
         self.target: Target = known  # as the bare network sees it
         if isinstance(known, Quantities):
@@ -106,19 +102,19 @@ class Problem:
         weights[: len(learned)] = learned
         network.set_weights(weights)
 
-        samples, judges = Samples(self.test_x), len(self.test)
+        samples, tested = Samples(self.test_x), len(self.test)
         held_out = HeldOut(
-            known, self.places[self.test], samples, self.truth[self.test],
-            [(network, np.arange(judges))],
+            known, self.rows[self.test], samples, self.truth[self.test],
+            [(network, np.arange(tested))],
         )  # fmt: skip
         run = Run(
-            training_rows=len(self.x), validation_rows=0, test_rows=judges, refit_rows=0,
+            training_rows=len(self.x), validation_rows=0, test_rows=tested, refit_rows=0,
             members=0, cross_validated=False, batch_size=batch, left_out=self.left_out,
             epochs=epochs, kept_epoch=epochs, interrupted=False, notes=self.notes,
-            scores=held_out.scores() if judges else {}, misses=held_out.misses() if judges else [],
+            scores=held_out.scores() if tested else {}, misses=held_out.misses() if tested else [],
             class_weights=[],
         )  # fmt: skip
-        return Model(network, self.schema, run, held_out if judges else None)
+        return Model(network, self.schema, run, held_out if tested else None)
 
 
 def _check_limit(what: str, count: int, most: int) -> None:
@@ -127,13 +123,6 @@ def _check_limit(what: str, count: int, most: int) -> None:
             f"The playground takes up to {most:,} {what}, and this table has {count:,}. "
             "For more, use tanul train."
         )
-
-
-def _plain(one: Input, shift: float, scale: float) -> Input:
-    """The course's scalings are straight lines, and do not bend outliers."""
-    if isinstance(one.encoder, Scaled):
-        return replace(one, encoder=replace(one.encoder, shift=shift, spread=scale))
-    return one
 
 
 def _scaler(rows: Floats, scaling: Scaling | Literal["none"]) -> Scaler:

@@ -1,6 +1,6 @@
 """Signals, images and volumes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
@@ -9,17 +9,20 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.errors import TanulError
+from tanul.export.bundle import Bundle
 from tanul.io.pictures import are_pictures
 from tanul.io.table import Reading, Table
 from tanul.layers import Layer
-from tanul.messages import Message
+from tanul.messages import Message, Option
 from tanul.model.preparing import Answers, Choices, Prepared
 from tanul.model.rows import separate_targets
 from tanul.model.schemas.base import Schema
+from tanul.network import Network
 from tanul.preprocessing import arrays
 from tanul.preprocessing.encoding import ABSURD
+from tanul.preprocessing.formulas import Tensor, apply
 from tanul.preprocessing.samples import Samples, padded
-from tanul.preprocessing.scaling import Scaler
+from tanul.preprocessing.scaling import Scaler, to_scale
 from tanul.preprocessing.split import copy_groups
 from tanul.preprocessing.targets import Target
 from tanul.recipes.convolutional import Rescale, image_recipe, signal_recipe
@@ -86,13 +89,19 @@ class ArraySchema(Schema):
     def encode(self, raw: Samples) -> Samples:
         if self.scaled_inside:
             return raw
-        scaler, x = Scaler(np.array(self.mean), np.array(self.deviation)), raw.x
-        scaled, count = np.empty(x.shape, np.float32), max(1, NUMBERS_AT_ONCE // x[0].size)
+        x, count = raw.x, max(1, NUMBERS_AT_ONCE // raw.x[0].size)
+        scaled = np.empty(x.shape, np.float32)
         for first in range(0, len(x), count):
-            scaled[first : first + count] = scaler.apply(x[first : first + count])
+            scaled[first : first + count] = self._scaled(x[first : first + count].astype(float))
         if self.kind != "signals":
             return Samples(scaled)
         return padded(scaled[raw.present], raw.present.sum(axis=1), least=self.sizes[0])
+
+    def _scaled(self, x: Tensor) -> Tensor:
+        return apply(to_scale, x, np.array(self.mean), np.array(self.deviation))
+
+    def bundle(self, network: Network) -> Bundle:
+        return replace(super().bundle(network), encode=None if self.scaled_inside else self._scaled)
 
     def first_layers(self) -> list[Layer]:
         return [Rescale(self.mean, self.deviation)] if self.scaled_inside else []
@@ -119,7 +128,9 @@ def prepare(data: object, y: object, choices: Choices) -> Prepared:
         )
     cells = table.cells[:, 1:] if y is None else separate_targets(table, y)
     if not cells.width:
-        raise TanulError("There are no answers to learn: give y, or --labels FILE.npy.")
+        raise TanulError(
+            "There are no answers to learn: give ", Option("y"), ", an array or a .npy file."
+        )
     if are_pictures(data) and y is None and not choices.task:
         choices = choices.with_task("classification")  # even if the folders' names are numbers
     answers = Answers.read(cells, table, choices)

@@ -3,13 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike, NDArray
 
+from tanul.export.bundle import Bundle
 from tanul.io.table import Reading, Table
 from tanul.layers import Layer
+from tanul.layers.losses import gives_probabilities
 from tanul.messages import Message
+from tanul.network import Network
 from tanul.preprocessing.few_rows import NeedsTable
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes, Target
@@ -18,7 +22,7 @@ from tanul.recipes.table import Recipe
 
 @dataclass(frozen=True)
 class Schema(ABC):
-    """How data become the network's inputs, and its outputs answers. `kinds` has one for each."""
+    """How data become the network's inputs, and its outputs answers. Each kind has one."""
 
     target: Target
 
@@ -38,7 +42,7 @@ class Schema(ABC):
 
     @property
     def ranks(self) -> int:
-        """How many of the first inputs are the ranks of numbers."""
+        """How many of the first inputs are quantiles."""
         return 0
 
     @property
@@ -72,3 +76,14 @@ class Schema(ABC):
     def first_layers(self) -> list[Layer]:
         """What stands before the recipe's layers, or before the user's own."""
         return []
+
+    def bundle(self, network: Network) -> Bundle:
+        """What an export is printed from. Each kind adds the formula that encodes its samples."""
+        are_probabilities = gives_probabilities(network.architecture.output)
+        return Bundle(
+            network.architecture,
+            network.get_weights(),
+            decode=partial(self.target.decode, are_probabilities=are_probabilities),
+            targets=self.target_names,
+            labels=self.target.labels if isinstance(self.target, Classes) else (),
+        )

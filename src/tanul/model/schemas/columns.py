@@ -1,6 +1,6 @@
 """What all kinds of table share: which columns are used, and how they are read again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,12 +9,14 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.errors import TanulError
+from tanul.export.bundle import Bundle
 from tanul.io.sources import has_names, read_table
 from tanul.io.table import Reading, Table
 from tanul.messages import Message, quoted
 from tanul.model.preparing import Choices
 from tanul.model.schemas.base import Schema
-from tanul.preprocessing.columns import Column, read_column, recognise
+from tanul.network import Network
+from tanul.preprocessing.columns import KINDS, Column, read_column, recognise
 from tanul.preprocessing.encoding import Encoding
 from tanul.preprocessing.inputs import (
     Input,
@@ -27,7 +29,6 @@ from tanul.preprocessing.inputs import (
 from tanul.preprocessing.series import Clock
 from tanul.typing import Indices
 
-_TITLES = {"number": "Numbers", "date": "Dates", "category": "Categories"}
 _DROPPED = "dropped as asked"
 
 
@@ -59,19 +60,15 @@ class ColumnSchema(Schema):
 
     @property
     def ranks(self) -> int:
-        return sum(one.is_ranked for one in self.inputs)
+        return sum(feature.is_quantile for feature in self.encoding.features)
 
     def feature_indices(self, k: int) -> list[int]:
-        """Which of the network's inputs come from column `inputs[k]`. Its rank, if any, is last."""
-        return self.encoding.places[k]
+        """Which of the network's inputs come from column `inputs[k]`. Any quantile is last."""
+        return self.encoding.indices[k]
 
-    def unit_names(self, rank_name: Callable[[str], str] = "rank({})".format) -> list[str]:
+    def feature_names(self) -> list[str]:
         """A name for each of the network's inputs, in their order."""
-        names: dict[int, str] = {}
-        for one, places in zip(self.inputs, self.encoding.places, strict=True):
-            own = [*one.encoder.names(one.column.name), rank_name(one.column.name)]
-            names.update(zip(places, own, strict=False))
-        return [names[place] for place in range(self.width)]
+        return [feature.name for feature in self.encoding.features]
 
     def rows(self, source: object, reading: Reading, lengths: ArrayLike | None = None) -> Table:
         """Read new rows. An array's columns go by position, and all others by name."""
@@ -99,10 +96,14 @@ class ColumnSchema(Schema):
 
     def facts(self) -> list[tuple[str, str]]:
         return [
-            (title, quoted(names, most=12))
-            for kind, title in _TITLES.items()
-            if (names := [one.column.name for one in self.inputs if one.column.kind == kind])
+            (kind.plural.capitalize(), quoted(names, most=12))
+            for kind in KINDS
+            if (names := [one.column.name for one in self.inputs if type(one.column) is kind])
         ]
+
+    def bundle(self, network: Network) -> Bundle:
+        bundle, fields = super().bundle(network), [one.field() for one in self.inputs]
+        return replace(bundle, sample="row", fields=fields, encode=self.encoding.program)
 
 
 def order_fact(clock: Clock | None) -> tuple[str, str]:
@@ -144,14 +145,14 @@ class Columns:
         )
         return columns
 
-    def fit(self, training: Indices, notes: list[Message], ranked: bool = False) -> list[Input]:
+    def fit(self, training: Indices, notes: list[Message], quantiles: bool = False) -> list[Input]:
         """Fit an encoder to each column that varies in the training rows."""
         rows = pl.Series(training, dtype=pl.get_index_type())  # converted once, for all columns
         self._leave_out(self._useless(rows, " in the training rows"))
         if unused := [f"{n!r} ({why})" for n, why in self.left_out.items() if why != _DROPPED]:
             more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
             notes.append(Message(f"Not used: {', '.join(unused[:10])}{more}."))
-        inputs = [Input.fit(one, values[rows], ranked) for one, values in self.values.items()]
+        inputs = [Input.fit(one, values[rows], quantiles) for one, values in self.values.items()]
         note_lookalikes(inputs, notes)
         return by_name(inputs) if self.is_for_default else inputs
 

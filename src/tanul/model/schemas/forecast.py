@@ -9,17 +9,22 @@ from numpy.typing import ArrayLike, NDArray
 
 from tanul.checks import whole
 from tanul.errors import TanulError
+from tanul.export.bundle import Bundle
 from tanul.io.limits import check_size
 from tanul.io.sources import read_table
 from tanul.io.table import Reading, Table
-from tanul.messages import Message, counted
+from tanul.messages import Count, Message, Option, counted
 from tanul.model.preparing import Answers, Choices, Prepared
 from tanul.model.schemas.columns import Columns, ColumnSchema, order_fact
+from tanul.network import Network
 from tanul.preprocessing import series
-from tanul.preprocessing.columns import Column, DateColumn, NumberColumn, read_column, recognise
-from tanul.preprocessing.encoders import cycles_in, waves
+from tanul.preprocessing.columns import Column, DateColumn, read_column, recognise
+from tanul.preprocessing.columns.date import cycles_in
+from tanul.preprocessing.encoders import cyclical
 from tanul.preprocessing.encoding import ABSURD
+from tanul.preprocessing.formulas import Tensor, apply, concatenate, forward_fill, take
 from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.scaling import to_scale
 from tanul.preprocessing.split import split_in_time
 from tanul.preprocessing.targets import Quantities
 from tanul.recipes.forecast import forecast_recipe
@@ -72,9 +77,9 @@ class ForecastSchema(ColumnSchema):
                 f"but there are {table.cells.height:,}."
             )
         order, times, values = _in_order(table, self.clock, self.target.columns[0])
-        places = order.argsort()  # so that the answers come in the table's order
-        later = _later(values, self.window, self.ahead)[places]
-        samples = replace(self.cut(table, order, times, values, places), order=order)
+        ends = order.argsort()  # so that the answers come in the table's order
+        later = _later(values, self.window, self.ahead)[ends]
+        samples = replace(self.cut(table, order, times, values, ends), order=order)
         is_odd = np.zeros(len(order))
         is_odd[np.concatenate([np.zeros(0, np.int64), *table.odd_rows])] = 1
         # A mistake spoils every window that holds it.
@@ -87,10 +92,34 @@ class ForecastSchema(ColumnSchema):
     ) -> Samples:
         """The windows that end at some steps. Before the first step, that step is repeated."""
         check_size("The windows", (len(ends), *self.shape))
+        encoded = [self.encode(table)[order]]
+        steps = self._steps(values.to_numpy()[:, None], encoded, times[:, None]).astype(np.float32)
         last = values.forward_fill().fill_null(self.target.mean[0]).to_numpy()[:, None]
-        parts = self.target.encode(last), self.encode(table)[order], waves(times, self.periods)
-        steps = np.maximum(ends[:, None] + np.arange(1 - self.window, 1), 0)
-        return Samples(np.hstack(parts, dtype=np.float32)[steps], guess=last[ends])
+        windows = np.maximum(ends[:, None] + np.arange(1 - self.window, 1), 0)
+        return Samples(steps[windows], guess=last[ends])
+
+    def _steps(self, values: Tensor, encoded: list[Tensor], times: Tensor) -> Tensor:
+        """The formula for each step: the series' last value, other columns, and the calendar."""
+        scaled = apply(to_scale, values, self.target.scaler.shift, self.target.scaler.scale)
+        calendar = [wave.formula(times, *wave.parameters) for wave in cyclical("", self.periods)]
+        return concatenate([forward_fill(scaled), *encoded, *calendar])
+
+    def bundle(self, network: Network) -> Bundle:
+        """A row ends with the time, if the calendar needs it, and the series itself."""
+
+        def encode(rows: Tensor) -> Tensor:
+            count = len(self.inputs)
+            encoded = [self.encoding.program(take(rows, slice(count)))] if count else []
+            return self._steps(take(rows, [-1]), encoded, take(rows, [count]))
+
+        bundle, clock = super().bundle(network), self.clock.field() if self.clock else None
+        times = [clock] if clock and self.periods else []
+        fields = [*bundle.fields, *times, self.target.columns[0].field()]
+        remark = f"From the last {self.window} rows, the earliest first, it forecasts {self.ahead}"
+        return replace(
+            bundle, sample="window", fields=fields, encode=encode, clock=clock,
+            remarks=[f"{remark} ahead."],
+        )  # fmt: skip
 
     def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:
         return forecast_recipe(x, y)
@@ -106,7 +135,7 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
     ahead, table = whole("forecast", choices.forecast), _series_table(data, y, choices, reading)
     (name,) = table.find(choices.target) or table.cells.columns
     column = recognise(table.cells[name], table, keep_case=False)
-    if not isinstance(column, NumberColumn):
+    if not column.is_quantity:
         raise TanulError(f"A forecast needs numbers, but {name!r} holds text or dates.")
     others = [c for c in table.cells.columns if c not in (name, *table.find(choices.drop))]
     clock = series.find_clock(table, choices.time, others)
@@ -143,7 +172,9 @@ def _series_table(data: object, y: object, choices: Choices, reading: Reading) -
     table = read_table(_as_rows(data), choices.target, reading)
     plain = y is None and choices.sample_weight is None and choices.task in (None, "regression")
     if not plain or (len(choices.target) or table.cells.width) != 1:
-        raise TanulError("A forecast is of one --target column of numbers, with no y or weights.")
+        raise TanulError(
+            "A forecast is of one ", Option("target"), " column of numbers, with no y or weights."
+        )
     return table
 
 
@@ -163,10 +194,8 @@ def _in_order(
     series.note_uneven_steps(times[order], table.notes)
     values = read_column(column, table.cells[table.find([column.name])[0]], table)
     if values.has_nulls():
-        empty = counted(values.null_count(), "empty cell")
-        table.notes.append(
-            Message(f"Column {column.name!r} has {empty}, read as the value before.")
-        )
+        has, empty = f"Column {column.name!r} has ", Count(values.null_count(), "empty cell")
+        table.notes.append(Message(has, empty, ", read as the value before."))
     return order, times[order], values[order].alias(column.name)
 
 

@@ -9,11 +9,14 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.errors import TanulError
+from tanul.export.bundle import Bundle
 from tanul.io.table import Reading, Table
 from tanul.model.preparing import Answers, Choices, Prepared
 from tanul.model.rows import read_with_targets
 from tanul.model.schemas.columns import Columns, ColumnSchema, order_fact
+from tanul.network import Network
 from tanul.preprocessing import series
+from tanul.preprocessing.columns import CategoryColumn
 from tanul.preprocessing.samples import Samples, padded
 from tanul.preprocessing.split import copy_groups
 from tanul.recipes.convolutional import signal_recipe
@@ -66,6 +69,11 @@ class SequenceSchema(ColumnSchema):
     def facts(self) -> list[tuple[str, str]]:
         about = f"up to {self.length:,} in each {self.sequence!r}"
         return [("Steps", about), order_fact(self.clock), *super().facts()]
+
+    def bundle(self, network: Network) -> Bundle:
+        sequence, clock = CategoryColumn(self.sequence).field(), self.clock
+        bundle = replace(super().bundle(network), sample="sequence", sequence=sequence)
+        return replace(bundle, clock=clock.field()) if clock else bundle
 
 
 def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prepared:

@@ -17,10 +17,7 @@ from tanul.model.preparing import Answers, Choices, Prepared
 from tanul.model.rows import read_with_targets
 from tanul.model.schemas.columns import Columns, ColumnSchema
 from tanul.preprocessing import series
-from tanul.preprocessing.encoders import OneHot
-from tanul.preprocessing.encoding import UNKNOWN, encode
 from tanul.preprocessing.few_rows import FEW_ROWS, NeedsTable, RowReader, few_rows
-from tanul.preprocessing.inputs import Input
 from tanul.preprocessing.leaks import gives_away
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.split import Split, copy_groups, deal_slices, split_at_a_time
@@ -50,48 +47,23 @@ class TableSchema(ColumnSchema):
         return Samples(self.encode(table)), table
 
     def read_few(self, source: Any) -> tuple[Samples, list[Message], Sequence[int]]:
-        values, unknown = self._few_values(source)
-        x, usual = self.encoding(values)
-        if usual and not unknown:
-            return Samples(x), [], ()
-        notes = []
-        for k, (far, empty) in enumerate(self.encoding.oddities(values).T.tolist()):
-            if far or empty or k in unknown:
-                notes += self.encoding.note(k, far, empty, unknown.get(k, ()))
-        return Samples(x), notes, self.encoding.absurd(values).tolist()
+        x, notes, odd_rows = self.encoding.of_rows(self._few_values(source))
+        return Samples(x), notes, odd_rows
 
-    def _few_values(self, source: Any) -> tuple[Floats, dict[int, list[str]]]:
-        """The matrix of values, and each column's unknown categories."""
-        unknown: dict[int, list[str]] = {}
+    def _few_values(self, source: Any) -> list[list[Any]] | Floats:
         if type(source) is np.ndarray and source.shape[1:] == self._plain_shape:
             is_few = source.dtype.kind == "f" and 0 < len(source) <= FEW_ROWS
             if is_few and np.count_nonzero(np.abs(source) < 1e18) == source.size:
-                return source.astype(np.float64, copy=False), unknown
+                return source
         names, rows = few_rows(source)
         names = self._names_by_width.get(len(rows[0])) if names is None else names
         if names is None:
             raise NeedsTable
-        values = self._reader.read(rows, self._reader.find(names))
-        for row in values:
-            for k, places in self._places:
-                place = places.get(row[k], UNKNOWN)
-                if place == UNKNOWN:
-                    unknown.setdefault(k, []).append(row[k])
-                row[k] = place
-        return np.array(values, np.float64), unknown
+        return self._reader.read(rows, self._reader.find(names))
 
     @cached_property
     def _reader(self) -> RowReader:
         return RowReader([one.column for one in self.inputs])
-
-    @cached_property
-    def _places(self) -> list[tuple[int, dict[str | None, float]]]:
-        """For each column of categories, the place of each."""
-        return [
-            (k, {None: np.nan} | {level: place for place, level in enumerate(one.encoder.levels)})
-            for k, one in enumerate(self.inputs)
-            if isinstance(one.encoder, OneHot)
-        ]
 
     @cached_property
     def _names_by_width(self) -> dict[int, tuple[str, ...]]:
@@ -106,59 +78,74 @@ class TableSchema(ColumnSchema):
         return table_recipe(len(x), self.target.width, self.has_classes)
 
 
+@dataclass(frozen=True)
+class LabelledTable:
+    """The rows that have an answer, with their columns read but not yet encoded."""
+
+    table: Table
+    answers: Answers
+    columns: Columns
+    groups: Indices  # for each row, the first of the rows that no split may part from it
+
+    @classmethod
+    def read(cls, table: Table, targets: pl.DataFrame, choices: Choices) -> "LabelledTable":
+        answers = Answers.read(targets, table, choices)
+        if len(answers.places) < table.cells.height:
+            table = replace(table, cells=table.cells[answers.places])
+        grouping = table.find([choices.group] if choices.group is not None else [])
+        columns = Columns.read(table, choices, apart=grouping, drawn_from=choices.total_rows)
+        columns.left_out |= dict.fromkeys(grouping, "it names the groups")
+        return cls(table, answers, columns, _groups(table, grouping, columns))
+
+    @property
+    def values(self) -> list[pl.Series]:
+        """After `fit`, those of the schema's inputs."""
+        return list(self.columns.values.values())
+
+    def slices(self, seed: int) -> Indices:
+        """For each row, the slice that it is held out with."""
+        return deal_slices(self.groups, self.answers.strata(), seed)
+
+    def split(self, choices: Choices) -> Split:
+        # An ensemble's members hold rows out for themselves.
+        validate = choices.validate and not choices.ensemble
+        if choices.time is None or not choices.test:
+            test = choices.test and not choices.ensemble
+            return self.answers.split(self.groups, choices.seed, validate, test)
+        times = series.read_times(series.find_clock(self.table, choices.time, ()), self.table)
+        return split_at_a_time(times, self.answers.strata(), validate)
+
+    def fit(self, training: Indices, choices: Choices) -> TableSchema:
+        """Nothing is learned from any but the training rows."""
+        notes = self.table.notes
+        target = self.answers.fit(training, notes)
+        inputs = self.columns.fit(training, notes, choices.ensemble or choices.ranked)
+        if choices.straight and not isinstance(target, Classes):
+            inputs = [one.rescaled(shift=one.encoder.fill) for one in inputs]
+        point_out_leaks(self.columns, self.answers.values, notes)
+        return TableSchema(target, self.table.cells.columns, inputs)
+
+
 def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prepared:
-    table, cells = read_with_targets(data, y, list(choices.target), reading)
-    schema, values, answers, split, left_out, groups, slices = fit_schema(
-        table, cells, choices, choices.test
-    )
-    samples = Samples(encode(schema.inputs, values, len(answers.places)))
+    table, targets = read_with_targets(data, y, list(choices.target), reading)
+    rows = LabelledTable.read(table, targets, choices)
+    slices, split = rows.slices(choices.seed) if choices.ensemble else None, rows.split(choices)
+    schema = rows.fit(split.training, choices)
+    samples = Samples(schema.encoding.of_columns(rows.values, len(rows.groups), [], []))
     return Prepared(
-        schema, samples, answers, split, left_out, table.notes, groups=groups, slices=slices
-    )
-
-
-def fit_schema(
-    table: Table, cells: pl.DataFrame, choices: Choices, test: bool = True
-) -> tuple[TableSchema, list[pl.Series], Answers, Split, dict[str, str], Indices, Indices | None]:
-    """`table` holds the inputs, and `cells` the targets. Also gives each input's values."""
-    answers = Answers.read(cells, table, choices)
-    if len(answers.places) < table.cells.height:
-        table = replace(table, cells=table.cells[answers.places])
-    grouping = table.find([choices.group] if choices.group is not None else [])
-    columns = Columns.read(table, choices, apart=grouping, drawn_from=choices.total_rows)
-    columns.left_out |= dict.fromkeys(grouping, "it names the groups")
-    groups = _groups(table, grouping, columns)
-    slices = deal_slices(groups, answers.strata(), choices.seed) if choices.ensemble else None
-    # An ensemble's members hold rows out for themselves.
-    validate = choices.validate and not choices.ensemble
-    if choices.time is None or not test:
-        split = answers.split(groups, choices.seed, validate, test and not choices.ensemble)
-    else:
-        times = series.read_times(series.find_clock(table, choices.time, ()), table)
-        split = split_at_a_time(times, answers.strata(), validate)
-    # From here on, nothing is learned from any but the training rows.
-    target = answers.fit(split.training, table.notes)
-    inputs = columns.fit(split.training, table.notes, choices.ensemble or choices.ranked)
-    if choices.straight and not isinstance(target, Classes):
-        inputs = [_unbent(one) for one in inputs]
-    point_out_leaks(columns, answers.values, table.notes)
-    schema = TableSchema(target, table.cells.columns, inputs)
-    return schema, list(columns.values.values()), answers, split, columns.left_out, groups, slices
-
-
-def _unbent(one: Input) -> Input:
-    if isinstance(one.encoder, OneHot):
-        return one
-    return replace(one, encoder=replace(one.encoder, shift=one.encoder.centre))
+        schema, samples, rows.answers, split, rows.columns.left_out, table.notes,
+        groups=rows.groups, slices=slices,
+    )  # fmt: skip
 
 
 def _groups(table: Table, grouping: list[str], columns: Columns) -> Indices:
-    """For each row, the first of the rows that no split may part from it."""
     if not grouping:
         return copy_groups(list(columns.values.values()))
     numbers, names = series.sequence_numbers(table, grouping[0])
     if len(names) < 2:
-        raise TanulError(f"--group needs two groups or more, but {grouping[0]!r} has one.")
+        raise TanulError(
+            Option("group"), f" needs two groups or more, but {grouping[0]!r} has one."
+        )
     return np.unique(numbers, return_index=True)[1][numbers]
 
 
