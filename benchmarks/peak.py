@@ -10,15 +10,15 @@ from tanul.backends.native.code import Code
 from tanul.backends.native.jit import MachineCode
 from tanul.backends.native.processor import host
 
-SUMS, TURNS = 12, 100_000_000
+SUMS, ITERATIONS = 12, 100_000_000
 
 
 def fma_peak(threads: int) -> float:
     """Floating-point operations a second, with the vectors that tanul itself would use."""
     code, width = Code(), host().width
     factor, *sums = (code.load(code.at("%numbers", k * width), width) for k in range(SUMS + 1))
-    with code.loop(0, TURNS, carried=sums):
-        sums[:] = [factor.builtin("fmuladd", factor, total) for total in sums]
+    with code.loop(0, ITERATIONS, carried=sums):
+        sums[:] = [factor.intrinsic("fmuladd", factor, total) for total in sums]
     sum(sums[1:], sums[0]).store("%numbers")
     text = [*code.declarations, "define void @run(ptr %numbers) {", *code.lines, "ret void", "}"]
     machine_code = MachineCode("\n".join(text), host(), ctypes.c_void_p)
@@ -33,4 +33,4 @@ def fma_peak(threads: int) -> float:
         for thread in team:
             thread.join()
         seconds.append(perf_counter() - started)
-    return threads * TURNS * SUMS * width * 2 / min(seconds)
+    return threads * ITERATIONS * SUMS * width * 2 / min(seconds)

@@ -103,7 +103,7 @@ def fastest(calls: Iterator[Call], expected: np.ndarray) -> float:
     return best
 
 
-def compare_recall(work: Workload, rows: int, threads: int, peak: float) -> str:
+def compare_prediction(work: Workload, rows: int, threads: int, peak: float) -> str:
     x = np.random.default_rng(0).standard_normal((rows, *work.input_shape), np.float32)
     problem = Problem(work, x, x[:0], make_problem(work).weights)
     net = build_ours(problem, threads=None if threads == usable_cores() else threads)
@@ -154,7 +154,7 @@ def main() -> None:
     for work in select(options.workloads):
         for rows in map(int, options.rows.split(",")):
             if rows * forward_flops(work) <= MOST_FLOPS:
-                print(compare_recall(work, rows, options.threads, peak), flush=True)
+                print(compare_prediction(work, rows, options.threads, peak), flush=True)
 
 
 if __name__ == "__main__":

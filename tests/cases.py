@@ -109,10 +109,10 @@ def data_for(net, loss, rows, random):
     items = net.architecture.item_count
     shape = (rows, *net.input_shape)
     x = random.normal(size=shape) if items is None else random.integers(items, size=shape)
-    *places, units = net.output_shape
+    *extent, units = net.output_shape
     if loss == "cross_entropy":
-        return x, random.integers(max(2, units), size=(rows, *places))
-    return x, random.normal(size=(rows, *places, units))
+        return x, random.integers(max(2, units), size=(rows, *extent))
+    return x, random.normal(size=(rows, *extent, units))
 
 
 def make_case(name, rows, **options):

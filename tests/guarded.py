@@ -33,7 +33,7 @@ def guarded(array, at_end=True):
 def guard_all_arrays(monkeypatch, at_end):
     """Data, row numbers, settings, weights, results, ports, and each buffer of a workspace."""
     guard = partial(guarded, at_end=at_end)
-    run, start_workspace = backend.NativeRunner.run, backend.Workspace.__init__
+    run = backend.NativeRunner.run
 
     def floats(size):
         return guard(np.zeros(size, np.float32))
@@ -41,16 +41,6 @@ def guard_all_arrays(monkeypatch, at_end):
     def run_guarded(self, data, batches, settings):
         batches = Batches(*map(guard, vars(batches).values()))
         return run(self, [*map(guard, data)], batches, settings)
-
-    def with_separate_buffers(self, compiled, variables):
-        start_workspace(self, compiled, variables)
-        plan, self.separate = compiled.plan, {}
-        for slot, buffer in enumerate(compiled.slots):
-            if buffer not in plan.variables:
-                if buffer not in self.separate:
-                    copies = plan.strategy.threads if plan.blocks.block in buffer.reused else 1
-                    self.separate[buffer] = floats(copies * buffer.size)
-                self.table[slot] = self.separate[buffer].ctypes.data
 
     def made(name, *given, **named):
         return guard(getattr(np, name)(*given, **named))
@@ -60,7 +50,7 @@ def guard_all_arrays(monkeypatch, at_end):
     monkeypatch.setattr(backend, "_aligned_zeros", floats)
     monkeypatch.setattr(backend, "settings_table", lambda *given: guard(settings_table(*given)))
     monkeypatch.setattr(backend.NativeRunner, "run", run_guarded)
-    monkeypatch.setattr(backend.Workspace, "__init__", with_separate_buffers)
+    monkeypatch.setattr(backend, "allocate_buffers", lambda sizes: [*map(floats, sizes)])
 
 
 class Draw:
@@ -92,7 +82,7 @@ class Draw:
     def convolution(self):
         directions = self.one(1, 1, 2, 2, 3)
         longest = int((40 * self.scale) ** (1 / directions))
-        places = [8 + int(self.random.integers(longest)) for _ in range(directions)]
+        extent = [8 + int(self.random.integers(longest)) for _ in range(directions)]
         padding = partial(self.one, "valid", "same", "causal")
         stride, dilation = self.one((1, 1), (1, 1), (2, 1), (1, 2))
         sizes = self.size(12), self.one(1, 2, 3), self.activation(), stride, dilation
@@ -101,7 +91,7 @@ class Draw:
         layers += self.one([], [pool(2)], [pool(3, self.one(1, 2, 3), padding())])
         layers += self.one([], [tanul.Conv(self.size(12), 2, self.activation(), padding="same")])
         last = self.one(tanul.Flatten, tanul.GlobalMaxPool, tanul.GlobalAveragePool)
-        return [*layers, last()], (*places, self.size(4))
+        return [*layers, last()], (*extent, self.size(4))
 
     def recurrent(self):
         def layer(sequences):
@@ -133,7 +123,7 @@ class Draw:
 
 
 def check_random_network(seed, monkeypatch, scale=1):
-    """Recall, gradients, `fit` and `partial_fit` stay within their arrays, and agree with NumPy."""
+    """`predict`, `fit` and `partial_fit` stay within their arrays, and agree with NumPy."""
     draw = Draw(seed, scale)
     guard_all_arrays(monkeypatch, at_end=draw.one(True, True, False))
     level, precision = draw.one(("", "float32"), ("", "bfloat16"), ("avx2", ""), ("sse", ""))

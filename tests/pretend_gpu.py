@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tanul.backends.cuda.plan import Card
+from tanul.backends.cuda.plan import DeviceSpecs
 
 RUNTIME = r"""
 #include <algorithm>
@@ -67,13 +67,13 @@ static void run_grid(int blocks, int threads, int floats) {
 """
 
 
-def numbers_at(address, count, is_half):
-    kind = ctypes.c_uint16 if is_half else ctypes.c_float
+def numbers_at(address, count, is_bfloat16):
+    kind = ctypes.c_uint16 if is_bfloat16 else ctypes.c_float
     return np.ctypeslib.as_array((kind * count).from_address(address))
 
 
 class PretendDevice:
-    card = Card(multiprocessors=5, shared_floats=3000, threads=32)
+    specs = DeviceSpecs(multiprocessors=5, shared_floats=3000, threads=32)
     memory = 1 << 32
     arrays = types.SimpleNamespace(**vars(np), asnumpy=np.array)
     allocating = staticmethod(contextlib.nullcontext)
@@ -102,9 +102,9 @@ class PretendDevice:
 
     def launch(self, kernel, blocks, shared_bytes, arguments, stream):
         packed = (ctypes.c_int64 * len(arguments))(*arguments)
-        kernel(blocks, self.card.threads, shared_bytes // 4, packed)
+        kernel(blocks, self.specs.threads, shared_bytes // 4, packed)
 
-    def record(self, launches):
+    def capture(self, launches):
         """Runs each launch as late as it may, so that a missing dependency shows."""
         order, last_on = [], {}
         for k, launch in enumerate(launches):
@@ -121,16 +121,18 @@ class PretendDevice:
         assert len(order) == len(launches)
         return lambda: [launches[k].start(launches[k].stream) for k in order]
 
-    def multiplier(self, p, addresses, halves, tf32):
+    def gemm(self, p, addresses, in_bfloat16, tf32):
         def matrix(k, rows, columns, is_transposed):
-            numbers = numbers_at(addresses[k], rows * columns, halves[k])
-            numbers = (numbers.astype(np.uint32) << 16).view(np.float32) if halves[k] else numbers
+            numbers = numbers_at(addresses[k], rows * columns, in_bfloat16[k])
+            numbers = (
+                (numbers.astype(np.uint32) << 16).view(np.float32) if in_bfloat16[k] else numbers
+            )
             return numbers.reshape(rows, columns, order="F" if is_transposed else "C")
 
         def start(stream):
             a = matrix(0, p.rows, p.depth, p.a_is_transposed)
             c = (a @ matrix(1, p.depth, p.columns, p.b_is_transposed)).ravel()
-            c = (c.view(np.uint32) + 0x8000) >> 16 if halves[2] else c
-            numbers_at(addresses[2], c.size, halves[2])[:] = c
+            c = (c.view(np.uint32) + 0x8000) >> 16 if in_bfloat16[2] else c
+            numbers_at(addresses[2], c.size, in_bfloat16[2])[:] = c
 
         return start

@@ -58,11 +58,11 @@ def test_every_operation_in_every_way(name, way, device, monkeypatch):
     if way == "cublas":
         use_cublas_for_all(monkeypatch)
     else:
-        blocks = 1 if way == "one block" else device.card.multiprocessors
+        blocks = 1 if way == "one block" else device.specs.multiprocessors
 
-        def forced(program, rows, card, precision):
+        def forced(program, rows, specs, precision):
             strategy = plan.Strategy(blocks, 2 if way == "by block" else rows, way != "whole grid")
-            return plan.Plan(program, rows, strategy, card, None)
+            return plan.Plan(program, rows, strategy, specs, None)
 
         monkeypatch.setattr(backend, "best_plan", forced)
     monkeypatch.setattr(backend.CudaBackend, "recall_rows", 8)

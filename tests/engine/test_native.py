@@ -4,6 +4,7 @@ import re
 import sys
 from dataclasses import replace
 from itertools import cycle
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -20,20 +21,18 @@ from tanul.backends import base
 from tanul.backends.native import (
     arithmetic,
     backend,
-    halves,
+    bfloat16,
     jit,
-    pace,
     panels,
     plan,
-    sharing,
+    split_sums,
+    thread_tuning,
     threads,
 )
 from tanul.backends.native.processor import NEON, Processor, host
 from tanul.backends.native.steps import ModuleWriter
 from tanul.backends.native.strategy import Strategy
-from tanul.layers.losses import find_loss
-from tanul.training import programs
-from tanul.training.examples import Form
+from tanul.backends.reference import NumpyBackend
 
 
 @pytest.fixture
@@ -43,13 +42,15 @@ def force(monkeypatch):
     def use(strategy):
         monkeypatch.setattr(plan, "candidates", lambda *_: [strategy])
         monkeypatch.setattr(plan, "keeping_rows", lambda *_: [])
-        monkeypatch.setattr(plan, "_WORTH_SHARING", 100)
+        monkeypatch.setattr(plan, "WORTH_SHARING", 100)
         monkeypatch.setattr(
-            sharing, "is_large", lambda w, _: len(w.axes) == 2 and w.name[0] in "WU"
+            split_sums, "is_large", lambda w, _: len(w.axes) == 2 and w.name[0] in "WU"
         )
-        monkeypatch.setattr(pace.Pace, "threads_for", lambda self, cycles: self.threads)
-        monkeypatch.setattr(threads, "_WORTH_WAKING", 0)
-        monkeypatch.setattr(threads, "_CYCLES_PER_LOOK", 0.2)  # so that every helper is waited for
+        monkeypatch.setattr(
+            thread_tuning.ThreadTuner, "threads_for", lambda self, cycles: self.threads
+        )
+        monkeypatch.setattr(threads, "WORTH_WAKING", 0)
+        monkeypatch.setattr(threads, "CYCLES_PER_POLL", 0.2)  # so that every worker is waited for
         monkeypatch.setattr(base, "_compiled", {})
 
     return use
@@ -75,8 +76,8 @@ def test_every_operation_under_every_strategy(name, strategy, force):
 @pytest.mark.parametrize("name", ["conv2d", "stacked"])
 def test_sums_taken_in_panels(name, strategy, force, monkeypatch):
     force(strategy)
-    monkeypatch.setattr(panels, "_NEAREST", 20)
-    monkeypatch.setattr(panels, "_FEWEST_TERMS", 3)
+    monkeypatch.setattr(panels, "L1_FLOATS", 20)
+    monkeypatch.setattr(panels, "FEWEST_TERMS", 3)
     net, case = make_case(name, rows=45)
     check_against_numpy(net, **case)
     plans = [compiled.plan for compiled in base._compiled.values()]
@@ -86,8 +87,8 @@ def test_sums_taken_in_panels(name, strategy, force, monkeypatch):
 @pytest.mark.parametrize("strategy", STRATEGIES[1::2], ids=["samples", "units"])
 def test_tiles_taken_in_slabs(strategy, force, monkeypatch):
     force(strategy)
-    monkeypatch.setattr(panels, "_NEXT_NEAREST", 4000)
-    monkeypatch.setattr(arithmetic, "CACHE", 0)  # so that every finish is fetched ahead
+    monkeypatch.setattr(panels, "L2_FLOATS", 4000)
+    monkeypatch.setattr(arithmetic, "CACHE", 0)  # so that every epilogue prefetches
     net = jolted(tanul.Network([tanul.Dense(301, "tanh"), tanul.Dense(290)], (283,)))
     check_against_numpy(net, *data_for(net, "mse", 45, np.random.default_rng(0)), "mse")
     plans = [compiled.plan for compiled in base._compiled.values()]
@@ -104,8 +105,8 @@ def test_large_blocks_keep_their_rows(force):
 @pytest.mark.parametrize(("name", "strategy"), list(zip(CASES, cycle(STRATEGIES))))
 def test_bfloat16_is_near_but_not_exact(name, strategy, force, monkeypatch):
     force(strategy)
-    monkeypatch.setattr(halves, "_FEWEST_USES", 0)
-    monkeypatch.setattr(halves, "_FEWEST_TERMS", 0)
+    monkeypatch.setattr(bfloat16, "FEWEST_USES", 0)
+    monkeypatch.setattr(bfloat16, "FEWEST_TERMS", 0)
     net, case = make_case(name, rows=45, precision="bfloat16")
     plain = net.copy(backend="native")
     found, exact = net.gradients(**case), plain.gradients(**case)
@@ -169,10 +170,12 @@ def test_functions_are_accurate(formula, exact, x, floor):
 
 
 def step_as_assembly(net, loss, processor):
-    form = Form(padded=False, indices=loss == "cross_entropy")
-    cost = programs.cost_program(net.architecture, find_loss(loss), form, learning=True)
-    updates = tanul.Adam().updates(programs.gradients_of(cost), net._machine.memory)
-    step = plan.best_plan(programs.with_updates(cost, updates), 64, 2, processor)
+    """The machine code for the program with which `fit` trains this network."""
+    x, y = data_for(net, loss, 64, np.random.default_rng(0))
+    with patch.object(NumpyBackend, "load", autospec=True, side_effect=NumpyBackend.load) as load:
+        net.copy(backend="numpy").fit(x, y, loss, tanul.Adam(), epochs=1, batch_size=64)
+    (program,) = (call.args[1] for call in load.call_args_list if call.args[1].results)
+    step = plan.best_plan(program, 64, 2, processor)
     return jit.assembly(ModuleWriter(step, [np.dtype("uint8"), np.dtype(float)]).write(), processor)
 
 
@@ -194,7 +197,8 @@ def test_code_for_arm_is_vector_code_that_calls_no_library(name):
     text = step_as_assembly(net, case["loss"], NEON)
     lines = [line.split() for line in text.splitlines() if line.strip()]
     assert any(line[0] == "fmla" and line[1].endswith(".4s,") for line in lines)
-    assert {line[1].rstrip("0123456789") for line in lines if line[0] == "bl"} == {"task", "wait"}
+    called = {line[1].rstrip("0123456789") for line in lines if line[0] == "bl"}
+    assert called == {"task", "barrier"}
 
 
 def test_the_narrow_vectors_of_arm_give_the_same_answers(monkeypatch):

@@ -33,19 +33,19 @@ stages = st.builds(lambda conv, others, pool: [conv, *others, pool], convolution
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     stages=st.lists(stages, min_size=1, max_size=2),
-    places=st.lists(st.integers(16, 23), min_size=1, max_size=2),
+    extent=st.lists(st.integers(16, 23), min_size=1, max_size=2),
     ending=st.sampled_from([Flatten(), GlobalMaxPool()]),
     padded=st.booleans(),
 )
-def test_shortcuts_change_no_output_or_gradient(stages, places, ending, padded):
+def test_shortcuts_change_no_output_or_gradient(stages, extent, ending, padded):
     layers = [*(layer for stage in stages for layer in stage), ending, Dense(2)]
     try:
-        net = jolted(tanul.Network(layers, (*places, 2), backend="numpy"))
+        net = jolted(tanul.Network(layers, (*extent, 2), backend="numpy"))
     except tanul.TanulError as error:
         assume("does not fit" not in str(error))
         raise
     x, y = data_for(net, "mse", 3, np.random.default_rng(0))
-    lengths = [places[0], 9, 14] if padded and len(places) == 1 else None
+    lengths = [extent[0], 9, 14] if padded and len(extent) == 1 else None
 
     def results(net):
         return [net.predict(x, lengths=lengths), *net.gradients(x, y, lengths=lengths)]
@@ -56,10 +56,10 @@ def test_shortcuts_change_no_output_or_gradient(stages, places, ending, padded):
         np.testing.assert_allclose(found, wanted, atol=1e-10)
 
 
-def test_places_that_no_pool_sees_are_not_computed():
+def test_edges_that_no_pool_sees_are_not_computed():
     layers = [Conv(4, 3, "relu"), MaxPool(2), Conv(5, 3, "relu"), MaxPool(2)]
     network = tanul.Network(layers, (13, 1)).architecture
     values = walk(programs.recall_program(network, network.output, Form(False)).roots)
-    # Of 11 and 3 places, the one output depends on 8 and 2.
+    # Of 11 and 3 outputs, the last layer's one depends on 8 and 2.
     assert [v.shape for v in values if isinstance(v, Contract)] == [(8, 4), (2, 5)]
     assert [v.shape for v in values if getattr(v, "function", "") == "relu"] == [(4, 4), (1, 5)]

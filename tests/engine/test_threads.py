@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import tanul
-from tanul.backends.native import pace, threads
+from tanul.backends.native import thread_tuning, threads
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.normal(size=(3000, 40)), RANDOM.integers(5, size=3000)
@@ -75,15 +75,15 @@ def test_ctrl_c_ends_a_long_fit_and_keeps_what_was_learned():
     assert net.loss(X, Y, "cross_entropy") < before
 
 
-def test_work_goes_on_without_helpers_that_never_come(monkeypatch):
+def test_work_goes_on_without_workers_that_never_come(monkeypatch):
     expected = bits(trained())
-    monkeypatch.setattr(threads.Team, "_wake", lambda team, count: None)
-    monkeypatch.setattr(pace.Pace, "_faster", lambda self: self.threads)
-    time.sleep(0.05)  # the helpers fall asleep
+    monkeypatch.setattr(threads.ThreadPool, "wake", lambda pool, count: None)
+    monkeypatch.setattr(thread_tuning.ThreadTuner, "faster", lambda self: self.threads)
+    time.sleep(0.05)  # the workers fall asleep
     assert bits(trained()) == expected
 
 
-def test_short_calls_share_helpers_and_keep_their_bits():
+def test_short_calls_share_workers_and_keep_their_bits():
     net = tanul.Network([tanul.Dense(256, "relu"), tanul.Dense(3)], (40,), threads=4)
     expected = net.predict(X)
 
@@ -104,8 +104,9 @@ def test_omp_num_threads_is_heeded(monkeypatch):
 @pytest.mark.parametrize(("seconds_together", "winner"), [(0.6, 2), (1.5, 1)])
 def test_most_steps_run_the_faster_way(seconds_together, winner, monkeypatch):
     clock, steps, done = [0.0], {1: 0, 2: 0}, 0
-    monkeypatch.setattr(pace, "perf_counter", lambda: clock[0])
-    for first, end, count in pace.Pace(threads=2, cycles_in_step=1e5).stretches(50_000, 1):
+    monkeypatch.setattr(thread_tuning, "perf_counter", lambda: clock[0])
+    tuner = thread_tuning.ThreadTuner(threads=2, cycles_in_step=1e5)
+    for first, end, count in tuner.stretches(50_000, 1):
         assert first == done < end
         clock[0] += (end - first) * (seconds_together if count == 2 else 1)
         steps[count], done = steps[count] + end - first, end

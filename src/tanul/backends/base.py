@@ -78,7 +78,7 @@ class Runner(ABC):
 
 
 class Backend(ABC):
-    """A place where programs run. It knows their operations, and nothing of layers."""
+    """Runs programs. It knows their operations, and nothing of layers."""
 
     arrays: Any = np  # the module that makes arrays in this back end's memory
     numbers: type = np.float32
@@ -120,23 +120,23 @@ class Backend(ABC):
         return np.array(array)
 
 
-def remembered(key: Hashable, compile: Callable[[], Compiled]) -> Compiled:
-    """What `compile` gave for this key before, if that is among the most recent ones."""
-    with compiling:  # threads that want the same program wait for the first, and share it
+def compile_once(key: Hashable, compile: Callable[[], Compiled]) -> Compiled:
+    """What `compile` gives, from a least-recently-used cache if that has the key."""
+    with compile_lock:  # threads that want the same program wait for the first, and share it
         compiled: Compiled = _compiled.pop(key, None) or compile()
         _compiled[key] = compiled
-        for old in list(_compiled)[:-_MOST_COMPILED]:
+        for old in list(_compiled)[:-_CACHED_PROGRAMS]:
             del _compiled[old]
     return compiled
 
 
-compiling = threading.RLock()
+compile_lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler in the midst of its work
     os.register_at_fork(
-        before=compiling.acquire,
-        after_in_parent=compiling.release,
-        after_in_child=compiling.release,
+        before=compile_lock.acquire,
+        after_in_parent=compile_lock.release,
+        after_in_child=compile_lock.release,
     )
-_MOST_COMPILED = 48
-_compiled: dict[Hashable, Any] = {}
+_CACHED_PROGRAMS = 48
+_compiled: dict[Hashable, Any] = {}  # clear it to time compiling
 READABLE = tuple(map(np.dtype, ("float32", "float64", "uint8", "int32", "int64")))

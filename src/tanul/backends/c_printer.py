@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tanul.backends.schedule.kernels import Kernel
 from tanul.program.axes import Axis, Position
-from tanul.program.derivatives import scramble
+from tanul.program.derivatives import integer_hash
 from tanul.program.values import Constant, Map, Value
 
 # A NaN stays a NaN in all of these, which is why none uses fmaxf.
@@ -60,7 +60,7 @@ class _Unsigned(str):
         return self._with(">>", other)
 
 
-FUNCTIONS["scramble"] = scramble(_Unsigned("(unsigned){0}"), _Unsigned("(unsigned){1}"))
+FUNCTIONS["scramble"] = integer_hash(_Unsigned("(unsigned){0}"), _Unsigned("(unsigned){1}"))
 
 
 _IN_DOUBLE = {name: re.sub(r"f\b", "", text) for name, text in FUNCTIONS.items()}
@@ -76,11 +76,11 @@ def literal(number: float, double: bool = False) -> str:
     return f"{number!r}f" if abs(number) > 1e-45 else "0.0f"  # compilers warn of an underflow
 
 
-def position(place: Position, indices: Mapping[Axis, str]) -> str:
-    """A position as C text, given the text for the index along each axis."""
-    steps = {axis: step for axis, step in place.steps.items() if step and axis.size > 1}
-    terms = [indices[a] if step == 1 else f"{indices[a]} * {step}" for a, step in steps.items()]
-    return " + ".join([*terms, str(place.start)] if place.start or not terms else terms)
+def position(index: Position, variables: Mapping[Axis, str]) -> str:
+    """A position as C text, given the text for each axis's loop variable."""
+    steps = {axis: step for axis, step in index.steps.items() if step and axis.size > 1}
+    terms = [variables[a] if step == 1 else f"{variables[a]} * {step}" for a, step in steps.items()]
+    return " + ".join([*terms, str(index.start)] if index.start or not terms else terms)
 
 
 def formulas(

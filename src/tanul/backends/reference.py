@@ -8,13 +8,13 @@ import numpy as np
 
 from tanul.backends.base import Array, Backend, Batches, Runner, Settings
 from tanul.program.axes import SAMPLES, Axes, Axis, Places, as_position, without
-from tanul.program.derivatives import scramble
+from tanul.program.derivatives import integer_hash
 from tanul.program.graph import Program, Recurrence, in_running_order, needs
 from tanul.program.math import ROWS
 from tanul.program.operations import Contract, Delay, Gather, Scatter, Spread, View
 from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
 
-Record = dict[Value, Array]
+Arrays = dict[Value, Array]
 Sizes = Mapping[Axis, int]  # the axes whose size differs, for now, from their own
 
 # Functions that NumPy lacks. The others have NumPy's names.
@@ -25,7 +25,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "step": lambda s: np.where(s > 0, 1, -1),
     "erf": np.vectorize(math.erf, otypes=[float]),
     "stop_gradient": np.copy,
-    "scramble": lambda a, b: scramble(a.astype(np.uint32), b.astype(np.uint32)),
+    "scramble": lambda a, b: integer_hash(a.astype(np.uint32), b.astype(np.uint32)),
 }
 
 
@@ -45,7 +45,7 @@ class NumpyBackend(Backend):
 class NumpyRunner(Runner):
     def __init__(self, program: Program, variables: Sequence[Array]) -> None:
         self.program = program
-        self.variables: Record = dict(zip(program.variables, variables, strict=True))
+        self.variables: Arrays = dict(zip(program.variables, variables, strict=True))
         self.order = in_running_order(program.roots)
 
     def run(self, data: Sequence[Array], batches: Batches, settings: Settings) -> list[Array]:
@@ -53,31 +53,31 @@ class NumpyRunner(Runner):
         for step, (first, rows) in enumerate(zip(batches.first, batches.rows, strict=True)):
             chosen = batches.order[first : first + rows]
             now = {name: np.take(given, step, mode="clip") for name, given in settings.items()}
-            record = self.record([array[chosen] for array in data], now)
+            arrays = self.record([array[chosen] for array in data], now)
             for parts, value in zip(results, self.program.results, strict=True):
-                parts.append(np.array(record[value], ndmin=1))
-            new = {v: _aligned(record[n], n.axes, v.axes) for v, n in self.program.updates.items()}
+                parts.append(np.array(arrays[value], ndmin=1))
+            new = {v: _aligned(arrays[n], n.axes, v.axes) for v, n in self.program.updates.items()}
             for variable, array in {v: array.copy() for v, array in new.items()}.items():
                 self.variables[variable][...] = array
         return [np.concatenate(parts) for parts in results]
 
-    def record(self, batch: Sequence[Array], settings: Mapping[str, Any]) -> Record:
+    def record(self, batch: Sequence[Array], settings: Mapping[str, Any]) -> Arrays:
         """Every value of one step, by its axes. No variable is changed."""
         rows = len(batch[0]) if batch else 0
         settings = {**settings, ROWS: rows}
-        record = dict(self.variables)
+        arrays = dict(self.variables)
         for value, array in zip(self.program.inputs, batch, strict=True):
-            record[value] = np.asarray(array, np.float64).reshape(rows, *value.shape)
+            arrays[value] = np.asarray(array, np.float64).reshape(rows, *value.shape)
         with np.errstate(all="ignore"):  # what is not finite is reported by the caller
             for item in self.order:
                 if isinstance(item, Recurrence):
-                    _repeat(item, record, rows)
+                    _run_recurrence(item, arrays, rows)
                 elif isinstance(item, Setting):
-                    record[item] = np.array(settings[item.name], np.float64)
-                elif item not in record:
-                    inputs = [record[value] for value in needs(item)]
-                    record[item] = _compute(item, inputs, {SAMPLES: rows})
-        return record
+                    arrays[item] = np.array(settings[item.name], np.float64)
+                elif item not in arrays:
+                    inputs = [arrays[value] for value in needs(item)]
+                    arrays[item] = _compute(item, inputs, {SAMPLES: rows})
+        return arrays
 
 
 def _compute(value: Value, inputs: list[Array], sizes: Sizes) -> Array:
@@ -102,8 +102,8 @@ def _compute(value: Value, inputs: list[Array], sizes: Sizes) -> Array:
             return np.einsum(inputs[0], a, inputs[1], b, result, optimize=True)
         case Delay():
             steps = range(value.time.size)
-            moments = [_delayed(value, inputs[0], step) for step in steps]
-            return np.concatenate(moments, axis=value.axes.index(value.time))
+            delayed = [_delayed(value, inputs[0], step) for step in steps]
+            return np.concatenate(delayed, axis=value.axes.index(value.time))
     return _rearrange(value, inputs, sizes)
 
 
@@ -114,8 +114,8 @@ def _rearrange(value: Value, inputs: list[Array], sizes: Sizes) -> Array:
             return inputs[0][_indices(value.axes, value.places, value.inputs[0].axes, sizes)]
         case Spread():
             total = np.zeros(shape)
-            for array, piece, places in zip(inputs, value.inputs, value.places, strict=True):
-                np.add.at(total, _indices(piece.axes, places, value.axes, sizes), array)
+            for array, piece, index_map in zip(inputs, value.inputs, value.places, strict=True):
+                np.add.at(total, _indices(piece.axes, index_map, value.axes, sizes), array)
             return total
         case Gather():
             return inputs[0][_looked_up(value, value, value.inputs[0], inputs[1], sizes)]
@@ -126,28 +126,28 @@ def _rearrange(value: Value, inputs: list[Array], sizes: Sizes) -> Array:
     raise NotImplementedError(value)
 
 
-def _repeat(recurrence: Recurrence, record: Record, rows: int) -> None:
+def _run_recurrence(recurrence: Recurrence, arrays: Arrays, rows: int) -> None:
     time = recurrence.time
     for value in recurrence.values:
-        record[value] = np.zeros(_shape(value.axes, {SAMPLES: rows}))
+        arrays[value] = np.zeros(_shape(value.axes, {SAMPLES: rows}))
     for step in range(time.size)[:: -1 if recurrence.backwards else 1]:
         for value in recurrence.values:
             if isinstance(value, Delay):
-                result = _delayed(value, record[needs(value)[0]], step)
+                result = _delayed(value, arrays[needs(value)[0]], step)
             else:
-                inputs = [_moment(record[v], v.axes, time, step) for v in value.inputs]
+                inputs = [_at_step(arrays[v], v.axes, time, step) for v in value.inputs]
                 result = _compute(value, inputs, {SAMPLES: rows, time: 1})
-            _moment(record[value], value.axes, time, step)[...] = result
+            _at_step(arrays[value], value.axes, time, step)[...] = result
 
 
 def _delayed(delay: Delay, source: Array, step: int) -> Array:
     source = _aligned(source, needs(delay)[0].axes, delay.axes)
     if 0 <= step - delay.shift < delay.time.size:
-        return _moment(source, delay.axes, delay.time, step - delay.shift)
-    return np.zeros_like(_moment(source, delay.axes, delay.time, step))
+        return _at_step(source, delay.axes, delay.time, step - delay.shift)
+    return np.zeros_like(_at_step(source, delay.axes, delay.time, step))
 
 
-def _moment(array: Array, axes: Axes, time: Axis, step: int) -> Array:
+def _at_step(array: Array, axes: Axes, time: Axis, step: int) -> Array:
     return array[tuple(slice(step, step + 1) if axis is time else slice(None) for axis in axes)]
 
 
@@ -161,10 +161,10 @@ def _aligned(array: Array, axes: Axes, wanted: Axes) -> Array:
     return ordered[(*(slice(None) if axis in axes else None for axis in wanted), ...)]
 
 
-def _indices(part: Axes, places: Places, whole: Axes, sizes: Sizes) -> tuple[Array, ...]:
+def _indices(part: Axes, index_map: Places, whole: Axes, sizes: Sizes) -> tuple[Array, ...]:
     """For each element of the part, its index along each axis of the whole."""
     grid = dict(zip(part, np.indices(_shape(part, sizes), sparse=True), strict=True))
-    positions = [as_position(places.get(axis, axis)) for axis in whole]
+    positions = [as_position(index_map.get(axis, axis)) for axis in whole]
     return tuple(p.start + sum(step * grid[a] for a, step in p.steps.items()) for p in positions)
 
 

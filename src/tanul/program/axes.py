@@ -1,4 +1,4 @@
-"""Named axes, and positions along them such as `2 * place + tap`."""
+"""Named axes, and positions along them such as `2 * window + tap`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Axis:
 
     __rmul__ = __mul__
 
-    def __add__(self, other: Place) -> Position:
+    def __add__(self, other: PositionLike) -> Position:
         return as_position(self) + other
 
     __radd__ = __add__
@@ -41,12 +41,12 @@ Axes = tuple[Axis, ...]
 
 @dataclass(frozen=True, eq=False)
 class Position:
-    """`start`, plus a whole number of steps for each index along some axes."""
+    """An affine index: `start`, plus a whole number of steps for each index along some axes."""
 
     steps: Mapping[Axis, int] = field(default_factory=dict)
     start: int = 0
 
-    def __add__(self, other: Place) -> Position:
+    def __add__(self, other: PositionLike) -> Position:
         other = as_position(other)
         steps = {axis: self.step(axis) + other.step(axis) for axis in [*self.steps, *other.steps]}
         return Position(steps, self.start + other.start)
@@ -60,9 +60,9 @@ class Position:
     def step(self, axis: Axis) -> int:
         return self.steps.get(axis, 0)
 
-    def through(self, places: Mapping[Axis, Position]) -> Position:
+    def through(self, index_map: Places) -> Position:
         """This position, with some of its axes replaced by positions of their own."""
-        moved = (places.get(axis, axis) * step for axis, step in self.steps.items())
+        moved = (index_map.get(axis, axis) * step for axis, step in self.steps.items())
         return sum(moved, Position(start=self.start))
 
     def reach(self) -> tuple[int, int]:
@@ -72,14 +72,14 @@ class Position:
         return self.start + low, self.start + sum(ends) - low
 
 
-Place = Axis | Position | int
-Places = Mapping[Axis, Position]
+PositionLike = Axis | Position | int
+Places = Mapping[Axis, Position]  # for each of some axes, its index in terms of other axes
 
 
-def as_position(place: Place) -> Position:
-    if isinstance(place, Position):
-        return place
-    return Position({place: 1}) if isinstance(place, Axis) else Position(start=place)
+def as_position(index: PositionLike) -> Position:
+    if isinstance(index, Position):
+        return index
+    return Position({index: 1}) if isinstance(index, Axis) else Position(start=index)
 
 
 def joined(*groups: Iterable[Axis]) -> Axes:

@@ -28,7 +28,7 @@ RULES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "tanh": lambda g, y, a: (g * (1 - y**2),),
     "softplus": lambda g, y, a: (g * a.apply("sigmoid"),),
     "relu": lambda g, y, a: ((y > 0).choose(g, 0),),
-    # The true slope is 0, which would teach nothing: the gradient goes straight through.
+    # The true derivative is 0, which would teach nothing: the gradient goes straight through.
     "step": lambda g, y, a: (g,),
     # In a tie, the first input gets the gradient.
     "maximum": lambda g, y, a, b: ((a < b).choose(0, g), (a < b).choose(g, 0)),
@@ -46,7 +46,7 @@ RULES: dict[str, Callable[..., tuple[Any, ...]]] = {
 HASH_RANGE = 1 << 24  # float32 holds every whole number below this
 
 
-def scramble(a: Any, b: Any) -> Any:
+def integer_hash(a: Any, b: Any) -> Any:
     """A hash of two unsigned 32-bit integers, below HASH_RANGE: noise that can be repeated.
 
     Each back end calls this with its own kind of integers, so all draw the same noise.

@@ -16,33 +16,33 @@ def backpropagate(cost: Value, weights: Sequence[Value]) -> dict[Value, Value]:
     users = users_of(values)
     on_the_way = set(after_their_needs(weights, users.__getitem__))
 
-    shares: dict[Value, list[Value]] = defaultdict(list, {cost: [as_value(1)]})
-    echoes = {v: v.reversed() for v in values if isinstance(v, Delay) and v in on_the_way}
-    for delay, echo in echoes.items():
-        shares[needs(delay)[0]].append(echo)
+    terms: dict[Value, list[Value]] = defaultdict(list, {cost: [as_value(1)]})
+    reversed_delays = {v: v.reversed() for v in values if isinstance(v, Delay) and v in on_the_way}
+    for delay, reversed_delay in reversed_delays.items():
+        terms[needs(delay)[0]].append(reversed_delay)
 
     gradients: dict[Value, Value] = {}
     for value in reversed(values):
-        if value in on_the_way and shares[value]:
-            # A value that is used in several places gets the sum of their gradients.
-            gradients[value] = _total(shares[value])
-            for source, share in zip(value.inputs, value.gradients(gradients[value]), strict=True):
-                if share is not None:
-                    shares[source].append(share)
+        if value in on_the_way and terms[value]:
+            # A value that is used several times gets a term of its gradient from each use.
+            gradients[value] = _total(terms[value])
+            for source, term in zip(value.inputs, value.gradients(gradients[value]), strict=True):
+                if term is not None:
+                    terms[source].append(term)
 
-    for value in [*weights, *echoes]:
+    for value in [*weights, *reversed_delays]:
         gradients.setdefault(value, expand(as_value(0), value.axes))
-    for delay, echo in echoes.items():
-        echo.follow(gradients[delay])
+    for delay, reversed_delay in reversed_delays.items():
+        reversed_delay.follow(gradients[delay])
     return gradients
 
 
-def _total(shares: list[Value]) -> Value:
-    spreads = [share for share in shares if isinstance(share, Spread)]
+def _total(terms: list[Value]) -> Value:
+    spreads = [term for term in terms if isinstance(term, Spread)]
     if len(spreads) > 1:
         # The gradients of slices go side by side into one array, not each into zeros of its own.
         pieces = tuple(piece for spread in spreads for piece in spread.inputs)
-        places = tuple(place for spread in spreads for place in spread.places)
-        shares = [share for share in shares if not isinstance(share, Spread)]
-        shares.append(Spread(spreads[0].axes, pieces, places=places))
-    return reduce(add, shares)
+        index_maps = tuple(each for spread in spreads for each in spread.places)
+        terms = [term for term in terms if not isinstance(term, Spread)]
+        terms.append(Spread(spreads[0].axes, pieces, places=index_maps))
+    return reduce(add, terms)

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from tanul.errors import TanulError
 from tanul.program.axes import Axis
-from tanul.program.operations import Delay, Phase, Spread, View
-from tanul.program.values import Input, Map, Setting, Value, Variable, expand
+from tanul.program.operations import Delay, Phase, index_maps_of
+from tanul.program.values import Input, Setting, Value, Variable, copy_of, expand
 
 Node = TypeVar("Node")
 
@@ -100,30 +100,30 @@ def users_of(values: Iterable[Value]) -> dict[Value, list[Value]]:
 
 
 def in_running_order(roots: Sequence[Value]) -> list[Value | Recurrence]:
-    """Like `walk`, but with each circle of values gathered into a recurrence."""
+    """Like `walk`, but with each cycle of values gathered into a recurrence."""
     values = walk(roots)
     users = users_of(values)
-    circles: dict[Value, Recurrence] = {}
+    recurrences: dict[Value, Recurrence] = {}
     for delay in values:
-        if isinstance(delay, Delay) and delay not in circles:
-            circle = set(walk([delay]))
-            circle &= set(after_their_needs(users[delay], users.__getitem__))
-            recurrence = _recurrence(delay, [value for value in values if value in circle])
-            circles |= dict.fromkeys(circle, recurrence)
+        if isinstance(delay, Delay) and delay not in recurrences:
+            cycle = set(walk([delay]))
+            cycle &= set(after_their_needs(users[delay], users.__getitem__))
+            recurrence = _recurrence(delay, [value for value in values if value in cycle])
+            recurrences |= dict.fromkeys(cycle, recurrence)
 
     def needed(item: Value | Recurrence) -> list[Value | Recurrence]:
         members = item.values if isinstance(item, Recurrence) else [item]
-        return [circles.get(other, other) for value in members for other in needs(value)]
+        return [recurrences.get(other, other) for value in members for other in needs(value)]
 
-    return after_their_needs([circles.get(root, root) for root in roots], needed)
+    return after_their_needs([recurrences.get(root, root) for root in roots], needed)
 
 
 def _recurrence(delay: Delay, values: list[Value]) -> Recurrence:
+    direction = delay.time, delay.shift
     for value in values:
-        moves = [value.places] if isinstance(value, View) else []
-        moves += value.places if isinstance(value, Spread) else []
-        turns = isinstance(value, Delay) and (value.time, value.shift) != (delay.time, delay.shift)
-        if turns or delay.time not in value.axes or any(delay.time in move for move in moves):
+        is_moved = any(delay.time in index_map for index_map in index_maps_of(value))
+        is_other = isinstance(value, Delay) and (value.time, value.shift) != direction
+        if is_other or delay.time not in value.axes or is_moved:
             raise TanulError(f"{value!r} is in a recurrence, so it can see only one time step.")
     return Recurrence(delay.time, delay.shift < 0, values)
 
@@ -139,7 +139,7 @@ def remade(value: Value, inputs: tuple[Value, ...]) -> Value:
 def standing_in_for(old: Value, new: Value) -> Value:
     """The new value, under the old one's name if that had one."""
     if old.name:
-        return Map(old.axes, (new,), old.name, function="copy")
+        return copy_of(new, old.axes, old.name)
     return expand(new, old.axes)
 
 

@@ -7,7 +7,8 @@ from tanul.program.axes import (
     SAMPLES,
     Axes,
     Axis,
-    Place,
+    Places,
+    PositionLike,
     as_position,
     count,
     in_row_order,
@@ -130,17 +131,17 @@ def dot(a: Value, b: Value, *axes: Axis) -> Value:
     return Contract(_others(joined(a.axes, b.axes), axes), (a, b))
 
 
-def view(x: Value, places: Mapping[Axis, Place]) -> Value:
-    """x at other positions: `view(x, {time: 2 * place + tap})` has axes `place` and `tap`."""
-    positions = {axis: as_position(place) for axis, place in places.items()}
-    axes = joined(*(positions[axis].steps if axis in places else [axis] for axis in x.axes))
+def view(x: Value, index_map: Mapping[Axis, PositionLike]) -> Value:
+    """x at other positions: `view(x, {time: 2 * window + tap})` has axes `window` and `tap`."""
+    positions = _as_positions(index_map)
+    axes = joined(*(positions[axis].steps if axis in index_map else [axis] for axis in x.axes))
     return View(axes, (x,), places=positions)
 
 
-def spread(axes: Axes, *pieces: tuple[Value, Mapping[Axis, Place]]) -> Value:
-    """Zeros with the given axes, to which each piece is added at its places."""
-    places = tuple({axis: as_position(p) for axis, p in where.items()} for _, where in pieces)
-    return Spread(axes, tuple(piece for piece, _ in pieces), places=places)
+def spread(axes: Axes, *pieces: tuple[Value, Mapping[Axis, PositionLike]]) -> Value:
+    """Zeros with the given axes, to which each piece is added at its indices."""
+    index_maps = tuple(_as_positions(index_map) for _, index_map in pieces)
+    return Spread(axes, tuple(piece for piece, _ in pieces), places=index_maps)
 
 
 def gather(table: Value, axis: Axis, index: Value) -> Value:
@@ -152,6 +153,10 @@ def flatten(x: Value, axes: Sequence[Axis]) -> Value:
     """x with the given axes merged into one, which comes last."""
     merged = Axis("features", count(axes))
     return spread((*_others(x.axes, axes), merged), (x, {merged: in_row_order(tuple(axes))}))
+
+
+def _as_positions(index_map: Mapping[Axis, PositionLike]) -> Places:
+    return {axis: as_position(index) for axis, index in index_map.items()}
 
 
 def _others(axes: Axes, chosen: Sequence[Axis]) -> Axes:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tanul.program.axes import SAMPLES, Axes, Axis, Places, without
-from tanul.program.values import Map, Value, expand
+from tanul.program.values import Map, Value, copy_of, expand
 
 
 class Contract(Value):
@@ -22,8 +22,8 @@ class Contract(Value):
 
 
 def _contract_to(axes: Axes, a: Value, b: Value) -> Value:
-    present = tuple(axis for axis in axes if axis in a.axes or axis in b.axes)
-    return expand(Contract(present, (a, b)), axes)
+    kept = tuple(axis for axis in axes if axis in a.axes or axis in b.axes)
+    return expand(Contract(kept, (a, b)), axes)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -44,7 +44,7 @@ class View(Value):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Spread(Value):
-    """The reverse of a view: each input is added into zeros, at its places.
+    """The reverse of a view: each input is added into zeros, by its own index map.
 
     This pads, joins and flattens, and overlap-adds the gradients of windows.
     """
@@ -53,28 +53,35 @@ class Spread(Value):
 
     def is_sound(self) -> bool:
         return 0 < len(self.inputs) == len(self.places) and all(
-            _fits(piece.axes, places, self.axes)
-            for piece, places in zip(self.inputs, self.places, strict=True)
+            _fits(piece.axes, index_map, self.axes)
+            for piece, index_map in zip(self.inputs, self.places, strict=True)
         )
 
     def gradients(self, g: Value) -> Sequence[Value | None]:
         return [
-            View(piece.axes, (g,), places=places)
-            for piece, places in zip(self.inputs, self.places, strict=True)
+            View(piece.axes, (g,), places=index_map)
+            for piece, index_map in zip(self.inputs, self.places, strict=True)
         ]
 
 
-def _fits(part: Axes, places: Places, whole: Axes) -> bool:
-    """Whether each element of the part has a place inside the whole, in its own row."""
-    kept = without(whole, places)
-    walked = [axis for position in places.values() for axis in position.steps]
-    numbers = [n for p in places.values() for n in (p.start, *p.steps.values())]
+def index_maps_of(value: Value) -> tuple[Places, ...]:
+    """Those of a view or a spread. Other operations have none."""
+    if isinstance(value, View):
+        return (value.places,)
+    return value.places if isinstance(value, Spread) else ()
+
+
+def _fits(part: Axes, index_map: Places, whole: Axes) -> bool:
+    """Whether each element of the part lies inside the whole, in its own row."""
+    kept = without(whole, index_map)
+    walked = [axis for position in index_map.values() for axis in position.steps]
+    numbers = [n for p in index_map.values() for n in (p.start, *p.steps.values())]
     return (
         all(type(number) is int for number in numbers)
-        and set(places) <= set(whole)
+        and set(index_map) <= set(whole)
         and set(part) == {*kept, *walked}
-        and not {SAMPLES, *kept} & {*places, *walked}
-        and all(p.reach()[0] >= 0 and p.reach()[1] < axis.size for axis, p in places.items())
+        and not {SAMPLES, *kept} & {*index_map, *walked}
+        and all(p.reach()[0] >= 0 and p.reach()[1] < axis.size for axis, p in index_map.items())
     )
 
 
@@ -121,7 +128,7 @@ def _looks_up(entries: Value, table: Value, axis: Axis, index: Value) -> bool:
 class Delay(Value):
     """What `source` was one time step before (`shift` 1) or after (-1), and 0 past the ends.
 
-    The source is set later, because it may be computed from this very value. Such a circle
+    The source is set later, because it may be computed from this very value. Such a cycle
     is a recurrence, which a back end runs one time step after another.
     """
 
@@ -136,7 +143,7 @@ class Delay(Value):
     def follow(self, source: Value) -> None:
         # Always a computed value, so that a back end is free to keep it between two zeros.
         fits = isinstance(source, Map) and set(source.axes) == set(self.axes)
-        self.source = source if fits else Map(self.axes, (source,), function="copy")
+        self.source = source if fits else copy_of(source, self.axes)
 
     def reversed(self) -> Delay:
         """The gradient rule: what came from the step before sends its gradient back there."""
@@ -144,7 +151,7 @@ class Delay(Value):
 
 
 class Phase(Value):
-    """The first input while learning, and the second while recalling."""
+    """The first input in training, and the second in inference."""
 
     def is_sound(self) -> bool:
         return len(self.inputs) == 2 and all(set(v.axes) == set(self.axes) for v in self.inputs)

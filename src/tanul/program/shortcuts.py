@@ -9,7 +9,7 @@ from tanul.program.graph import Program, remade, walk
 from tanul.program.operations import Contract, View
 from tanul.program.values import Constant, Count, Map, Reduce, Value
 
-_RISING = ("copy", "relu", "sigmoid", "tanh", "softplus")
+_RISING = ("copy", "relu", "sigmoid", "tanh", "softplus")  # monotonically
 
 
 def with_shortcuts(program: Program) -> Program:
@@ -21,21 +21,21 @@ def _pool_first(value: Value, inputs: tuple[Value, ...]) -> Value:
     if not (isinstance(value, Reduce) and value.function == "maximum"):
         return remade(value, inputs)
     (seen,) = inputs
-    places = seen.places if isinstance(seen, View) else {}
-    pooled = {*without(seen.axes, value.axes), *places}
+    index_map = seen.places if isinstance(seen, View) else {}
+    pooled = {*without(seen.axes, value.axes), *index_map}
 
     def largest(x: Value) -> Value:
         if isinstance(x, Map) and set(x.inputs[0].axes) == set(x.axes):
             z, *bias = x.inputs
             if x.function in _RISING or (x.function == "add" and pooled.isdisjoint(bias[0].axes)):
                 return Map(value.axes, (largest(z), *bias), function=x.function)
-        return remade(value, (remade(seen, (x,)) if places else x,))
+        return remade(value, (remade(seen, (x,)) if index_map else x,))
 
-    return largest(seen.inputs[0] if places else seen)
+    return largest(seen.inputs[0] if index_map else seen)
 
 
 def _without_unseen_edges(program: Program) -> Program:
-    """A pool of 2 never sees the last of 5 places, so what only leads there is not computed."""
+    """A pool of 2 never sees the last of 5 elements, so what only leads there is not computed."""
     shorter = _seen_parts(program)
 
     def change(value: Value, inputs: tuple[Value, ...]) -> Value:
@@ -44,8 +44,8 @@ def _without_unseen_edges(program: Program) -> Program:
         axes = tuple(shorter.get(axis, axis) for axis in value.axes)
         if not isinstance(value, View):
             return replace(value, axes=axes, inputs=inputs)
-        places = {shorter.get(a, a): _along(shorter, place) for a, place in value.places.items()}
-        return replace(value, axes=axes, inputs=inputs, places=places)
+        index_map = {shorter.get(a, a): _along(shorter, index) for a, index in value.places.items()}
+        return replace(value, axes=axes, inputs=inputs, places=index_map)
 
     return program.rewritten(change) if shorter else program
 
@@ -56,19 +56,19 @@ def _seen_parts(program: Program) -> dict[Axis, Axis]:
     readers: dict[Axis, list[Position]] = defaultdict(list)
     for value in reversed(walk(program.roots)):
         if isinstance(value, View):
-            for axis, place in value.places.items():
-                readers[axis].append(place)
+            for axis, index in value.places.items():
+                readers[axis].append(index)
         elif isinstance(value, Map | Reduce | Contract | Count | Constant):
             whole.update(without(value.input_axes, value.axes))
         else:
             whole.update(value.axes, value.input_axes)
     seen: dict[Axis, Axis] = {}
     for axis in without(readers, whole):  # later layers first, as they decide what is seen
-        size = 1 + max(_along(seen, place).reach()[1] for place in readers[axis])
+        size = 1 + max(_along(seen, index).reach()[1] for index in readers[axis])
         if size < axis.size:
             seen[axis] = Axis(axis.name, size)
     return seen
 
 
-def _along(shorter: Mapping[Axis, Axis], place: Position) -> Position:
-    return Position({shorter.get(a, a): step for a, step in place.steps.items()}, place.start)
+def _along(shorter: Mapping[Axis, Axis], index: Position) -> Position:
+    return Position({shorter.get(a, a): step for a, step in index.steps.items()}, index.start)

@@ -6,8 +6,8 @@ from typing import NoReturn
 from tanul.errors import TanulError
 from tanul.program.axes import SAMPLES, Axis, joined, without
 from tanul.program.graph import Program, needs, remade, rewrite, walk
-from tanul.program.operations import Delay, Gather, Scatter, Spread, View
-from tanul.program.values import Count, Input, Map, Value, Variable
+from tanul.program.operations import Delay, Gather, Scatter, View, index_maps_of
+from tanul.program.values import Count, Input, Value, Variable, copy_of
 
 
 def one_step(output: Value, x: Input) -> Program:
@@ -15,7 +15,7 @@ def one_step(output: Value, x: Input) -> Program:
 
     Its inputs are the reading, which is x without time, and then "state 0", "state 1" and so on,
     which start as zeros. Its results are the output without time, and then each next state, with
-    the axes of its input. `output` must be in the phase of recall, and without padding.
+    the axes of its input. `output` must be in the inference phase, and without padding.
     """
     time, values = x.axes[1], walk([output])
     if not any(isinstance(value, Delay) for value in values):
@@ -31,16 +31,16 @@ def one_step(output: Value, x: Input) -> Program:
         if isinstance(value, Delay) and value.time is time:
             states[value] = Input(joined([SAMPLES], axes), name=f"state {len(states)}")
             return states[value]
-        if isinstance(value, View) and time in value.places:  # the last step is the present one
-            places = {axis: place for axis, place in value.places.items() if axis is not time}
-            return replace(value, inputs=inputs, places=places)
+        if isinstance(value, View) and time in value.places:  # the last step is the current one
+            index_map = {axis: index for axis, index in value.places.items() if axis is not time}
+            return replace(value, inputs=inputs, places=index_map)
         if time in value.axes:
             return replace(value, axes=axes, inputs=inputs)
         return remade(value, inputs)
 
     new = rewrite([output], change)
     following = [
-        Map(state.axes, (new[needs(delay)[0]],), f"next {state.name}", function="copy")
+        copy_of(new[needs(delay)[0]], state.axes, f"next {state.name}")
         for delay, state in states.items()
     ]
     variables = [value for value in values if isinstance(value, Variable)]
@@ -48,7 +48,7 @@ def one_step(output: Value, x: Input) -> Program:
 
 
 def _check(values: list[Value], x: Input) -> None:
-    """Each value must depend only on the present reading and on the past."""
+    """Each value must depend only on the current reading and on the past."""
     time = x.axes[1]
     at_the_end: set[Value] = set()  # what follows from the last time step
     for value in values:
@@ -63,8 +63,8 @@ def _check(values: list[Value], x: Input) -> None:
 
 
 def _takes_the_last_step(view: View, time: Axis) -> bool:
-    place = view.places.get(time)
-    return place is not None and not place.steps and place.start == time.size - 1
+    index = view.places.get(time)
+    return index is not None and not index.steps and index.start == time.size - 1
 
 
 def _obstacle(value: Value, x: Input) -> str | None:
@@ -75,9 +75,8 @@ def _obstacle(value: Value, x: Input) -> str | None:
         return f"it has another input, {value.name!r}"
     if isinstance(value, Count | Variable) and time in value.axes:
         return "a layer depends on the position in a sequence of fixed length"
-    moves = [value.places] if isinstance(value, View) else []
-    moves += value.places if isinstance(value, Spread) else []
-    moved = {axis for move in moves for key, place in move.items() for axis in (key, *place.steps)}
+    entries = (entry for index_map in index_maps_of(value) for entry in index_map.items())
+    moved = {axis for key, index in entries for axis in (key, *index.steps)}
     if time in moved or (isinstance(value, Gather | Scatter) and value.axis is time):
         return "a convolution, pooling or reshaping over time looks at several readings at once"
     if time in value.input_axes and time not in value.axes:

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any, NoReturn, Self
 
 from tanul.errors import TanulError
-from tanul.program.axes import SAMPLES, Axes, Axis, joined, without
+from tanul.program.axes import SAMPLES, Axes, joined, without
 from tanul.program.derivatives import RULES, input_count
 
 
@@ -154,7 +154,7 @@ class Input(Value):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Variable(Value):
-    """Numbers that last from step to step: weights, and what an optimiser remembers."""
+    """Numbers that last from step to step: weights, and an optimiser's state."""
 
     rate: float = 1.0  # times the learning rate; 0 for what is not learned by descent
     decay: float = 1.0  # times the weight decay
@@ -181,11 +181,11 @@ class Map(Value):
         return known and not without(self.input_axes, self.axes)
 
     def gradients(self, g: Value) -> Sequence[Value | None]:
-        slopes = RULES[self.function](g, self, *self.inputs)
+        derivatives = RULES[self.function](g, self, *self.inputs)
         # An input that was repeated along an axis gets the sum of its copies' gradients.
         return [
-            None if slope is None else summed_to(slope, value.axes)
-            for slope, value in zip(slopes, self.inputs, strict=True)
+            None if derivative is None else summed_to(derivative, value.axes)
+            for derivative, value in zip(derivatives, self.inputs, strict=True)
         ]
 
 
@@ -203,11 +203,11 @@ class Reduce(Value):
         (x,) = self.inputs
         if self.function == "add":
             return [expand(g, x.axes)]
-        # Only the first of several equal winners gets the gradient.
-        place = element_number(without(x.axes, self.axes))
-        winners = x.apply("equal", self).choose(place, float("inf"))
-        first = Reduce(self.axes, (winners,), function="minimum")
-        return [Map(x.axes, (place.apply("equal", first), g, as_value(0)), function="where")]
+        # Only the first of several equal extremes gets the gradient.
+        index = element_number(without(x.axes, self.axes))
+        candidates = x.apply("equal", self).choose(index, float("inf"))
+        first = Reduce(self.axes, (candidates,), function="minimum")
+        return [Map(x.axes, (index.apply("equal", first), g, as_value(0)), function="where")]
 
 
 def as_value(operand: Operand) -> Value:
@@ -228,11 +228,16 @@ def element_number(axes: Axes) -> Value:
     return number
 
 
+def copy_of(value: Value, axes: Axes, name: str = "") -> Value:
+    """The same numbers as a value of their own, which has these axes in this order."""
+    return Map(axes, (value,), name, function="copy")
+
+
 def expand(value: Value, axes: Axes) -> Value:
     """The value, repeated along the axes that it lacks."""
-    return value if set(axes) == set(value.axes) else Map(axes, (value,), function="copy")
+    return value if set(axes) == set(value.axes) else copy_of(value, axes)
 
 
-def summed_to(value: Value, axes: tuple[Axis, ...]) -> Value:
+def summed_to(value: Value, axes: Axes) -> Value:
     """The value, summed over every other axis."""
     return value if set(axes) == set(value.axes) else Reduce(axes, (value,))

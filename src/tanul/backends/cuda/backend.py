@@ -16,7 +16,7 @@ from tanul.backends.base import (
     Runner,
     Settings,
     Types,
-    remembered,
+    compile_once,
     settings_table,
 )
 from tanul.backends.cuda.device import STREAMS, Launch, find_device
@@ -27,7 +27,7 @@ from tanul.backends.schedule.loops import Loop
 from tanul.program.graph import Program
 from tanul.program.records import fingerprint
 
-_one_at_a_time = threading.Lock()  # a runner has one set of buffers, and a step fills the GPU
+_gpu_lock = threading.Lock()  # a runner has one set of buffers, and a step fills the GPU
 
 
 class CudaBackend(Backend):
@@ -58,7 +58,7 @@ class Compiled:
     def __init__(
         self, backend: CudaBackend, program: Program, batch_size: int, types: Types
     ) -> None:
-        self.plan = best_plan(program, batch_size, backend.device.card, backend.precision)
+        self.plan = best_plan(program, batch_size, backend.device.specs, backend.precision)
         self.writer = SourceWriter(self.plan, types)
         self.shared_bytes = 4 * self.plan.shared_size
         source = self.writer.write()
@@ -78,12 +78,12 @@ class Workspace:
         self.call = backend.arrays.zeros(Call.ARRAYS + arrays, np.int64)
         self.memory = dict(zip(plan.variables, variables, strict=True))
         for buffer in plan.buffers:
-            if buffer not in self.memory and buffer not in plan.near:
+            if buffer not in self.memory and buffer not in plan.in_shared:
                 block = plan.blocks.block
                 copies = min(plan.strategy.blocks, block.size) if block in buffer.reused else 1
-                kind = np.uint16 if buffer in plan.halves else np.float32
+                kind = np.uint16 if buffer in plan.in_bfloat16 else np.float32
                 self.memory[buffer] = backend.arrays.zeros(copies * buffer.size, kind)
-        self.replay = self.device.record(self._launches()) if plan.products else None
+        self.replay = self.device.capture(self._launches()) if plan.products else None
 
     def run(self, steps: int) -> None:
         if self.replay is None:
@@ -102,23 +102,23 @@ class Workspace:
         shared_bytes = compiled.shared_bytes if name in compiled.writer.use_shared else 0
         self.device.launch(compiled.kernels[name], blocks, shared_bytes, arguments, stream)
 
-    def _starter(self, task: Task, time: int) -> Callable[[int], None]:
+    def _launcher(self, task: Task, time: int) -> Callable[[int], None]:
         writer = self.compiled.writer
         if product := self.plan.products.get(task):
             buffers = product.a, product.b, product.c
-            halves = [buffer in self.plan.halves for buffer in buffers]
+            in_bfloat16 = [buffer in self.plan.in_bfloat16 for buffer in buffers]
             tf32 = self.backend.precision == "tf32"
-            return self.device.multiplier(product, self._addresses(buffers), halves, tf32)
+            return self.device.gemm(product, self._addresses(buffers), in_bfloat16, tf32)
         return functools.partial(self._launch, writer.kernel_of[task], writer.jobs(task), time)
 
     def _launches(self) -> list[Launch]:
-        """Each launch waits only for those whose buffers it meets, and overlaps with the rest."""
+        """Each launch waits only for those that share its buffers, and overlaps with the rest."""
         launches: list[Launch] = []
         written: dict[Buffer, int] = {}
         side_streams = itertools.cycle(range(1, STREAMS))
         read: dict[Buffer, list[int]] = {}
         for task, time in _unrolled(self.plan.step):
-            after = [written[b] for b in (*task.reads(), *task.writes()) if b in written]
+            after = [written[b] for b in task.buffers() if b in written]
             after += [k for buffer in task.writes() for k in read.pop(buffer, [])]
             # The rows' way forward and back is one chain. Work on weights goes beside it.
             beside = launches[max(after)].stream if after else 0
@@ -126,7 +126,7 @@ class Workspace:
             for buffer in task.reads():
                 read.setdefault(buffer, []).append(len(launches))
             written |= dict.fromkeys(task.writes(), len(launches))
-            launches.append(Launch(self._starter(task, time), stream, after))
+            launches.append(Launch(self._launcher(task, time), stream, after))
         ends = {launch.stream: k for k, launch in enumerate(launches)}
         next_step = functools.partial(self._launch, "next_step", 1, 0)
         return [*launches, Launch(next_step, 0, list(ends.values()))]
@@ -138,8 +138,8 @@ def _unrolled(items: Sequence[Task | Loop], time: int = 0) -> list[tuple[Task, i
         if isinstance(item, Task):
             tasks.append((item, time))
         else:
-            for moment in range(item.axis.size)[:: -1 if item.backwards else 1]:
-                tasks += _unrolled(item.body, moment)
+            for step in range(item.axis.size)[:: -1 if item.backwards else 1]:
+                tasks += _unrolled(item.body, step)
     return tasks
 
 
@@ -153,7 +153,7 @@ class CudaRunner(Runner):
 
     def run(self, data: Sequence[Array], batches: Batches, settings: Settings) -> list[Array]:
         backend, device = self.backend, self.backend.device
-        with _one_at_a_time, device.allocating():
+        with _gpu_lock, device.allocating():
             workspace = self._workspace(tuple(array.dtype for array in data))
             table = settings_table(workspace.plan.settings, batches, settings)
             given = [batches.order, *map(backend.to_backend, (batches.first, batches.rows, table))]
@@ -168,7 +168,7 @@ class CudaRunner(Runner):
         if types not in self.workspaces:
             backend, program, size = self.backend, self.program, self.batch_size
             key = fingerprint(program), types, size, backend.device, backend.precision
-            compiled = remembered(key, lambda: Compiled(backend, program, size, types))
+            compiled = compile_once(key, lambda: Compiled(backend, program, size, types))
             arrays = len(types) + len(program.results)
             self.workspaces[types] = Workspace(backend, compiled, self.variables, arrays)
         return self.workspaces[types]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tanul.backends.base import Array
-from tanul.backends.cuda.plan import Card
+from tanul.backends.cuda.plan import DeviceSpecs
 from tanul.backends.cuda.products import Product
 from tanul.errors import TanulError
 
@@ -50,7 +50,7 @@ class Device:
         device = cupy.cuda.Device()
         facts, self.memory = device.attributes, device.mem_info[1]
         shared = min(facts["MaxSharedMemoryPerBlockOptin"], _MOST_SHARED)
-        self.card = Card(facts["MultiProcessorCount"], shared // 4)
+        self.specs = DeviceSpecs(facts["MultiProcessorCount"], shared // 4)
         self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(STREAMS)]
 
     @contextmanager
@@ -81,17 +81,17 @@ class Device:
         arguments: Sequence[int],
         stream: int | None,
     ) -> None:
-        """With no stream, it runs now, and with all blocks at once so that they can meet."""
+        """With no stream, it runs now, with all blocks at once for its grid barriers."""
         kernel.kernel(
             (blocks,),
-            (self.card.threads,),
+            (self.specs.threads,),
             tuple(map(np.uint64, arguments)),
             shared_mem=shared_bytes,
             stream=None if stream is None else self._streams[stream],
             enable_cooperative_groups=stream is None,
         )
 
-    def record(self, launches: Sequence[Launch]) -> Callable[[], None]:
+    def capture(self, launches: Sequence[Launch]) -> Callable[[], None]:
         """A function that replays the launches, as one CUDA graph. The last must follow all."""
         first = self._streams[0]
         first.begin_capture()
@@ -106,8 +106,8 @@ class Device:
         replay: Callable[[], None] = first.end_capture().launch
         return replay
 
-    def multiplier(
-        self, product: Product, addresses: Sequence[int], halves: Sequence[bool], tf32: bool
+    def gemm(
+        self, product: Product, addresses: Sequence[int], in_bfloat16: Sequence[bool], tf32: bool
     ) -> Callable[[int], None]:
         """A function that queues the product on a stream. The sequences are for A, B and C."""
         library, handle, workspaces = self._cublas
@@ -116,9 +116,10 @@ class Device:
             p.rows if p.a_is_transposed else p.depth,
             p.depth if p.b_is_transposed else p.columns,
         )
+        kinds = [_BFLOAT16 if each else _FLOAT32 for each in in_bfloat16]
         a, b, c = (
-            (pointer(address), _BFLOAT16 if half else _FLOAT32, step)
-            for address, half, step in zip(addresses, halves, [*leading, p.columns], strict=True)
+            (pointer(address), kind, step)
+            for address, kind, step in zip(addresses, kinds, [*leading, p.columns], strict=True)
         )
         one, zero = ctypes.byref(ctypes.c_float(1)), ctypes.byref(ctypes.c_float(0))
         # cuBLAS reads columns where we write rows, so it is asked for Cᵀ = Bᵀ Aᵀ.

@@ -6,7 +6,7 @@ from tanul.backends.schedule.kernels import Buffer, Kernel
 from tanul.program.axes import Axes, count, without
 from tanul.program.graph import Program, Recurrence, in_running_order, needs, remade, walk
 from tanul.program.operations import Contract, Delay, View
-from tanul.program.values import Map, Value, Variable
+from tanul.program.values import Value, Variable, copy_of
 
 # In multiplications. cuBLAS splits a step into many kernels, which only a large product repays.
 WORTH_SPLITTING = 1 << 28
@@ -31,7 +31,7 @@ def with_matrix_products(program: Program, bfloat16: bool) -> tuple[Program, set
         if is_plain and new.axes in (own + summed, summed + own):
             return new
         axes = own + summed if old.axes[0] in own else summed + own
-        return copies.setdefault((old, axes), Map(axes, (new,), function="copy"))
+        return copies.setdefault((old, axes), copy_of(new, axes))
 
     def change(value: Value, inputs: tuple[Value, ...]) -> Value:
         if value not in large:
@@ -74,5 +74,5 @@ class Product:
         a, b = (kernel.loads[value].buffer for value in kernel.total.inputs)
         depth = count(kernel.summed)
         sizes = count(a.axes) // depth, count(b.axes) // depth, depth
-        turned = a.axes[0] in kernel.summed, b.axes[0] not in kernel.summed
-        return cls(a, b, kernel.stores[0].access.buffer, *sizes, *turned)
+        transposed = a.axes[0] in kernel.summed, b.axes[0] not in kernel.summed
+        return cls(a, b, kernel.stores[0].access.buffer, *sizes, *transposed)

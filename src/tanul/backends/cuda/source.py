@@ -9,15 +9,16 @@ import numpy as np
 
 from tanul.backends.cuda.plan import Plan
 from tanul.backends.cuda.tasks import TaskWriter, Text
-from tanul.backends.schedule.kernels import Buffer, Move, Task, Wait
-from tanul.backends.schedule.loops import Loop, tasks_in
+from tanul.backends.integers import ceil_div
+from tanul.backends.schedule.kernels import Barrier, Buffer, Move, Task
+from tanul.backends.schedule.loops import Loop, loop_axes, tasks_in
 from tanul.program.axes import Axes, count
 
 
 class Call(IntEnum):
     """The entries of the array that describes one call. The data and the results follow."""
 
-    ARRIVALS = 0  # at the meetings of all blocks; it has a cache line to itself
+    ARRIVALS = 0  # at the grid barriers; it has a cache line to itself
     STEP = 16
     STEPS = 17
     ORDER = 18
@@ -92,25 +93,26 @@ class SourceWriter:
     def jobs(self, task: Task) -> int:
         if task in self.plan.mappings and not any(s.add for s in getattr(task, "stores", [])):
             return self.plan.mappings[task].jobs
-        return -(-count(task.axes) // (4 * self.plan.card.threads))
+        return ceil_div(count(task.axes), 4 * self.plan.specs.threads)
 
     @contextmanager
     def _kernel(self, name: str, tasks: list[Task]) -> Iterator[None]:
         plan, text = self.plan, self.text
-        used = list(dict.fromkeys(b for task in tasks for b in (*task.reads(), *task.writes())))
-        self.arguments[name] = far = [buffer for buffer in used if buffer not in plan.near]
+        used = list(dict.fromkeys(b for task in tasks for b in task.buffers()))
+        self.arguments[name] = [buffer for buffer in used if buffer not in plan.in_shared]
         parameters = [
             "long long* call",
             "long long when",
-            *(f"void* {self.names[b]}_" for b in far),
+            *(f"void* {self.names[b]}_" for b in self.arguments[name]),
         ]
-        head = f'extern "C" __global__ void __launch_bounds__({plan.card.threads}, 1) {name}'
+        head = f'extern "C" __global__ void __launch_bounds__({plan.specs.threads}, 1) {name}'
         with text.block(f"{head}({', '.join(parameters)})"):
             for buffer in used:
-                kind, own = "bfloat16" if buffer in plan.halves else "float", self.names[buffer]
+                kind = "bfloat16" if buffer in plan.in_bfloat16 else "float"
+                own = self.names[buffer]
                 start = f"({kind}*)__builtin_assume_aligned({own}_, 16)"
-                if buffer in plan.near:
-                    start = f"(float*)__builtin_assume_aligned(shared + {plan.near[buffer]}, 16)"
+                if (offset := plan.in_shared.get(buffer)) is not None:
+                    start = f"(float*)__builtin_assume_aligned(shared + {offset}, 16)"
                 elif plan.blocks.block in buffer.reused:  # one for each block of threads
                     start += f" + (long long)blockIdx.x * {buffer.size}"
                 text.add(f"{kind}* const {own} = {start};")
@@ -138,24 +140,23 @@ class SourceWriter:
         )
 
     def _write_each_task(self) -> None:
-        for task, around in tasks_in(self.plan.step):
+        for task, around in loop_axes(self.plan.step).items():
             if task not in self.plan.products:
                 self.kernel_of[task] = name = f"task{len(self.kernel_of)}"
-                if task in self.plan.mappings and self.plan.mappings[task].sharers > 1:
+                if task in self.plan.mappings and self.plan.mappings[task].split_k > 1:
                     self.use_shared.add(name)
                 with self._kernel(name, [task]):
                     self.text.add(f"const int step = call[{Call.STEP}], time = when;")
                     self.text.add("const int member = blockIdx.x, team = gridDim.x;", _THREAD)
                     self._declare_step()
-                    axes = tuple(loop.axis for loop in around)
-                    TaskWriter(self.plan, self.text, self.names, axes).write(task)
+                    TaskWriter(self.plan, self.text, self.names, around).write(task)
         with self._kernel("next_step", []):
             self.text.add(f"if (threadIdx.x == 0) call[{Call.STEP}]++;")
 
     def _write_all_steps(self) -> None:
         plan, text = self.plan, self.text
         with self._kernel("all_steps", [task for task, _ in tasks_in(plan.step)]):
-            each = f"int e = threadIdx.x; e < {plan.shared_size}; e += {plan.card.threads}"
+            each = f"int e = threadIdx.x; e < {plan.shared_size}; e += {plan.specs.threads}"
             text.add(f"for ({each}) shared[e] = 0.0f;", "__syncthreads();")
             text.add("unsigned expected = 0;", f"const int steps = call[{Call.STEPS}];")
             with text.block("for (int step = 0; step < steps; step++)"):
@@ -166,7 +167,7 @@ class SourceWriter:
         text, block, blocks = self.text, self.plan.blocks.block, self.plan.strategy.blocks
         alone = block in around or blocks == 1
         for item in items:
-            if isinstance(item, Wait):
+            if isinstance(item, Barrier):
                 text.add("__syncthreads();" if alone else "meet((unsigned*)call, expected);")
             elif isinstance(item, Task):
                 team = self.plan.teams[item]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from math import prod
 
 from tanul.backends.c_printer import FUNCTIONS, formulas, literal, position
-from tanul.backends.cuda.mapping import RUN, UNROLLED, WARP
+from tanul.backends.cuda.mapping import UNROLLED, VECTOR, WARP
 from tanul.backends.cuda.plan import Plan
 from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Task
 from tanul.program.axes import Axes, Axis, Places, Position, count, in_row_order, without
@@ -31,12 +32,12 @@ class Text:
         self.add("}")
 
     @contextmanager
-    def loop(self, index: str, turns: int, unroll: int | None = None) -> Iterator[None]:
-        self.add(f"#pragma unroll {unroll or turns}")
-        with self.block(f"for (int {index} = 0; {index} < {turns}; {index}++)"):
+    def loop(self, index: str, iterations: int, unroll: int | None = None) -> Iterator[None]:
+        self.add(f"#pragma unroll {unroll or iterations}")
+        with self.block(f"for (int {index} = 0; {index} < {iterations}; {index}++)"):
             yield
 
-    def digits(self, number: str, sizes: Mapping[str, int]) -> None:
+    def unravel(self, number: str, sizes: Mapping[str, int]) -> None:
         """Splits a number into named indices, of which the last counts fastest."""
         below = 1
         for k, (name, size) in reversed(list(enumerate(sizes.items()))):
@@ -49,7 +50,7 @@ class Text:
 class TaskWriter:
     def __init__(self, plan: Plan, text: Text, names: Mapping[Buffer, str], around: Axes) -> None:
         self.plan, self.text, self.names, self.around = plan, text, names, around
-        self.threads = plan.card.threads
+        self.threads = plan.specs.threads
         self.indices = {axis: "block" if axis is plan.blocks.block else "time" for axis in around}
 
     def write(self, task: Task) -> None:
@@ -77,10 +78,10 @@ class TaskWriter:
 
     def _read(self, access: Access) -> str:
         element = self._element(access)
-        return f"widen({element})" if access.buffer in self.plan.halves else element
+        return f"widen({element})" if access.buffer in self.plan.in_bfloat16 else element
 
     def _store(self, access: Access, number: str) -> None:
-        number = f"narrow({number})" if access.buffer in self.plan.halves else number
+        number = f"narrow({number})" if access.buffer in self.plan.in_bfloat16 else number
         self.text.add(f"{self._element(access)} = {number};")
 
     def _leaf(self, value: Value) -> str:
@@ -103,7 +104,7 @@ class TaskWriter:
         with self.text.block(
             f"for (int e = {first}; e < {count(axes)}; e += team * {self.threads})"
         ):
-            self.text.digits("e", {self._index(axis): axis.size for axis in axes})
+            self.text.unravel("e", {self._index(axis): axis.size for axis in axes})
             yield
 
     def _write_move(self, move: Move) -> None:
@@ -112,12 +113,13 @@ class TaskWriter:
             with self._each_point(()):
                 text.add(f"result{move.number}[step] = {self._read(move.source.at())};")
             return
-        features = without(move.axes, [blocks.block, blocks.lane])
+        features = blocks.features(move.axes)
         row, number = blocks.block * blocks.lane.size + blocks.lane, in_row_order(features)
         axes = without(move.axes, self.around)
         # In a large fetch each thread takes a few neighbours, and loads all before it stores any.
         last = axes[-1]
-        run = RUN if features and last.size % RUN == 0 and count(axes) > 4 * self.threads else 1
+        is_large = count(axes) > 4 * self.threads
+        run = VECTOR if features and last.size % VECTOR == 0 and is_large else 1
         piece = Axis("pieces", last.size // run)
         self.indices[last] = f"({self._index(piece)} * {run} + k)"
         with self._each_point([*axes[:-1], piece]):
@@ -136,26 +138,26 @@ class TaskWriter:
 
     def _write_job(self) -> None:
         text, mapping = self.text, self.mapping
-        tiles, sharers = mapping.tiles_in_job, mapping.sharers
-        parts = {"slice": sharers, "place": tiles}
-        text.digits("thread", dict(reversed(parts.items())) if mapping.slices_adjoin else parts)
+        tiles, split_k = mapping.tiles_in_job, mapping.split_k
+        parts = {"slice": split_k, "place": tiles}
+        text.unravel("thread", dict(reversed(parts.items())) if mapping.slices_adjoin else parts)
         text.add(f"const int tile = job * {tiles} + place;")
-        with text.block(f"if (thread < {tiles * sharers} && tile < {mapping.tiles})"):
+        with text.block(f"if (thread < {tiles * split_k} && tile < {mapping.tiles})"):
             self._find_tile()
             if self.kernel.total is not None:
                 self._write_sums(self.kernel.total)
-            if sharers == 1:
-                self._finish_tile()
+            if split_k == 1:
+                self._write_epilogue()
                 return
             with text.loop("cell", mapping.cells):
                 text.add(f"{self._scratch('cell', 'thread')} = sums[cell];")
         text.add("__syncthreads();")
-        self._finish_shared_tiles()
+        self._join_slices()
         text.add("__syncthreads();")
 
     def _find_tile(self) -> None:
         counts = self.mapping.tile_counts
-        self.text.digits("tile", {f"tile_{self._index(axis)}": n for axis, n in counts.items()})
+        self.text.unravel("tile", {f"tile_{self._index(axis)}": n for axis, n in counts.items()})
 
     def _set_point(self, cell: str) -> str:
         """Sets the indices of a cell of the tile. Gives the test of whether it is this tile's own.
@@ -163,7 +165,7 @@ class TaskWriter:
         A last tile is moved back to fit, and so repeats some points of the one before.
         """
         tile, tests = self.mapping.tile, ["true"]
-        self.text.digits(cell, {f"cell_{self._index(axis)}": size for axis, size in tile.items()})
+        self.text.unravel(cell, {f"cell_{self._index(axis)}": size for axis, size in tile.items()})
         for axis, size in tile.items():
             index = self._index(axis)
             corner = f"tile_{index} * {size}"
@@ -183,19 +185,21 @@ class TaskWriter:
             text.add(f"sums[cell] = {literal(self.kernel.neutral)};")
         if isinstance(total, Spread):
             self._set_point("0")
-            for piece, places in zip(total.inputs, total.places, strict=True):
-                self._gather_piece(piece, places)
+            for piece, index_map in zip(total.inputs, total.places, strict=True):
+                self._gather_piece(piece, index_map)
             return
-        text.digits("slice", {f"slice_{self._index(a)}": n for a, n in mapping.slices.items()})
+        text.unravel("slice", {f"slice_{self._index(a)}": n for a, n in mapping.slices.items()})
         with ExitStack() as stack:
-            inside = mapping.run * count(Axis("turns", mapping.turns(a)) for a in mapping.slices)
+            inside = mapping.run * prod(map(mapping.iterations, mapping.slices))
             for axis, slices in mapping.slices.items():
-                index, turns, stride = self._index(axis), mapping.turns(axis), mapping.stride(axis)
-                inside //= turns
-                unroll = turns if turns * inside <= 2 * UNROLLED else max(1, UNROLLED // inside)
-                stack.enter_context(text.loop(f"turn_{index}", turns, unroll))
+                index, stride = self._index(axis), mapping.stride(axis)
+                iterations = mapping.iterations(axis)
+                inside //= iterations
+                is_short = iterations * inside <= 2 * UNROLLED
+                unroll = iterations if is_short else max(1, UNROLLED // inside)
+                stack.enter_context(text.loop(f"turn_{index}", iterations, unroll))
                 start = f"(turn_{index} * {slices} + slice_{index}) * {stride}"
-                if turns * slices * stride > axis.size:
+                if iterations * slices * stride > axis.size:
                     stack.enter_context(text.block(f"if ({start} < {axis.size})"))
                 stack.enter_context(text.loop(f"run_{index}", stride))
                 text.add(f"const int {index} = {start} + run_{index};")
@@ -204,17 +208,17 @@ class TaskWriter:
                 term = " * ".join(self._evaluate(self.kernel.term(), total.inputs))
                 text.add(f"sums[cell] = {self._combined('sums[cell]', term)};")
 
-    def _gather_piece(self, piece: Value, places: Places) -> None:
+    def _gather_piece(self, piece: Value, index_map: Places) -> None:
         """Adds the elements of a piece that land on this point, by solving for their indices."""
         text, known = self.text, set[Axis]()
-        wanted = {axis: position(axis * 1, self.indices) for axis in places}
+        wanted = {axis: position(axis * 1, self.indices) for axis in index_map}
         outside = dict(self.indices)
         with ExitStack() as stack:
             stack.enter_context(text.block())
-            for axis, place in places.items():
-                unknown = [a for a in place.steps if a.size > 1 and a not in known]
+            for axis, target in index_map.items():
+                unknown = [a for a in target.steps if a.size > 1 and a not in known]
                 solved = max(
-                    (a for a in unknown if place.step(a)), key=lambda a: a.size, default=None
+                    (a for a in unknown if target.step(a)), key=lambda a: a.size, default=None
                 )
                 known.update(unknown)
                 self.indices |= {a: f"piece_{len(known)}_{k}" for k, a in enumerate(unknown)}
@@ -222,20 +226,20 @@ class TaskWriter:
                     stack.enter_context(
                         text.loop(self.indices[other], other.size, min(8, other.size))
                     )
-                tests = [f"{position(place, self.indices)} == {wanted[axis]}"]
+                tests = [f"{position(target, self.indices)} == {wanted[axis]}"]
                 if solved:
-                    rest = Position({**place.steps, solved: 0}, place.start)
+                    rest = Position({**target.steps, solved: 0}, target.start)
                     index, gap = (
                         self.indices[solved],
                         f"{wanted[axis]} - ({position(rest, self.indices)})",
                     )
-                    text.add(f"const int {index} = ({gap}) / {place.step(solved)};")
+                    text.add(f"const int {index} = ({gap}) / {target.step(solved)};")
                     tests.append(f"(unsigned){index} < {solved.size}")
                 stack.enter_context(text.block(f"if ({' && '.join(tests)})"))
             text.add(f"sums[0] += {self._read(self.kernel.loads[piece])};")
         self.indices = outside
 
-    def _finish_tile(self) -> None:
+    def _write_epilogue(self) -> None:
         """All cells are computed before any is stored, so that their loads overlap."""
         text, stores, cells = self.text, self.kernel.stores, self.mapping.cells
         text.add(f"float out[{len(stores)}][{cells}];")
@@ -253,21 +257,21 @@ class TaskWriter:
         row = self.threads + self.threads // WARP + 1
         return f"shared[{cell} * {row} + {thread} + (unsigned){thread} / {WARP}]"
 
-    def _finish_shared_tiles(self) -> None:
+    def _join_slices(self) -> None:
         """One thread for each point joins the slices, always in the same order."""
         text, mapping, stores = self.text, self.mapping, self.kernel.stores
         tiles, points = mapping.tiles_in_job, mapping.tiles_in_job * mapping.cells
         last = next(reversed(mapping.tile.values()), 1)
         with text.block(f"for (int e = thread; e < {points}; e += {self.threads})"):
-            text.digits("e", {"line": mapping.cells // last, "place": tiles, "column": last})
+            text.unravel("e", {"line": mapping.cells // last, "place": tiles, "column": last})
             text.add(f"const int tile = job * {tiles} + place, cell = line * {last} + column;")
             self._find_tile()
             with text.block(f"if ({self._set_point('cell')} && tile < {mapping.tiles})"):
                 text.add(f"float total = {literal(self.kernel.neutral)};")
-                with text.loop("slice", mapping.sharers, min(32, mapping.sharers)):
+                with text.loop("slice", mapping.split_k, min(32, mapping.split_k)):
                     adjoin = mapping.slices_adjoin
                     thread = (
-                        f"place * {mapping.sharers} + slice"
+                        f"place * {mapping.split_k} + slice"
                         if adjoin
                         else f"slice * {tiles} + place"
                     )
@@ -285,7 +289,7 @@ class TaskWriter:
         own = [a for a in self.kernel.axes if a in store.access.places]
         others, buckets = without(self.kernel.axes, own), Axis("buckets", min(axis.size, 256))
         with self._each_point([buckets, *own]), text.loop("entry", count(others), 4):
-            text.digits("entry", {self._index(a): a.size for a in others})
+            text.unravel("entry", {self._index(a): a.size for a in others})
             bucket = f"inside({self._read(index)}, {axis.size}) % {buckets.size}"
             with text.block(f"if ({bucket} == {self._index(buckets)})"):
                 (entry,) = self._evaluate(self.kernel.finish(), [store.value])

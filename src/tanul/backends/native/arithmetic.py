@@ -3,7 +3,7 @@
 for each tile of points:
     sums = 0, in registers
     for each summed index: sums += term            (FMAs, for a product)
-    for each point of the tile: finish and store    (bias, activation, update)
+    for each point of the tile: epilogue and store  (bias, activation, update)
 """
 
 from __future__ import annotations
@@ -13,16 +13,17 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
+from tanul.backends.integers import ceil_div
 from tanul.backends.native import functions
-from tanul.backends.native.code import Index, Int, Vector, counting
+from tanul.backends.native.bfloat16 import PairedContract, add_paired_products
+from tanul.backends.native.code import Index, Int, Vector, iota
 from tanul.backends.native.frame import Frame, Point, thread_share
-from tanul.backends.native.halves import PairedContract, add_paired_products
 from tanul.backends.native.tiles import CACHE
 from tanul.backends.schedule.kernels import Access, Kernel, Store
 from tanul.program.axes import Axis
 from tanul.program.values import Constant, Count, Map, Setting, Value
 
-Cell = Mapping[Axis, int]  # a place within a tile, counted in elements from its corner
+Cell = Mapping[Axis, int]  # an element of a tile, counted in elements from its origin
 Span = tuple[Index, Index]
 Spans = Mapping[Axis, Span]
 
@@ -31,110 +32,111 @@ class KernelWriter:
     def __init__(self, kernel: Kernel, frame: Frame) -> None:
         self.kernel, self.frame, self.code = kernel, frame, frame.code
         self.tiling = frame.plan.tilings[kernel]
-        self.nothing = self.code.constant(kernel.neutral, self.tiling.width)
-        self.term, self.finish = kernel.term(), kernel.finish()
-        uses_settings = any(isinstance(value, Setting) for value in self.term + self.finish)
+        self.identity = self.code.constant(kernel.neutral, self.tiling.width)
+        self.term, self.epilogue = kernel.term(), kernel.finish()
+        uses_settings = any(isinstance(value, Setting) for value in self.term + self.epilogue)
         self.settings = frame.settings() if uses_settings else ""
 
     def write(self) -> None:
         tiling = self.tiling
         with ExitStack() as stack:
-            spans: dict[Axis, Span] = {axis: (0, self._turns(axis)) for axis in tiling.loops}
+            spans: dict[Axis, Span] = {axis: (0, self._iterations(axis)) for axis in tiling.loops}
             if self.frame.is_shared and tiling.split:
                 spans[tiling.split] = stack.enter_context(
                     thread_share(self.code, spans[tiling.split][1])
                 )
             spans = stack.enter_context(self._cut(spans, tiling.slab))
-            every = {axis: (0, self._turns(axis)) for axis in tiling.summed}
+            every = {axis: (0, self._iterations(axis)) for axis in tiling.summed}
             terms = stack.enter_context(self._cut(every, tiling.panel))
-            corner: dict[Axis, Index] = {}
+            origin: dict[Axis, Index] = {}
             parts: dict[Axis, Span] = {}
             number: Index = 0  # of the tile
             for axis, (low, high) in spans.items():
                 size = tiling.tile.get(axis, 1)
-                corner[axis] = start = stack.enter_context(self.code.loop(low, high, size))
+                origin[axis] = start = stack.enter_context(self.code.loop(low, high, size))
                 if tiling.panel:
-                    number = number * -(-tiling.turns(axis) // size) + start // size
+                    number = number * ceil_div(tiling.iterations(axis), size) + start // size
                 if size > 1:
                     parts[axis] = 0, size
                 if size > 1 and not (isinstance(high, int) and high % size == 0):
                     # The last tile is moved back to fit, and finishes only its new points.
-                    corner[axis] = self.code.most(self.code.least(start, high - size), 0)
-                    parts[axis] = start - corner[axis], self.code.least(high - corner[axis], size)
+                    origin[axis] = self.code.maximum(self.code.minimum(start, high - size), 0)
+                    parts[axis] = start - origin[axis], self.code.minimum(high - origin[axis], size)
             if tiling.panel:
-                self._write_panel(corner, parts, terms, number)
+                self._write_panel(origin, parts, terms, number)
             else:
-                self._write_tile(corner, parts, terms)
+                self._write_tile(origin, parts, terms)
 
     @contextmanager
     def _cut(self, spans: Spans, sizes: Mapping[Axis, int]) -> Iterator[dict[Axis, Span]]:
-        """Loops over pieces of these sizes, and gives the turns that one of them takes."""
+        """Loops over pieces of these sizes, and gives the iterations that one of them takes."""
         piece = dict(spans)
         with ExitStack() as stack:
             for axis, size in sizes.items():
                 start = stack.enter_context(self.code.loop(*spans[axis], size))
-                piece[axis] = start, self.code.least(start + size, spans[axis][1])
+                piece[axis] = start, self.code.minimum(start + size, spans[axis][1])
             yield piece
 
-    def _write_tile(self, corner: Point, parts: Spans, terms: Spans) -> None:
+    def _write_tile(self, origin: Point, parts: Spans, terms: Spans) -> None:
         if self.kernel.total is None:
-            self._write_finish(self._point(corner), None)
+            self._write_epilogue(self._point(origin), None)
             return
-        self._fetch_ahead(corner, parts)
-        sums = self._write_sums(self._point(corner), terms, lambda k: self.nothing)
+        self._prefetch(origin, parts)
+        sums = self._write_sums(self._point(origin), terms, lambda k: self.identity)
         if len(sums) == 1:
-            self._write_finish(self._point(corner), sums[0])
+            self._write_epilogue(self._point(origin), sums[0])
             return
-        spilled = self.code.stack(self.tiling.tile_floats)
-        self._put_aside(sums, spilled)
-        self._finish_from(spilled, corner, parts)
+        spilled = self.code.alloca(self.tiling.tile_floats)
+        self._spill(sums, spilled)
+        self._epilogue_from(spilled, origin, parts)
 
-    def _write_panel(self, corner: Point, parts: Spans, terms: Spans, number: Index) -> None:
+    def _write_panel(self, origin: Point, parts: Spans, terms: Spans, number: Index) -> None:
         """The tile's sums go on from where the last panel left them."""
         code, tiling, frame = self.code, self.tiling, self.frame
-        aside = code.at(frame.starts[frame.plan.unfinished], number * tiling.tile_floats)
+        spilled = code.at(frame.starts[frame.plan.spilled], number * tiling.tile_floats)
         done = sum(terms[axis][0] for axis in tiling.panel)
-        left = sum(self._turns(axis) - terms[axis][1] for axis in tiling.panel)
+        left = sum(self._iterations(axis) - terms[axis][1] for axis in tiling.panel)
         with code.when(code.compare(done, "eq", 0)):
-            self._put_aside([self.nothing] * math.prod(tiling.tile.values()), aside)
+            self._spill([self.identity] * math.prod(tiling.tile.values()), spilled)
 
         def so_far(k: int) -> Vector:
-            return code.load(code.at(aside, k * tiling.width), tiling.width)
+            return code.load(code.at(spilled, k * tiling.width), tiling.width)
 
-        self._put_aside(self._write_sums(self._point(corner), terms, so_far), aside)
+        self._spill(self._write_sums(self._point(origin), terms, so_far), spilled)
         with code.when(code.compare(left, "eq", 0)):
-            self._finish_from(aside, corner, parts)
+            self._epilogue_from(spilled, origin, parts)
 
-    def _fetch_ahead(self, corner: Point, parts: Spans) -> None:
-        """What the finish reads from far memory can come while the sums are worked out."""
-        loads = (self.kernel.loads[value] for value in self.finish if value in self.kernel.loads)
+    def _prefetch(self, origin: Point, parts: Spans) -> None:
+        """What the epilogue reads from far memory can come while the sums are worked out."""
+        loads = (self.kernel.loads[value] for value in self.epilogue if value in self.kernel.loads)
         if far := [access for access in loads if access.buffer.size > CACHE]:
-            with self._cells(corner, parts) as (point, _):
+            with self._cells(origin, parts) as (point, _):
                 for access in far:
                     self.code.prefetch(self.frame.address(access.buffer, access.offset, point))
 
     @contextmanager
-    def _cells(self, corner: Point, parts: Spans) -> Iterator[tuple[Point, Index]]:
+    def _cells(self, origin: Point, parts: Spans) -> Iterator[tuple[Point, Index]]:
         """Loops over a tile. Gives each point, and its number within the tile."""
         with ExitStack() as stack:
             inside = {a: stack.enter_context(self.code.loop(*parts[a])) for a in self.tiling.tile}
             number: Index = 0
             for axis, size in self.tiling.tile.items():
                 number = number * size + inside[axis]
-            yield self._point({axis: corner[axis] + inside.get(axis, 0) for axis in corner}), number
+            yield self._point({axis: origin[axis] + inside.get(axis, 0) for axis in origin}), number
 
-    def _put_aside(self, sums: list[Vector], place: str) -> None:
+    def _spill(self, sums: list[Vector], pointer: str) -> None:
         for k, total in enumerate(sums):
-            total.store(self.code.at(place, k * self.tiling.width))
+            total.store(self.code.at(pointer, k * self.tiling.width))
 
-    def _finish_from(self, place: str, corner: Point, parts: Spans) -> None:
-        """The finish is a loop over memory: written out for each sum, it compiles too slowly."""
+    def _epilogue_from(self, pointer: str, origin: Point, parts: Spans) -> None:
+        """A loop over memory: written out for each sum, the epilogue compiles too slowly."""
         width = self.tiling.width
-        with self._cells(corner, parts) as (point, number):
-            self._write_finish(point, self.code.load(self.code.at(place, number * width), width))
+        with self._cells(origin, parts) as (point, number):
+            total = self.code.load(self.code.at(pointer, number * width), width)
+            self._write_epilogue(point, total)
 
     def _write_sums(
-        self, corner: Point, terms: Spans, start: Callable[[int], Vector]
+        self, origin: Point, terms: Spans, start: Callable[[int], Vector]
     ) -> list[Vector]:
         tiling, total = self.tiling, self.kernel.total
         assert total is not None
@@ -146,10 +148,10 @@ class KernelWriter:
             self._free_registers()
         sums = [start(k) for k in range(len(cells))]
         with ExitStack() as stack:
-            point = dict(corner)
+            point = dict(origin)
             for axis, span in terms.items():
-                turn = stack.enter_context(self.code.loop(*span, carried=sums))
-                point[axis] = turn * self.tiling.step(axis)
+                iteration = stack.enter_context(self.code.loop(*span, carried=sums))
+                point[axis] = iteration * self.tiling.step(axis)
             reader = _Reader(self, point, tiling.width)
             mask = reader.mask() if tiling.vector in self.kernel.summed else None
             for k in self._working_order(cells):
@@ -157,7 +159,7 @@ class KernelWriter:
                 if isinstance(total, PairedContract):
                     new = add_paired_products(factors[0], factors[1], sums[k])
                 elif len(factors) == 2:
-                    new = factors[0].builtin("fmuladd", factors[1], sums[k])
+                    new = factors[0].intrinsic("fmuladd", factors[1], sums[k])
                 else:
                     new = functions.apply(self.kernel.function, [sums[k], *factors])
                 sums[k] = mask.choose(new, sums[k]) if mask else new
@@ -166,47 +168,48 @@ class KernelWriter:
     def _free_registers(self) -> None:
         """An empty instruction that claims every vector register.
 
-        Without it, LLVM keeps the finish's constants in registers, and some sums in memory.
+        Without it, LLVM keeps the epilogue's constants in registers, and some sums in memory.
         """
         processor = self.frame.plan.processor
         if name := {"x86_64": "xmm", "aarch64": "q"}.get(processor.family):
             claims = ",".join(f"~{{{name}{k}}}" for k in range(processor.registers))
-            self.code.do(f'call void asm sideeffect "", "{claims}"() nounwind')
+            self.code.emit(f'call void asm sideeffect "", "{claims}"() nounwind')
 
-    def _write_finish(self, point: Point, total: Vector | None) -> None:
+    def _write_epilogue(self, point: Point, total: Vector | None) -> None:
         across_lanes = self.tiling.vector in self.kernel.summed
         while total and across_lanes and total.width > 1:
             half = total.width // 2
-            halves = [total.pick(range(half)), total.pick(range(half, 2 * half))]
+            halves = [total.shuffle(range(half)), total.shuffle(range(half, 2 * half))]
             total = functions.apply(self.kernel.function, halves)
         reader = _Reader(self, point, 1 if across_lanes else self.tiling.width, total)
         stores = self.kernel.stores
-        results = reader.evaluate(self.finish, [store.value for store in stores], {})
+        results = reader.evaluate(self.epilogue, [store.value for store in stores], {})
         for store, result in zip(stores, results, strict=True):
             address = reader.address(store.access)
             new = result + self.code.load(address, result.width) if store.add else result
-            new.store(address, None if self._may_spill(store) else reader.mask())
+            new.store(address, None if self._may_overrun(store) else reader.mask())
 
-    def _may_spill(self, store: Store) -> bool:
+    def _may_overrun(self, store: Store) -> bool:
         """Whether a last, part-filled vector would reach only into the padding of its own row."""
         buffer, inner = store.access.buffer, self.frame.plan.inner[store.access.buffer]
         if inner is None or inner in buffer.margins or self.tiling.vector is None:
             return False
-        place = store.access.places[inner]
-        return place.steps == {self.tiling.vector: 1} and inner.size == self.tiling.vector.size
+        index = store.access.places[inner]
+        return index.steps == {self.tiling.vector: 1} and inner.size == self.tiling.vector.size
 
     def _working_order(self, cells: list[dict[Axis, int]]) -> list[int]:
         """Cells that share a load of the more varied operand go together: it needs one register."""
         loads = [access.offset for access in self.kernel.operands()]
-        distances = [[sum(o.step(a) * n for a, n in cell.items()) for cell in cells] for o in loads]
-        varied = max(distances, key=lambda each: len(set(each)), default=[0] * len(cells))
+        offsets = [[sum(o.step(a) * n for a, n in cell.items()) for cell in cells] for o in loads]
+        varied = max(offsets, key=lambda each: len(set(each)), default=[0] * len(cells))
         return sorted(range(len(cells)), key=varied.__getitem__)
 
-    def _turns(self, axis: Axis) -> Index:
-        return self.frame.length(axis) if axis is self.frame.block else self.tiling.turns(axis)
+    def _iterations(self, axis: Axis) -> Index:
+        return self.frame.length(axis) if axis is self.frame.block else self.tiling.iterations(axis)
 
-    def _point(self, turns: Point) -> Point:
-        return {**self.frame.outer, **{a: turn * self.tiling.step(a) for a, turn in turns.items()}}
+    def _point(self, iterations: Point) -> Point:
+        inner = {axis: k * self.tiling.step(axis) for axis, k in iterations.items()}
+        return {**self.frame.outer, **inner}
 
 
 class _Reader:
@@ -218,7 +221,7 @@ class _Reader:
         self.writer, self.point, self.width, self.total = writer, point, width, total
         self.code, self.kernel = writer.code, writer.kernel
         self.vector = writer.tiling.vector if width > 1 else None
-        self.corners: dict[Access, str] = {}
+        self.origins: dict[Access, str] = {}
         self.known: dict[tuple[Value, tuple[int, ...]], Vector] = {}
         self.loaded: dict[tuple[Access, int], Vector] = {}
 
@@ -241,14 +244,13 @@ class _Reader:
                 return self.code.constant(value.number, self.width)
             case Setting():
                 # Loaded where it is used: kept in a register, it would push a sum out of one.
-                place = self.writer.frame.plan.settings.index(value.name)
-                return self.code.load(self.code.at(self.writer.settings, place), 1).repeated(
-                    self.width
-                )
+                offset = self.writer.frame.plan.settings.index(value.name)
+                setting = self.code.load(self.code.at(self.writer.settings, offset), 1)
+                return setting.broadcast(self.width)
             case Count():
                 (axis,) = value.axes
                 start = self.point[axis] + cell.get(axis, 0)
-                whole = counting(self.code, start, self.width, step=int(axis is self.vector))
+                whole = iota(self.code, start, self.width, step=int(axis is self.vector))
                 return whole.cast("sitofp", "float")
         assert self.total is not None
         return self.total
@@ -259,28 +261,26 @@ class _Reader:
         if key not in self.loaded:
             width = self.width if self.vector and offset.step(self.vector) else 1
             vector = self.code.load(self.address(access, key[1]), width, in_order=bool(cell))
-            self.loaded[key] = vector.repeated(self.width)
+            self.loaded[key] = vector.broadcast(self.width)
         return self.loaded[key]
 
-    def address(self, access: Access, distance: int = 0) -> str:
-        if access not in self.corners:
+    def address(self, access: Access, offset: int = 0) -> str:
+        if access not in self.origins:
             point = dict(self.point)
             if access.lookup:
                 point[access.lookup[0]] = self._index(*access.lookup)
-            self.corners[access] = self.writer.frame.address(access.buffer, access.offset, point)
-        return self.code.at(self.corners[access], distance)
+            self.origins[access] = self.writer.frame.address(access.buffer, access.offset, point)
+        return self.code.at(self.origins[access], offset)
 
     def _index(self, axis: Axis, access: Access) -> Index:
         number = self.code.load(self.address(access), 1)
         # Written so that NaN gives 0 too: whatever the data holds, this stays inside the table.
         number = (number > 0).choose(functions.minimum(number, number.like(2.0**30)), 0)
         whole = self.code.make(f"bitcast <1 x i64> {number.cast('fptosi', 'i64')} to i64")
-        return self.code.least(Int(self.code, whole), axis.size - 1)
+        return self.code.minimum(Int(self.code, whole), axis.size - 1)
 
     def mask(self) -> Vector | None:
         """Which lanes are within the vector's axis, if some may not be."""
         if self.vector is None or self.vector.size % self.width == 0:
             return None
-        return counting(self.code, self.point[self.vector], self.width).compare(
-            "slt", self.vector.size
-        )
+        return iota(self.code, self.point[self.vector], self.width).compare("slt", self.vector.size)

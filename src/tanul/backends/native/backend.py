@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -17,19 +18,19 @@ from tanul.backends.base import (
     Runner,
     Settings,
     Types,
-    remembered,
+    compile_once,
     settings_table,
 )
 from tanul.backends.native.frame import Call
-from tanul.backends.native.handover import GAP
 from tanul.backends.native.jit import MachineCode
-from tanul.backends.native.layout import LINE, inner_axis, lay_out
-from tanul.backends.native.pace import Pace
+from tanul.backends.native.layout import CACHE_LINE, inner_axis, lay_out
 from tanul.backends.native.plan import Plan, best_plan
 from tanul.backends.native.processor import Processor, host
 from tanul.backends.native.steps import ModuleWriter
 from tanul.backends.native.strategy import useful_threads
-from tanul.backends.native.threads import MOST_THREADS, give_way_address, team, usable_cores
+from tanul.backends.native.thread_pool import FLAG_STRIDE
+from tanul.backends.native.thread_tuning import ThreadTuner
+from tanul.backends.native.threads import MOST_THREADS, pool, usable_cores, yield_address
 from tanul.backends.schedule.kernels import Buffer
 from tanul.checks import whole
 from tanul.errors import TanulError
@@ -38,11 +39,11 @@ from tanul.program.graph import Program
 from tanul.program.records import fingerprint
 from tanul.program.values import Value
 
-_BRIEF = 300_000  # cycles for which other Python threads may be kept waiting
+_LONGEST_WITH_GIL = 300_000  # cycles for which other Python threads may be kept waiting
 _LONGEST_AT_A_PORT = 2_000_000  # cycles; a longer run gains nothing there
 _MOST_AT_A_PORT = 1 << 19  # bytes; to copy more would take longer than to pass their address
 # Where each task's code is, so that predicting can use what validating has compiled already.
-_holders: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDictionary()
+_task_code: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDictionary()
 
 
 class NativeBackend(Backend):
@@ -82,7 +83,7 @@ class Compiled:
         self.borrowed: set[MachineCode] = set()  # keeps alive the modules that this one calls
 
         def ready(body: str) -> int | None:
-            if (code := _holders.get((plan.processor, body))) is None:
+            if (code := _task_code.get((plan.processor, body))) is None:
                 return None
             self.borrowed.add(code)
             return code.addresses[body]
@@ -92,12 +93,12 @@ class Compiled:
         self.code = MachineCode(writer.write(), plan.processor, pointer, pointer, number, number)
         self.plan, self.slots = plan, writer.slots
         has_parts = plan.shared or plan.blocks.block.size > 1
-        self.pace = Pace(
-            plan.strategy.threads if has_parts else 1, plan.cycles, learns=not plan.is_recall
+        self.tuner = ThreadTuner(
+            plan.strategy.threads if has_parts else 1, plan.cycles, training=not plan.is_inference
         )
         for body, name in writer.functions.items():
             self.code.addresses[body] = self.code.address(name[1:])
-            _holders[plan.processor, body] = self.code
+            _task_code[plan.processor, body] = self.code
 
 
 class Workspace:
@@ -105,26 +106,21 @@ class Workspace:
 
     def __init__(self, compiled: Compiled, variables: Sequence[Array]) -> None:
         self.compiled, plan = compiled, compiled.plan
-        starts, size = {}, 0
-        for buffer in plan.buffers:
-            if buffer not in plan.variables:
-                copies = plan.strategy.threads if plan.blocks.block in buffer.reused else 1
-                starts[buffer], size = size, size + copies * buffer.size
-        self.variables = variables  # kept alive, as the table holds only their addresses
-        try:
-            self.memory = _aligned_zeros(size)
-        except MemoryError:
-            raise TanulError(
-                f"One batch of this network needs {4e-9 * size:.1f} GB, which is more memory than "
-                "is free. Try a smaller batch_size, or smaller layers."
-            ) from None
-        places = {buffer: _address(self.memory) + 4 * start for buffer, start in starts.items()}
-        places |= zip(plan.variables, map(_address, variables), strict=True)
-        self.table = np.array([places[buffer] for buffer in compiled.slots], np.uint64)
+        block, threads = plan.blocks.block, plan.strategy.threads
+        sizes = {
+            buffer: buffer.size * (threads if block in buffer.reused else 1)
+            for buffer in plan.buffers
+            if buffer not in plan.variables
+        }
+        # All are kept alive here, as the table holds only their addresses.
+        self.memory = dict(zip(plan.variables, variables, strict=True))
+        self.memory |= zip(sizes, allocate_buffers([*sizes.values()]), strict=True)
+        addresses = {buffer: _address(array) for buffer, array in self.memory.items()}
+        self.table = np.array([addresses[buffer] for buffer in compiled.slots], np.uint64)
         self.table_address = _address(self.table)
-        self._flags = np.zeros(plan.strategy.threads * GAP, np.int64)
+        self._flags = np.zeros(plan.strategy.threads * FLAG_STRIDE, np.int64)
         run, flags = compiled.code.entry, _address(self._flags)
-        self._header = [run, self.table_address, 0, 0, 0, flags, give_way_address()]
+        self._header = [run, self.table_address, 0, 0, 0, flags, yield_address()]
 
     def call(self, addresses: list[int]) -> Any:
         """The array that describes a call. `Call` says what the addresses are of."""
@@ -133,22 +129,22 @@ class Workspace:
 
     def run(self, call: Any, threads: int, cycles: float) -> None:
         if threads > 1:
-            team.run(call, threads, cycles)
+            pool.run(call, threads, cycles)
         else:
             self.compiled.code.run(self.table_address, call, 0, 1)
 
     def bound(self, arrays: list[NDArray[Any]], steps: int, cycles: float) -> Callable[[], object]:
         """The steps on these arrays, as a function that has nothing left to prepare."""
-        call, pace = self.call([*map(_address, arrays)]), self.compiled.pace
+        call, tuner = self.call([*map(_address, arrays)]), self.compiled.tuner
         call[Call.END_STEP] = steps
 
         def shared() -> None:
-            self.run(call, pace.threads_for(cycles), cycles)
+            self.run(call, tuner.threads_for(cycles), cycles)
 
         run: Callable[[], object] = shared
-        if cycles < pace.worth_sharing or (pace.threads == 1 and cycles < _BRIEF):
+        if cycles < tuner.worth_sharing or (tuner.threads == 1 and cycles < _LONGEST_WITH_GIL):
             table, number = ctypes.c_void_p(self.table_address), ctypes.c_int64
-            run = partial(self.compiled.code.run_briefly, table, call, number(0), number(1))
+            run = partial(self.compiled.code.run_with_gil, table, call, number(0), number(1))
         vars(run)["kept_alive"] = self, arrays
         return run
 
@@ -172,7 +168,7 @@ class NativeRunner(Runner):
             workspace = idle.pop()
         except IndexError:
             workspace = None
-        workspace = workspace or Workspace(self._compiled(types), self.variables)
+        workspace = workspace or Workspace(self._compile(types), self.variables)
         plan, steps = workspace.compiled.plan, len(batches.rows)
 
         table = settings_table(plan.settings, batches, settings)
@@ -180,14 +176,14 @@ class NativeRunner(Runner):
         given = [batches.order, batches.first, batches.rows, table, *data, *results]
         call = workspace.call([*map(_address, given)])
         filled = batches.rows[0] / self.batch_size
-        for first, end, threads in workspace.compiled.pace.stretches(steps, filled):
+        for first, end, threads in workspace.compiled.tuner.stretches(steps, filled):
             call[Call.FIRST_STEP], call[Call.END_STEP] = first, end
             workspace.run(call, threads, (end - first) * filled * plan.cycles)
         idle.append(workspace)
         return results
 
     def port(self, like: Sequence[Array]) -> Port | None:
-        compiled, rows = self._compiled(tuple(array.dtype for array in like)), len(like[0])
+        compiled, rows = self._compile(tuple(array.dtype for array in like)), len(like[0])
         cycles = compiled.plan.cycles * rows / self.batch_size
         if cycles > _LONGEST_AT_A_PORT or sum(array.nbytes for array in like) > _MOST_AT_A_PORT:
             return None
@@ -200,14 +196,26 @@ class NativeRunner(Runner):
         run = Workspace(compiled, self.variables).bound(arrays, steps, cycles)
         return Port(inputs, batches, names, settings, results, run)
 
-    def _compiled(self, types: Types) -> Compiled:
+    def _compile(self, types: Types) -> Compiled:
         if types not in self.code:
             choices = self.batch_size, self.threads, self.processor
             key = fingerprint(self.program), types, *choices
-            self.code[types] = remembered(
+            self.code[types] = compile_once(
                 key, lambda: Compiled(best_plan(self.program, *choices), types)
             )
         return self.code[types]
+
+
+def allocate_buffers(sizes: Sequence[int]) -> list[NDArray[np.float32]]:
+    """Zeros for a workspace's buffers, side by side in one allocation."""
+    try:
+        memory = _aligned_zeros(sum(sizes))
+    except MemoryError:
+        raise TanulError(
+            f"One batch of this network needs {4e-9 * sum(sizes):.1f} GB, which is more memory "
+            "than is free. Try a smaller batch_size, or smaller layers."
+        ) from None
+    return [memory[start:end] for start, end in pairwise([0, *accumulate(sizes)])]
 
 
 def _address(array: NDArray[Any]) -> int:
@@ -215,5 +223,6 @@ def _address(array: NDArray[Any]) -> int:
 
 
 def _aligned_zeros(size: int) -> NDArray[np.float32]:
-    memory = np.zeros(size + LINE, np.float32)
-    return memory[-_address(memory) // 4 % LINE :][:size]
+    """Zeros that start on a cache line."""
+    memory = np.zeros(size + CACHE_LINE, np.float32)
+    return memory[-_address(memory) // 4 % CACHE_LINE :][:size]

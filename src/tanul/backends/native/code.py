@@ -1,4 +1,4 @@
-"""Writes LLVM's language as text. Arithmetic on an Int or a Vector adds an instruction."""
+"""Writes LLVM IR as text. Arithmetic on an Int or a Vector adds an instruction."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Code:
         self._names += 1
         return f"%v{self._names}"
 
-    def do(self, instruction: str) -> None:
+    def emit(self, instruction: str) -> None:
         self.lines.append(instruction)
 
     def make(self, instruction: str) -> str:
@@ -34,16 +34,16 @@ class Code:
         return name
 
     def call(self, result: str, function: str, *arguments: tuple[str, Any]) -> str:
-        """Calls one of LLVM's own functions. Each argument comes with its type."""
+        """Calls an LLVM intrinsic. Each argument comes with its type."""
         types = ", ".join(kind for kind, _ in arguments)
         self.declarations.add(f"declare {result} @llvm.{function}({types})")
         text = f"call {result} @llvm.{function}({', '.join(f'{k} {v}' for k, v in arguments)})"
         if result == "void":
-            self.do(text)
+            self.emit(text)
             return ""
         return self.make(text)
 
-    def stack(self, floats: int) -> str:
+    def alloca(self, floats: int) -> str:
         name = self.name()
         self.lines.insert(1, f"{name} = alloca [{floats} x float], align 64")
         return name
@@ -77,45 +77,45 @@ class Code:
     def compare(self, a: Index, how: str, b: Index) -> str:
         return self.make(f"icmp {how} i64 {a}, {b}")
 
-    def least(self, a: Index, b: Index) -> Index:
+    def minimum(self, a: Index, b: Index) -> Index:
         if isinstance(a, int) and isinstance(b, int):
             return min(a, b)
         return Int(self, self.call("i64", "smin.i64", ("i64", a), ("i64", b)))
 
-    def most(self, a: Index, b: Index) -> Index:
+    def maximum(self, a: Index, b: Index) -> Index:
         if isinstance(a, int) and isinstance(b, int):
             return max(a, b)
         return Int(self, self.call("i64", "smax.i64", ("i64", a), ("i64", b)))
 
     def label(self, name: str) -> None:
         self._label = name[1:]
-        self.do(f"{self._label}:")
+        self.emit(f"{self._label}:")
 
     @contextmanager
     def when(self, test: str) -> Iterator[None]:
         body, after = self.name(), self.name()
-        self.do(f"br i1 {test}, label {body}, label {after}")
+        self.emit(f"br i1 {test}, label {body}, label {after}")
         self.label(body)
         yield
-        self.do(f"br label {after}")
+        self.emit(f"br label {after}")
         self.label(after)
 
     @contextmanager
     def loop(
         self, start: Index, stop: Index, step: int = 1, carried: list[Vector] | None = None
     ) -> Iterator[Index]:
-        """Runs at least once. What the body leaves in `carried` is there at the next turn."""
+        """Runs at least once. What the body leaves in `carried` is there at the next iteration."""
         if isinstance(start, int) and isinstance(stop, int) and start + step >= stop:
             yield start
             return
         carried = carried or []
         before, first = self._label, list(carried)
         body, after, index = self.name(), self.name(), Int(self, self.name())
-        self.do(f"br label {body}")
+        self.emit(f"br label {body}")
         self.label(body)
         carried[:] = merged = [Vector(self, self.name(), vector.width) for vector in first]
         mark = f"; the values that meet at {body}"
-        self.do(mark)
+        self.emit(mark)
         yield index
         following = index + step
         # Only now are the values known that come round from the end of the body.
@@ -125,7 +125,7 @@ class Code:
             f"{name} = phi {kind} [{old}, %{before}], [{new}, %{self._label}]"
             for name, kind, old, new in rows
         )
-        self.do(f"br i1 {self.compare(following, 'slt', stop)}, label {body}, label {after}")
+        self.emit(f"br i1 {self.compare(following, 'slt', stop)}, label {body}, label {after}")
         self.label(after)
 
 
@@ -219,7 +219,7 @@ class Vector:
         return self._made(f"fneg {self.type} {self}")
 
     def __abs__(self) -> Vector:
-        return self.builtin("fabs")
+        return self.intrinsic("fabs")
 
     def __xor__(self, other: Vector | int) -> Vector:
         return self._with("xor", other)
@@ -248,7 +248,7 @@ class Vector:
         a, b = floats.like(if_true), floats.like(if_false)
         return a._made(f"select {self.type} {self}, {a.type} {a}, {b.type} {b}")
 
-    def builtin(self, function: str, *others: Vector | float) -> Vector:
+    def intrinsic(self, function: str, *others: Vector | float) -> Vector:
         arguments = [(self.type, self.like(vector)) for vector in (self, *others)]
         name = self.code.call(self.type, f"{function}.v{self.width}f32", *arguments)
         return Vector(self.code, name, self.width)
@@ -256,26 +256,26 @@ class Vector:
     def cast(self, instruction: str, kind: str) -> Vector:
         return self._made(f"{instruction} {self.type} {self} to <{self.width} x {kind}>", kind)
 
-    def pick(self, lanes: Sequence[int], other: Vector | None = None) -> Vector:
+    def shuffle(self, lanes: Sequence[int], other: Vector | None = None) -> Vector:
         """A vector of the chosen lanes. Those of `other` are numbered after this one's."""
         choice = f"<{len(lanes)} x i32> <{', '.join(f'i32 {lane}' for lane in lanes)}>"
         text = f"shufflevector {self.type} {self}, {self.type} {other or 'poison'}, {choice}"
         return Vector(self.code, self.code.make(text), len(lanes), self.kind)
 
-    def repeated(self, width: int) -> Vector:
+    def broadcast(self, width: int) -> Vector:
         """This one number in every lane."""
-        return self if self.width == width else self.pick([0] * width)
+        return self if self.width == width else self.shuffle([0] * width)
 
     def store(self, pointer: str, mask: Vector | None = None) -> None:
         if mask is None:
-            self.code.do(f"store {self.type} {self}, ptr {pointer}, align 4")
+            self.code.emit(f"store {self.type} {self}, ptr {pointer}, align 4")
         else:
             arguments = (self.type, self), ("ptr", pointer), ("i32", 4), (mask.type, mask)
             self.code.call("void", f"masked.store.v{self.width}f32.p0", *arguments)
 
 
-def counting(code: Code, start: Index, width: int, step: int = 1) -> Vector:
+def iota(code: Code, start: Index, width: int, step: int = 1) -> Vector:
     """start, start + step, ... as 32-bit integers."""
     one = code.make(f"bitcast i32 {code.make(f'trunc i64 {start} to i32')} to <1 x i32>")
     lanes = ", ".join(f"i32 {lane * step}" for lane in range(width))
-    return Vector(code, one, 1, "i32").repeated(width) + Vector(code, f"<{lanes}>", width, "i32")
+    return Vector(code, one, 1, "i32").broadcast(width) + Vector(code, f"<{lanes}>", width, "i32")

@@ -38,9 +38,9 @@ class Frame:
         self.plan, self.code = plan, Code()
         self.block = plan.blocks.block
         self.is_shared = task in plan.shared
-        self.buffers = list(dict.fromkeys([*task.reads(), *task.writes()]))
+        self.buffers = list(dict.fromkeys(task.buffers()))
         if task in plan.tilings and plan.tilings[task].panel:
-            self.buffers.append(plan.unfinished)
+            self.buffers.append(plan.spilled)
         self.outer: dict[Axis, Index] = {
             axis: self.given("block" if axis is self.block else "time") for axis in around
         }
@@ -67,7 +67,7 @@ class Frame:
         return self.code.at(start, self.given("thread") * buffer.size) if is_private else start
 
     def address(self, buffer: Buffer, offset: Position, point: Point) -> str:
-        return self.code.at(self.starts[buffer], distance(offset, point))
+        return self.code.at(self.starts[buffer], offset_at(offset, point))
 
     def length(self, axis: Axis) -> Index:
         """A short batch fills fewer blocks."""
@@ -81,14 +81,14 @@ class Frame:
 
 
 @contextmanager
-def thread_share(code: Code, turns: Index) -> Iterator[tuple[Index, Index]]:
+def thread_share(code: Code, iterations: Index) -> Iterator[tuple[Index, Index]]:
     """This thread's part of a loop. The body is skipped if that is empty."""
     thread, threads = Int(code, "%thread"), Int(code, "%threads")
-    low, high = ((threads - 1 + k * turns) // threads for k in (thread, thread + 1))
+    low, high = ((threads - 1 + k * iterations) // threads for k in (thread, thread + 1))
     with code.when(code.compare(low, "slt", high)):
         yield low, high
 
 
-def distance(offset: Position, point: Point) -> Index:
+def offset_at(offset: Position, point: Point) -> Index:
     """Outer loops' terms come first, so that LLVM can lift them out of the inner loops."""
     return sum((index * offset.step(axis) for axis, index in point.items()), offset.start)

@@ -4,9 +4,9 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 
+from tanul.backends.native.bfloat16 import pack
 from tanul.backends.native.code import Vector
-from tanul.backends.native.halves import pack
-from tanul.program.derivatives import scramble
+from tanul.program.derivatives import integer_hash
 
 _ROUNDER = 1.5 * 2**23  # a float this large has no fraction, so adding it rounds
 
@@ -68,7 +68,7 @@ def log(x: Vector) -> Vector:
     return (x > 0).choose(result, x.compare("oeq", 0).choose(-math.inf, math.nan))
 
 
-def _wave(x: Vector, shift: float) -> Vector:
+def _sine(x: Vector, shift: float) -> Vector:
     """sin(x + shift · π): take whole half turns off, and change the sign for each."""
     rounded = (x * (1 / math.pi) + shift if shift else x * (1 / math.pi)) + _ROUNDER
     turns = (rounded - _ROUNDER) - shift
@@ -84,11 +84,11 @@ def erf(x: Vector) -> Vector:
     """Formula 7.1.26 of Abramowitz and Stegun, good to 1.5e-7."""
     t = 1 / (1 + 0.3275911 * abs(x))
     series = polynomial(t, [0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429])
-    return (1 - t * series * exp(-(x * x))).builtin("copysign", x)
+    return (1 - t * series * exp(-(x * x))).intrinsic("copysign", x)
 
 
-def _scramble(a: Vector, b: Vector) -> Vector:
-    hashed: Vector = scramble(a.cast("fptosi", "i32"), b.cast("fptosi", "i32"))
+def _hash(a: Vector, b: Vector) -> Vector:
+    hashed: Vector = integer_hash(a.cast("fptosi", "i32"), b.cast("fptosi", "i32"))
     return hashed.cast("sitofp", "float")
 
 
@@ -101,11 +101,11 @@ FUNCTIONS: dict[str, Callable[..., Vector]] = {
     "negative": operator.neg,
     "square": lambda a: a * a,
     "absolute": abs,
-    "sqrt": lambda a: a.builtin("sqrt"),
+    "sqrt": lambda a: a.intrinsic("sqrt"),
     "exp": exp,
     "log": log,
-    "sin": lambda a: _wave(a, 0),
-    "cos": lambda a: _wave(a, 0.5),
+    "sin": lambda a: _sine(a, 0),
+    "cos": lambda a: _sine(a, 0.5),
     "erf": erf,
     "sigmoid": lambda a: 1 / (1 + exp(-a)),
     "tanh": tanh,
@@ -121,7 +121,7 @@ FUNCTIONS: dict[str, Callable[..., Vector]] = {
     "copy": lambda a: a,
     "stop_gradient": lambda a: a,
     "pack": pack,
-    "scramble": _scramble,
+    "scramble": _hash,
 }
 
 

@@ -1,4 +1,4 @@
-"""From LLVM's language to machine code."""
+"""From LLVM IR to machine code."""
 
 import ctypes
 import weakref
@@ -6,11 +6,11 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from tanul.backends.base import compiling
+from tanul.backends.base import compile_lock
 from tanul.backends.native.processor import Processor
 
 # A child would hang if it was forked while another thread held llvmlite's own lock. So engines are
-# used only within `compiling`, for which a fork waits, and not closed by the garbage collector.
+# used only within `compile_lock`, for which a fork waits, and not closed by the garbage collector.
 _unused: list[tuple[Any, Any]] = []  # engines with their contexts, to be closed
 
 
@@ -31,7 +31,11 @@ def _parsed(text: str, processor: Processor, context: Any) -> Any:
 
 def assembly(text: str, processor: Processor) -> str:
     """The machine code as text. This works for any processor, not only for this computer's."""
-    with compiling, llvm.create_context() as context, _parsed(text, processor, context) as module:
+    with (
+        compile_lock,
+        llvm.create_context() as context,
+        _parsed(text, processor, context) as module,
+    ):
         return str(_target(processor).emit_assembly(module))
 
 
@@ -39,7 +43,7 @@ class MachineCode:
     """The function `run` of a module, which lives for as long as this object does."""
 
     def __init__(self, text: str, processor: Processor, *argument_types: Any) -> None:
-        with compiling:
+        with compile_lock:
             while _unused:
                 for resource in _unused.pop():
                     resource.close()
@@ -52,9 +56,9 @@ class MachineCode:
         self.entry = self.address("run")
         self.addresses: dict[str, int] = {}  # of functions that other modules may call, by body
         self.run = ctypes.CFUNCTYPE(None, *argument_types)(self.entry)
-        # Giving up Python's lock costs more than a short call, and milliseconds if it is wanted.
-        self.run_briefly = ctypes.PYFUNCTYPE(None)(self.entry)
+        # Giving up the GIL costs more than a short call, and milliseconds if it is wanted.
+        self.run_with_gil = ctypes.PYFUNCTYPE(None)(self.entry)
 
     def address(self, function: str) -> int:
-        with compiling:
+        with compile_lock:
             return int(self._engine.get_function_address(function))

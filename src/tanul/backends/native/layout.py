@@ -1,16 +1,13 @@
 """Where a buffer's elements lie in memory."""
 
+from tanul.backends.integers import round_up
 from tanul.backends.native.processor import Processor
 from tanul.backends.schedule.blocks import Blocks
 from tanul.backends.schedule.kernels import Buffer
 from tanul.program.axes import Axis, Position, without
 from tanul.program.values import Input
 
-LINE = 16  # float32 numbers in a cache line
-
-
-def round_up(number: int, step: int) -> int:
-    return -(-number // step) * step
+CACHE_LINE = 16  # float32 numbers in a cache line
 
 
 def inner_axis(buffer: Buffer, blocks: Blocks | None, lanes_are_samples: bool) -> Axis | None:
@@ -20,7 +17,7 @@ def inner_axis(buffer: Buffer, blocks: Blocks | None, lanes_are_samples: bool) -
     axes = without(buffer.axes, [blocks.block]) if blocks else buffer.axes
     long = [axis for axis in axes if axis.size > 1]
     # The weights of a layer with few outputs would leave most of each vector empty.
-    is_narrow = len(long) > 1 and long[-1].size <= min(LINE // 2, long[-2].size // 4)
+    is_narrow = len(long) > 1 and long[-1].size <= min(CACHE_LINE // 2, long[-2].size // 4)
     if is_narrow and not (blocks and blocks.lane in axes):
         return long[-2]
     return long[-1] if long else None
@@ -36,9 +33,10 @@ def lay_out(buffer: Buffer, inner: Axis | None, processor: Processor) -> None:
             continue
         # Steps that are multiples of 512 bytes crowd into a few of the cache's sets.
         if size % 128 == 0 and (len(steps) == 1 or not isinstance(buffer.value, Input)):
-            size += LINE
+            size += CACHE_LINE
         length = axis.size + 2 * (axis in buffer.margins)
         steps[axis], start = size, start + size * (axis in buffer.margins)
         size *= round_up(length, processor.width_for(length)) if axis is inner else length
     buffer.layout = Position(steps, start)
-    buffer.size = round_up(size, LINE) + LINE  # a vector that starts at the last element ends here
+    # A vector that starts at the last element ends within one more line.
+    buffer.size = round_up(size, CACHE_LINE) + CACHE_LINE

@@ -1,4 +1,4 @@
-"""The code that copies: a batch in, results out, and buffers turned on their side."""
+"""The code that copies: a batch in, results out, and transposed copies of buffers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tanul.backends.integers import ceil_div
 from tanul.backends.native.code import Code, Index, Vector
-from tanul.backends.native.frame import Call, Frame, Point, distance, thread_share
+from tanul.backends.native.frame import Call, Frame, Point, offset_at, thread_share
 from tanul.backends.schedule.kernels import Buffer, Move
 from tanul.program.axes import Axis, count, in_row_order, without
 
@@ -23,7 +24,7 @@ _TYPES = {
 
 def write_move(move: Move, frame: Frame, types: Sequence[np.dtype[Any]]) -> None:
     if move.source and move.target:
-        _write_turn(move.source, move.target, frame)
+        _write_transpose(move.source, move.target, frame)
     elif move.target:
         _write_fetch(
             move.target, frame, Call.ARRAYS + move.number, *_TYPES[types[move.number].name]
@@ -39,10 +40,12 @@ def transposed(rows: list[Vector]) -> list[Vector]:
         half, width = len(rows) // 2, rows[0].width
         lanes = [lane + side for lane in range(width) for side in (0, width)]
         parts = [lanes] if 2 * width <= widest else [lanes[:width], lanes[width:]]
-        rows = [a.pick(p, b) for a, b in zip(rows[:half], rows[half:], strict=True) for p in parts]
+        rows = [
+            a.shuffle(p, b) for a, b in zip(rows[:half], rows[half:], strict=True) for p in parts
+        ]
     if widest == height:
         return rows
-    return [row.pick(range(k, k + height)) for row in rows for k in range(0, widest, height)]
+    return [row.shuffle(range(k, k + height)) for row in rows for k in range(0, widest, height)]
 
 
 def _piece(frame: Frame, size: int) -> int:
@@ -54,18 +57,18 @@ def _piece(frame: Frame, size: int) -> int:
 def _pieces(frame: Frame, size: int, piece: int, shared: bool = False) -> Iterator[Index]:
     """Where each piece starts. The last is moved back, so nothing past the end is touched."""
     with ExitStack() as stack:
-        turns = -(-size // piece)
-        low, high = stack.enter_context(thread_share(frame.code, turns)) if shared else (0, turns)
+        pieces = ceil_div(size, piece)
+        low, high = stack.enter_context(thread_share(frame.code, pieces)) if shared else (0, pieces)
         start = stack.enter_context(frame.code.loop(low, high)) * piece
-        yield frame.code.least(start, size - piece) if size % piece else start
+        yield frame.code.minimum(start, size - piece) if size % piece else start
 
 
-def _store_columns(rows: list[Vector], across: int, corner: str, code: Code) -> None:
+def _store_columns(rows: list[Vector], across: int, origin: str, code: Code) -> None:
     for k, column in enumerate(transposed(rows)):
-        column.store(code.at(corner, k * across))
+        column.store(code.at(origin, k * across))
 
 
-def _write_turn(source: Buffer, target: Buffer, frame: Frame) -> None:
+def _write_transpose(source: Buffer, target: Buffer, frame: Frame) -> None:
     code, inner = frame.code, frame.plan.inner
     across, down = inner[source], inner[target]
     assert across and down
@@ -77,24 +80,25 @@ def _write_turn(source: Buffer, target: Buffer, frame: Frame) -> None:
         _pieces(frame, down.size, height, frame.is_shared) as point[down],
         _pieces(frame, across.size, width) as point[across],
     ):
-        corner = frame.address(source, source.layout, point)
+        origin = frame.address(source, source.layout, point)
         rows = [
-            code.load(code.at(corner, k * source.layout.step(down)), width) for k in range(height)
+            code.load(code.at(origin, k * source.layout.step(down)), width) for k in range(height)
         ]
-        corner = frame.address(target, target.layout, point)
-        _store_columns(rows, target.layout.step(across), corner, code)
+        origin = frame.address(target, target.layout, point)
+        _store_columns(rows, target.layout.step(across), origin, code)
 
 
 def _write_fetch(target: Buffer, frame: Frame, entry: int, kind: str, cast: str | None) -> None:
     code, blocks = frame.code, frame.plan.blocks
-    features = without(target.axes, [blocks.block, blocks.lane])
+    features = blocks.features(target.axes)
     data, last = frame.from_call(entry), frame.for_this_step(Call.ROWS) - 1
     order = code.at(frame.from_call(Call.ORDER), frame.for_this_step(Call.FIRST), "i64")
 
     def row(point: Point, further: int = 0) -> str:
         """A short batch is filled up with its last row."""
-        place = point[blocks.block] * blocks.lane.size + point[blocks.lane] + further
-        return code.at(data, code.load_int(order, code.least(place, last)) * count(features), kind)
+        in_batch = point[blocks.block] * blocks.lane.size + point[blocks.lane] + further
+        in_data = code.load_int(order, code.minimum(in_batch, last))
+        return code.at(data, in_data * count(features), kind)
 
     def read(start: str, column: Index, width: int) -> Vector:
         name = code.make(f"load <{width} x {kind}>, ptr {code.at(start, column, kind)}, align 1")
@@ -116,30 +120,30 @@ def _fetch_into_lanes(
     target: Buffer, frame: Frame, point: dict[Axis, Index], row: Row, read: Read
 ) -> None:
     lane = frame.plan.blocks.lane
-    features = without(target.axes, [frame.block, lane])
+    features = frame.plan.blocks.features(target.axes)
     across = target.layout.step(features[-1]) if features else 0
     width, height = _piece(frame, count(features)), _piece(frame, lane.size)
     with _pieces(frame, lane.size, height) as point[lane]:
         starts = [row(point, k) for k in range(height)]
         with _pieces(frame, count(features), width, frame.is_shared) as column:
-            corner = frame.code.at(frame.address(target, target.layout, point), column * across)
+            origin = frame.code.at(frame.address(target, target.layout, point), column * across)
             rows = [read(start, column, width) for start in starts]
-            _store_columns(rows, across, corner, frame.code)
+            _store_columns(rows, across, origin, frame.code)
 
 
 def _fetch_into_rows(
     target: Buffer, frame: Frame, point: dict[Axis, Index], row: Row, read: Read
 ) -> None:
     lane, inner = frame.plan.blocks.lane, frame.plan.inner[target] or Axis("none", 1)
-    features, width = without(target.axes, [frame.block, lane]), _piece(frame, inner.size)
+    features, width = frame.plan.blocks.features(target.axes), _piece(frame, inner.size)
     with _pieces(frame, lane.size, 1, frame.is_shared) as point[lane]:
         start = row(point)
         with (
-            frame.loops(without(features, [inner]), point) as place,
-            _pieces(frame, inner.size, width) as place[inner],
+            frame.loops(without(features, [inner]), point) as element,
+            _pieces(frame, inner.size, width) as element[inner],
         ):
-            vector = read(start, distance(in_row_order(features), place), width)
-            vector.store(frame.address(target, target.layout, place))
+            vector = read(start, offset_at(in_row_order(features), element), width)
+            vector.store(frame.address(target, target.layout, element))
 
 
 def _write_result(source: Buffer, frame: Frame, entry: int) -> None:
@@ -147,16 +151,16 @@ def _write_result(source: Buffer, frame: Frame, entry: int) -> None:
     if not source.axes:
         code.load(frame.starts[source], 1).store(code.at(results, frame.given("step")))
         return
-    features = without(source.axes, [blocks.block, blocks.lane])
+    features = blocks.features(source.axes)
     first, rows = frame.for_this_step(Call.FIRST), frame.for_this_step(Call.ROWS)
     with frame.loops(without([blocks.block], frame.outer), frame.outer) as point:
         before = point[blocks.block] * blocks.lane.size
         with (
-            code.loop(0, code.least(rows - before, blocks.lane.size)) as point[blocks.lane],
-            frame.loops(features, point) as place,
+            code.loop(0, code.minimum(rows - before, blocks.lane.size)) as point[blocks.lane],
+            frame.loops(features, point) as element,
         ):
             row = first + before + point[blocks.lane]
             target = code.at(
-                results, row * count(features) + distance(in_row_order(features), place)
+                results, row * count(features) + offset_at(in_row_order(features), element)
             )
-            code.load(frame.address(source, source.layout, place), 1).store(target)
+            code.load(frame.address(source, source.layout, element), 1).store(target)

@@ -1,23 +1,24 @@
-"""Plans a step: layouts, tiles, which thread does what, and where threads wait for each other."""
+"""Plans a step: layouts, tiles, which thread does what, and the barriers between them."""
 
 from __future__ import annotations
 
-from tanul.backends.native.halves import with_paired_products
-from tanul.backends.native.layout import LINE, inner_axis, lay_out, round_up
+from tanul.backends.integers import ceil_div, round_up
+from tanul.backends.native.bfloat16 import with_paired_products
+from tanul.backends.native.layout import CACHE_LINE, inner_axis, lay_out
 from tanul.backends.native.panels import order_loops
 from tanul.backends.native.processor import Processor
-from tanul.backends.native.sharing import with_split_sums
+from tanul.backends.native.split_sums import with_split_sums
 from tanul.backends.native.strategy import Strategy, candidates, keeping_rows
 from tanul.backends.native.tiles import CACHE, Tiling, best_tiling
 from tanul.backends.schedule.blocks import Blocks
 from tanul.backends.schedule.fusion import fuse
-from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Task, Wait, add_move
-from tanul.backends.schedule.loops import Loop, nest, reuse_memory, tasks_in, with_waits
+from tanul.backends.schedule.kernels import Access, Barrier, Buffer, Kernel, Move, Task, add_move
+from tanul.backends.schedule.loops import Loop, loop_axes, nest, reuse_memory, with_barriers
 from tanul.program.axes import Axes, Axis, count, without
 from tanul.program.graph import Program
 from tanul.program.values import Value
 
-_WORTH_SHARING = 600  # cycles; a shorter task is quicker on one thread than with a wait after it
+WORTH_SHARING = 600  # cycles; a shorter task is quicker on one thread than with a barrier after it
 _BETWEEN_CORES = 0.15  # cycles for each number
 _BEYOND_CACHE = 0.5  # likewise
 
@@ -37,15 +38,15 @@ class Plan:
     ) -> None:
         self.strategy, self.processor = strategy, processor
         self.settings = program.settings
-        # In recall, every plan adds a sum's terms in the same order, and so gives the same bits.
-        self.is_recall = not program.updates
+        # In inference, every plan adds a sum's terms in the same order, and so gives the same bits.
+        self.is_inference = not program.updates
         self.blocks = Blocks.of(batch_size, strategy.block_size)
         block = self.blocks.block
         partial_sums = strategy.by_block and block.size > 1
         program = self.blocks.split(program, partial_sums, 1 if strategy.keeps_rows else 4)
-        if not strategy.by_block and strategy.threads > 1 and not self.is_recall:
+        if not strategy.by_block and strategy.threads > 1 and not self.is_inference:
             program = with_split_sums(program, block, batch_size, strategy.threads)
-        if processor.uses_bfloat16 and not self.is_recall:
+        if processor.uses_bfloat16 and not self.is_inference:
             program = with_paired_products(program, block)
         fused = fuse(program, block, one_by_one=True)
         self.variables, self.tasks = fused.variables, fused.tasks
@@ -56,11 +57,11 @@ class Plan:
 
         self.tilings: dict[Task, Tiling] = {}
         self.shared: set[Task] = set()  # tasks whose own loops are split between the threads
-        self._turned: dict[tuple[Buffer, Axis], Buffer] = {}
-        loops = dict(tasks_in(self._nested()))
-        # Products first: the turned copies that they need are then free for the others.
+        self._transposed: dict[tuple[Buffer, Axis], Buffer] = {}
+        loops = loop_axes(self._nested())
+        # Products first: the transposed copies that they need are then free for the others.
         for kernel in sorted(fused.kernels, key=lambda k: -count(k.axes + k.summed)):
-            self._tile(kernel, tuple(loop.axis for loop in loops[kernel]))
+            self._tile(kernel, loops[kernel])
 
         self.step = self._nested()
         self.buffers = reuse_memory(self.step)
@@ -68,30 +69,25 @@ class Plan:
             buffer.reused -= {self.inner[buffer]}
             self._lay_out(buffer, self.inner[buffer])
         self.cycles = 0.0
-        for task, around in tasks_in(self.step):
-            self._weigh(task, tuple(loop.axis for loop in around))
+        for task, around in loop_axes(self.step).items():
+            self._add_cost(task, around)
         whole_batch = sum(b.size for b in self.buffers if block in b.axes and block not in b.reused)
         self.cycles += _BEYOND_CACHE * max(0, whole_batch / strategy.threads - CACHE / 2)
         if strategy.threads > 1:
-            self.step = with_waits(self.step, block, self.shared)
-            waits = (around for task, around in tasks_in(self.step) if isinstance(task, Wait))
-            self.cycles += (
-                _WORTH_SHARING
-                / 2
-                * strategy.threads
-                * sum(count(loop.axis for loop in a) for a in waits)
-            )
+            self.step = with_barriers(self.step, block, self.shared)
+            loops = loop_axes(self.step)
+            barriers = sum(count(loops[task]) for task in loops if isinstance(task, Barrier))
+            self.cycles += WORTH_SHARING / 2 * strategy.threads * barriers
 
     def finished(self) -> Plan:
         """Makes the choices that do not bear on which plan is best."""
-        for task, around in tasks_in(self.step):
+        for task, around in loop_axes(self.step).items():
             if isinstance(task, Kernel):
-                axes = tuple(loop.axis for loop in around)
-                order_loops(task, self.tilings[task], axes, self.is_recall)
-        waiting = (t.tile_count * t.tile_floats for t in self.tilings.values() if t.panel)
-        self.unfinished = Buffer(Value(()), reused={self.blocks.block})  # one for each thread
-        self.unfinished.size = round_up(max(waiting, default=0), LINE)
-        self.buffers.append(self.unfinished)
+                order_loops(task, self.tilings[task], around, self.is_inference)
+        sizes = (t.tile_count * t.tile_floats for t in self.tilings.values() if t.panel)
+        self.spilled = Buffer(Value(()), reused={self.blocks.block})  # one for each thread
+        self.spilled.size = round_up(max(sizes, default=0), CACHE_LINE)
+        self.buffers.append(self.spilled)
         return self
 
     def _nested(self) -> list[Task | Loop]:
@@ -109,46 +105,46 @@ class Plan:
                 self.blocks.block,
                 threads,
                 self.processor,
-                is_turned,
-                self.is_recall,
+                has_transposed_copy,
+                self.is_inference,
             )
 
-        def is_turned(buffer: Buffer, axis: Axis) -> bool:
-            return (buffer, axis) in self._turned
+        def has_transposed_copy(buffer: Buffer, axis: Axis) -> bool:
+            return (buffer, axis) in self._transposed
 
         threads = 1 if self.blocks.block in around else self.strategy.threads
         tiling = best(threads)
-        if tiling.split and tiling.cost * threads < _WORTH_SHARING:
+        if tiling.split and tiling.cost * threads < WORTH_SHARING:
             tiling = best(1)
         self.tilings[kernel] = tiling
         for value, axis in tiling.transposed.items():
             access = kernel.loads[value]
-            kernel.loads[value] = Access(self._turned_copy(access.buffer, axis), access.places)
+            kernel.loads[value] = Access(self._transposed_copy(access.buffer, axis), access.places)
 
-    def _turned_copy(self, buffer: Buffer, inner: Axis) -> Buffer:
-        if (buffer, inner) not in self._turned:
+    def _transposed_copy(self, buffer: Buffer, inner: Axis) -> Buffer:
+        if (buffer, inner) not in self._transposed:
             # What lay side by side stays near, so that a sum along it reads both in order.
             axes = tuple(sorted(buffer.axes, key=lambda axis: axis is self.inner[buffer]))
             copy = Buffer(Value(axes), margins=buffer.margins)
             self._lay_out(copy, inner)
             add_move(self.tasks, Move(buffer.axes, None, buffer, copy), at_once=inner)
-            self._turned[buffer, inner] = copy
-        return self._turned[buffer, inner]
+            self._transposed[buffer, inner] = copy
+        return self._transposed[buffer, inner]
 
-    def _weigh(self, task: Task, around: Axes) -> None:
+    def _add_cost(self, task: Task, around: Axes) -> None:
         if task in self.tilings:
             cycles, shared = self.tilings[task].cost, self.tilings[task].split is not None
         else:
             is_far = any(buffer.size > CACHE // 4 for buffer in task.writes())
             cycles = 20 + count(without(task.axes, around)) * (0.6 if is_far else 0.15)
-            shared = cycles > _WORTH_SHARING and any(task.writes())
+            shared = cycles > WORTH_SHARING and any(task.writes())
         if shared and self.strategy.threads > 1 and self.blocks.block not in around:
             self.shared.add(task)
             cycles /= 1 if task in self.tilings else self.strategy.threads
         if self.blocks.block in around:
-            turns = count(without(around, [self.blocks.block]))
-            cycles *= turns * -(-self.blocks.block.size // self.strategy.threads)
-            if self.strategy.threads > 1 and not self.is_recall:  # each needs the others' updates
+            iterations = count(without(around, [self.blocks.block]))
+            cycles *= iterations * ceil_div(self.blocks.block.size, self.strategy.threads)
+            if self.strategy.threads > 1 and not self.is_inference:  # each needs all updates
                 weights = {b for b in task.reads() if self.blocks.block not in b.axes}
                 cycles += _BETWEEN_CORES * sum(buffer.size for buffer in weights)
         else:

@@ -9,10 +9,10 @@ import numpy as np
 from tanul.backends.native.arithmetic import KernelWriter
 from tanul.backends.native.code import Code, Index, Int
 from tanul.backends.native.frame import PARAMETERS, Call, Frame, thread_share
-from tanul.backends.native.handover import GAP, publish, spin_until
 from tanul.backends.native.moves import write_move
 from tanul.backends.native.plan import Plan
-from tanul.backends.schedule.kernels import Buffer, Kernel, Move, Task, Wait
+from tanul.backends.native.thread_pool import FLAG_STRIDE, spin_until, store_release
+from tanul.backends.schedule.kernels import Barrier, Buffer, Kernel, Move, Task
 from tanul.backends.schedule.loops import Loop
 from tanul.program.axes import Axis
 
@@ -39,18 +39,18 @@ class ModuleWriter:
         steps = [code.load_int("%call", entry) for entry in (Call.FIRST_STEP, Call.END_STEP)]
         rows = code.load_pointer("%call", Call.ROWS)
         self.flags = code.load_pointer("%call", Call.FLAGS)
-        self.give_way = code.load_pointer("%call", Call.YIELD)
+        self.yield_function = code.load_pointer("%call", Call.YIELD)
         with self._without_denormals(), code.loop(steps[0], steps[1]) as self.step:
             self.blocks = (code.load_int(rows, self.step) + lane.size - 1) // lane.size
             self._write_items(self.plan.step, {})
         parameters = "ptr %buffers, ptr %call, i64 %thread, i64 %threads"
         run = f"define void @run({parameters}) nounwind {self._body(code)}"
-        wait = self._wait_function()
+        barrier = self._barrier_function()
         tasks = [
             f"define fastcc void {name}({PARAMETERS}) {_ATTRIBUTES} {body}"
             for body, name in self.functions.items()
         ]
-        return "\n".join([*sorted(self.declarations), run, wait, *tasks])
+        return "\n".join([*sorted(self.declarations), run, barrier, *tasks])
 
     def _body(self, code: Code) -> str:
         self.declarations |= code.declarations
@@ -59,9 +59,11 @@ class ModuleWriter:
     def _write_items(self, items: Sequence[Task | Loop], around: dict[Axis, Index]) -> None:
         code, block = self.code, self.plan.blocks.block
         for item in items:
-            if isinstance(item, Wait):
-                meeting = f"ptr {self.flags}, ptr {self.give_way}, i64 %thread, i64 %threads"
-                code.do(f"call void @wait({meeting})")
+            if isinstance(item, Barrier):
+                arguments = (
+                    f"ptr {self.flags}, ptr {self.yield_function}, i64 %thread, i64 %threads"
+                )
+                code.emit(f"call void @barrier({arguments})")
             elif isinstance(item, Task):
                 everyone = item in self.plan.shared or block in around
                 with code.when("true" if everyone else code.compare(self.thread, "eq", 0)):
@@ -91,29 +93,29 @@ class ModuleWriter:
         block = around.get(frame.block, "poison")
         numbers = self.step, self.thread, self.threads, self.blocks, block, time
         arguments = ", ".join(f"i64 {number}" for number in numbers)
-        self.code.do(f"call fastcc void {name}(ptr {buffers}, ptr %call, {arguments})")
+        self.code.emit(f"call fastcc void {name}(ptr {buffers}, ptr %call, {arguments})")
 
-    def _wait_function(self) -> str:
-        """Each thread counts its waits in its own flag, and goes on when all have caught up."""
+    def _barrier_function(self) -> str:
+        """Each thread counts its barriers in its own flag, and goes on when all have caught up."""
         code = Code()
-        own = code.at("%flags", Int(code, "%thread") * GAP, "i64")
-        waits = code.load_int(own) + 1
-        publish(code, own, waits)
+        own = code.at("%flags", Int(code, "%thread") * FLAG_STRIDE, "i64")
+        reached = code.load_int(own) + 1
+        store_release(code, own, reached)
         with code.loop(0, Int(code, "%threads")) as other:
-            flag = code.at("%flags", other * GAP, "i64")
-            spin_until(code, self.plan.processor, flag, "sge", waits)
-        parameters = "ptr %flags, ptr %give_way, i64 %thread, i64 %threads"
-        return f"define internal void @wait({parameters}) nounwind {self._body(code)}"
+            flag = code.at("%flags", other * FLAG_STRIDE, "i64")
+            spin_until(code, self.plan.processor, flag, "sge", reached)
+        parameters = "ptr %flags, ptr %yield, i64 %thread, i64 %threads"
+        return f"define internal void @barrier({parameters}) nounwind {self._body(code)}"
 
     @contextmanager
     def _without_denormals(self) -> Iterator[None]:
         """Numbers below 1e-38 are slow, so they count as 0. The caller's flags are put back."""
         code, family = self.code, self.plan.processor.family
         if family == "x86_64":
-            saved, changed = code.stack(1), code.stack(1)
+            saved, changed = code.alloca(1), code.alloca(1)
             code.call("void", "x86.sse.stmxcsr", ("ptr", saved))
             flags = code.make(f"or i32 {code.make(f'load i32, ptr {saved}')}, {0x8040}")
-            code.do(f"store i32 {flags}, ptr {changed}")
+            code.emit(f"store i32 {flags}, ptr {changed}")
             code.call("void", "x86.sse.ldmxcsr", ("ptr", changed))
             yield
             code.call("void", "x86.sse.ldmxcsr", ("ptr", saved))

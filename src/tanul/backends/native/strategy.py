@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from tanul.backends.native.layout import round_up
+from tanul.backends.integers import ceil_div, even_size, round_up
 from tanul.backends.native.processor import Processor
-from tanul.backends.native.sharing import is_large
+from tanul.backends.native.split_sums import is_large
 from tanul.backends.native.tiles import CACHE
 from tanul.program.axes import SAMPLES, count
 from tanul.program.graph import Program, walk
@@ -30,7 +30,7 @@ def useful_threads(program: Program, batch_size: int, cores: int, processor: Pro
         if value.inputs and not isinstance(value, View):
             axes = value.input_axes if isinstance(value, Contract) else value.axes
             cycles += count(axes) * (batch_size if SAMPLES in axes else 1) / (2 * processor.width)
-    # Each further thread makes every wait longer, so it needs more work than the one before.
+    # Each further thread makes every barrier longer, so it needs more work than the one before.
     return max(1, min(cores, MOST_BY_DEFAULT, int((2 * cycles / _THREADS_WORTH) ** 0.5 / 1.2)))
 
 
@@ -41,13 +41,13 @@ def candidates(
     cached_rows, width = _cached_rows(program), processor.width_for(batch_size)
 
     def longest_share(size: int) -> int:
-        return round_up(-(-batch_size // threads), size)
+        return round_up(ceil_div(batch_size, threads), size)
 
     # Two vectors of samples let each weight serve twice for one load.
     twice = 2 * width <= cached_rows and longest_share(2 * width) == longest_share(width)
     lanes = 2 * width if twice else width
     share = longest_share(1)
-    even = -(-share // -(-share // max(16, min(64, cached_rows))))
+    even = even_size(share, max(16, min(64, cached_rows)))
     found = [Strategy(threads, False, even, True)]
     if batch_size > 2:
         found.append(Strategy(threads, True, lanes, True))
@@ -57,7 +57,7 @@ def candidates(
         twice = round_up(batch_size, width) % (2 * width) == 0
         found.append(Strategy(threads, True, 2 * width if twice else width, False))
     if threads > 1 and has_large_weights:
-        found.append(Strategy(threads, False, -(-batch_size // -(-batch_size // 64)), False))
+        found.append(Strategy(threads, False, even_size(batch_size, 64), False))
     return found
 
 
@@ -65,8 +65,8 @@ def keeping_rows(
     usual: Strategy, program: Program, batch_size: int, processor: Processor
 ) -> list[Strategy]:
     """The same with the largest blocks, if those hold more numbers than the weights do."""
-    share, cached_rows = -(-batch_size // usual.threads), max(1, _cached_rows(program))
-    size = -(-share // -(-share // cached_rows))
+    share, cached_rows = ceil_div(batch_size, usual.threads), max(1, _cached_rows(program))
+    size = even_size(share, cached_rows)
     weights = sum(count(variable.axes) for variable in program.variables if variable.rate)
     if usual.threads == 1 or not program.updates or size * CACHE // cached_rows < weights // 2:
         return []

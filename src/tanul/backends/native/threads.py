@@ -1,4 +1,4 @@
-"""The threads that run machine code beside the caller's."""
+"""The thread pool: workers that run machine code beside the caller's thread."""
 
 import ctypes
 import functools
@@ -11,14 +11,14 @@ from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
 
-from tanul.backends.native.handover import AWAKE, GAP, SPINS, handover_module
 from tanul.backends.native.jit import MachineCode
 from tanul.backends.native.processor import host
+from tanul.backends.native.thread_pool import AWAKE, FLAG_STRIDE, SPINS, thread_pool_module
 
 MOST_THREADS = 64
-_WORTH_WAKING = 300_000  # cycles; a shorter call is over before a sleeping thread is awake
-_SOON = 1e-4  # seconds, about as long as a helper stays awake
-_CYCLES_PER_LOOK = 2000  # of the work, for each look at whether a helper has joined
+WORTH_WAKING = 300_000  # cycles; a shorter call is over before a sleeping thread is awake
+_SOON = 1e-4  # seconds, about as long as a worker stays awake
+CYCLES_PER_POLL = 2000  # of the work, for each poll of whether a worker has joined
 
 
 def usable_cores() -> int:
@@ -38,8 +38,8 @@ def _quota() -> int:
 
 
 @functools.cache
-def give_way_address() -> int:
-    """The system's function that offers this core to another thread."""
+def yield_address() -> int:
+    """The system's function that yields this core to another thread."""
     if sys.platform == "win32":
         function = ctypes.windll.kernel32.SwitchToThread
     else:
@@ -48,59 +48,59 @@ def give_way_address() -> int:
 
 
 @functools.cache
-def _handover() -> MachineCode:
+def _pool_code() -> MachineCode:
     pointer, number, processor = ctypes.c_void_p, ctypes.c_int64, host()
-    return MachineCode(handover_module(processor), processor, pointer, pointer, number, number)
+    return MachineCode(thread_pool_module(processor), processor, pointer, pointer, number, number)
 
 
-class Team:
-    """Helper threads, each for one caller at a time. With fewer, a caller gets the same bits."""
+class ThreadPool:
+    """Worker threads, each for one caller at a time. With fewer, a caller gets the same bits."""
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        self._hiring = threading.Lock()
-        self._alarms: list[SimpleQueue[None]] = []  # one for each helper
-        self._boxes = (ctypes.c_int64 * (MOST_THREADS * GAP))()
+        self._starting = threading.Lock()
+        self._wakeups: list[SimpleQueue[None]] = []  # one for each worker
+        self._mailboxes = (ctypes.c_int64 * (MOST_THREADS * FLAG_STRIDE))()
         self._last_end = -math.inf
 
     def run(self, call: Any, threads: int, cycles: float) -> None:
         """Runs a `Call` of about so many cycles, on as many of `threads` as join in."""
-        if len(self._alarms) < threads - 1:
-            self._hire(threads)
-        if cycles > _WORTH_WAKING:
-            self._wake(threads)
-        elif not self._boxes[(threads - 1) * GAP + AWAKE]:
+        if len(self._wakeups) < threads - 1:
+            self._start_workers(threads)
+        if cycles > WORTH_WAKING:
+            self.wake(threads)
+        elif not self._mailboxes[(threads - 1) * FLAG_STRIDE + AWAKE]:
             # Short calls are worth helping only if they come one after another.
             if perf_counter() - self._last_end < _SOON:
-                self._wake(threads)
+                self.wake(threads)
             threads = 1
-        _handover().run(self._boxes, call, threads, SPINS + 4 + int(cycles / _CYCLES_PER_LOOK))
+        _pool_code().run(self._mailboxes, call, threads, SPINS + 4 + int(cycles / CYCLES_PER_POLL))
         self._last_end = perf_counter()
 
-    def _wake(self, threads: int) -> None:
-        for alarm in self._alarms[: threads - 1]:
-            if alarm.empty():
-                alarm.put(None)
+    def wake(self, threads: int) -> None:
+        for wakeup in self._wakeups[: threads - 1]:
+            if wakeup.empty():
+                wakeup.put(None)
 
-    def _hire(self, threads: int) -> None:
-        with self._hiring:
-            for thread in range(len(self._alarms) + 1, threads):
-                alarm: SimpleQueue[None] = SimpleQueue()
-                arguments = _handover(), self._boxes, thread, alarm
+    def _start_workers(self, threads: int) -> None:
+        with self._starting:
+            for thread in range(len(self._wakeups) + 1, threads):
+                wakeup: SimpleQueue[None] = SimpleQueue()
+                arguments = _pool_code(), self._mailboxes, thread, wakeup
                 threading.Thread(target=_serve, args=arguments, name="tanul", daemon=True).start()
-                self._alarms.append(alarm)
+                self._wakeups.append(wakeup)
 
 
-def _serve(code: MachineCode, boxes: Any, thread: int, alarm: SimpleQueue[None]) -> None:
+def _serve(code: MachineCode, mailboxes: Any, thread: int, wakeup: SimpleQueue[None]) -> None:
     kind = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
     serve = kind(code.address("serve"))
     while True:
-        alarm.get()
-        serve(ctypes.addressof(boxes) + 8 * thread * GAP, thread, give_way_address())
+        wakeup.get()
+        serve(ctypes.addressof(mailboxes) + 8 * thread * FLAG_STRIDE, thread, yield_address())
 
 
-team = Team()
+pool = ThreadPool()
 if hasattr(os, "register_at_fork"):  # threads do not come along into a child
-    os.register_at_fork(after_in_child=team.reset)
+    os.register_at_fork(after_in_child=pool.reset)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import compress
 from math import prod
 
+from tanul.backends.integers import ceil_div
 from tanul.backends.native.processor import Processor
 from tanul.backends.schedule.kernels import Access, Buffer, Kernel
 from tanul.program.axes import Axes, Axis, count, without
@@ -16,8 +17,8 @@ from tanul.program.operations import Contract
 from tanul.program.values import Map, Value
 
 CACHE = 1 << 18  # floats that a core's own cache holds, about
-_COSTLY = {"divide": 6, "sqrt": 8, "scramble": 8, "power": 35, "pack": 5}
-_COSTLY |= dict.fromkeys(["exp", "log", "sin", "cos", "erf", "sigmoid", "tanh", "softplus"], 18)
+_COSTS = {"divide": 6, "sqrt": 8, "scramble": 8, "power": 35, "pack": 5}
+_COSTS |= dict.fromkeys(["exp", "log", "sin", "cos", "erf", "sigmoid", "tanh", "softplus"], 18)
 
 
 @dataclass
@@ -27,27 +28,27 @@ class Tiling:
     cost: float = 0
     tile: dict[Axis, int] = field(default_factory=dict)  # sums held at once, along each axis
     split: Axis | None = None  # the axis that threads share
-    transposed: dict[Value, Axis] = field(default_factory=dict)  # loads that need a turned copy
+    transposed: dict[Value, Axis] = field(default_factory=dict)  # loads from a transposed copy
     loops: Axes = ()  # the kernel's axes, outermost first
     summed: Axes = ()  # and the summed ones
-    panel: dict[Axis, int] = field(default_factory=dict)  # turns of a sum that are taken at once
+    panel: dict[Axis, int] = field(default_factory=dict)  # a sum's iterations at once
     slab: dict[Axis, int] = field(default_factory=dict)  # likewise along the kernel's own axes
 
     @property
     def tile_count(self) -> int:
-        return prod(-(-self.turns(axis) // self.tile.get(axis, 1)) for axis in self.loops)
+        return prod(ceil_div(self.iterations(axis), self.tile.get(axis, 1)) for axis in self.loops)
 
     @property
     def tile_floats(self) -> int:
         return prod(self.tile.values()) * self.width
 
     def step(self, axis: Axis) -> int:
-        """How many elements a turn along this axis takes."""
+        """How many elements an iteration along this axis takes."""
         return self.width if axis is self.vector else 1
 
-    def turns(self, axis: Axis) -> int:
+    def iterations(self, axis: Axis) -> int:
         """How many steps a loop takes along this axis."""
-        return -(-axis.size // self.width) if axis is self.vector else axis.size
+        return ceil_div(axis.size, self.width) if axis is self.vector else axis.size
 
 
 def best_tiling(
@@ -56,10 +57,10 @@ def best_tiling(
     block: Axis,
     threads: int,
     processor: Processor,
-    is_turned: Callable[[Buffer, Axis], bool],
+    has_transposed_copy: Callable[[Buffer, Axis], bool],
     in_order: bool,
 ) -> Tiling:
-    """`around` are the axes of loops outside the kernel. Its cost is that of one turn of theirs.
+    """`around` are the axes of loops outside the kernel. The cost is for one of their iterations.
 
     A sum that must be added `in_order` cannot be spread over a vector's lanes.
     """
@@ -77,15 +78,15 @@ def best_tiling(
         _choose_tile(kernel, tiling, axes, block, threads, processor.registers)
         for value, axis in transposed.items():
             buffer = kernel.loads[value].buffer
-            if not is_turned(buffer, axis):
-                turned = count(without(buffer.axes, around)) / min(tiling.width, 16)
-                tiling.cost += 30 + 4 * turned / threads
+            if not has_transposed_copy(buffer, axis):
+                vectors = count(without(buffer.axes, around)) / min(tiling.width, 16)
+                tiling.cost += 30 + 4 * vectors / threads
         choices.append(tiling)
     return min(choices, key=lambda tiling: tiling.cost)
 
 
 def _needed_transposes(kernel: Kernel, vector: Axis | None) -> dict[Value, Axis] | None:
-    """A vector's elements must lie side by side. None if turned copies cannot bring that about."""
+    """A vector's elements must lie side by side. None if transposing cannot bring that about."""
     if vector is None:
         return {}
     if any(a.lookup and a.lookup[1].offset.step(vector) for a in kernel.accesses()):
@@ -96,7 +97,7 @@ def _needed_transposes(kernel: Kernel, vector: Axis | None) -> dict[Value, Axis]
     term = kernel.term()
     for value, access in kernel.loads.items():
         if access.offset.step(vector) not in (0, 1) and (vector in kernel.axes or value in term):
-            moving = [axis for axis, place in access.places.items() if place.step(vector)]
+            moving = [axis for axis, index in access.places.items() if index.step(vector)]
             walks = len(moving) == 1 and access.places[moving[0]].step(vector) == 1
             if not walks or access.lookup or moving[0] in access.buffer.margins:
                 return None
@@ -113,45 +114,48 @@ def _split_axis(
         return all(axis in a.places and a.places[axis].steps == {axis: 1} for a in added)
 
     def evenness(axis: Axis) -> float:
-        turns = tiling.turns(axis)
-        return round(turns / threads / -(-turns // threads), 1)
+        iterations = tiling.iterations(axis)
+        return round(iterations / threads / ceil_div(iterations, threads), 1)
 
     # Of equals the outermost, or each core's prefetcher would pull in the other's lines.
     stored = kernel.stores[0].access.offset
     outermost = sorted(axes, key=lambda axis: (axis is block, -abs(stored.step(axis))))
-    safe = [axis for axis in outermost if is_safe(axis) and tiling.turns(axis) > 1]
+    safe = [axis for axis in outermost if is_safe(axis) and tiling.iterations(axis) > 1]
     return max(safe, key=evenness, default=None)
 
 
-def work(kernel: Kernel, values: list[Value]) -> float:
+def _work(kernel: Kernel, values: list[Value]) -> float:
     free = ("copy", "stop_gradient")
     functions = [v.function for v in values if isinstance(v, Map) and v not in kernel.loads]
-    return sum(_COSTLY.get(function, function not in free) for function in functions)
+    return sum(_COSTS.get(function, function not in free) for function in functions)
 
 
 def _choose_tile(
     kernel: Kernel, tiling: Tiling, axes: Axes, block: Axis, threads: int, registers: int
 ) -> None:
-    turns = {a: -(-tiling.turns(a) // (threads if a is tiling.split else 1)) for a in axes}
-    finish = kernel.finish()
+    iterations = {
+        a: ceil_div(tiling.iterations(a), threads if a is tiling.split else 1) for a in axes
+    }
+    epilogue = kernel.finish()
     ending = (
         1
-        + (work(kernel, finish) + len(kernel.stores) + sum(v in kernel.loads for v in finish)) / 2.5
+        + (_work(kernel, epilogue) + len(kernel.stores) + sum(v in kernel.loads for v in epilogue))
+        / 2.5
     )
     ending += 5 * (tiling.vector in kernel.summed)  # adding up a vector's lanes
-    tiling.cost = 20 + prod(turns.values()) * ending
+    tiling.cost = 20 + prod(iterations.values()) * ending
     if kernel.total is None:
         return
 
-    terms = prod(map(tiling.turns, kernel.summed))
+    terms = prod(map(tiling.iterations, kernel.summed))
     is_product = isinstance(kernel.total, Contract)
-    each = 1 + work(kernel, kernel.term())
+    each = 1 + _work(kernel, kernel.term())
     loads = kernel.operands()
-    tiled = [axis for axis in without(axes, [block]) if turns[axis] > 1]
+    tiled = [axis for axis in without(axes, [block]) if iterations[axis] > 1]
     moves = [[bool(access.offset.step(axis)) for axis in tiled] for access in loads]
     weights = [_load_cost(access, tiling) for access in loads]
     fresh = [[_is_fresh(access, axis, kernel) for axis in tiled] for access in loads]
-    others = prod(turns.values()) // prod(turns[axis] for axis in tiled)
+    others = prod(iterations.values()) // prod(iterations[axis] for axis in tiled)
 
     def cost(sizes: tuple[int, ...]) -> float:
         sums = prod(sizes)
@@ -161,25 +165,27 @@ def _choose_tile(
             return float("inf")
         traffic = sum(w * prod(compress(sizes, f)) for w, f in zip(weights, fresh, strict=True))
         # Two FMAs and two loads start in each cycle, and a sum must wait four for its last.
-        turn = max(sums * each / 2, sum(loaded) / 2, 4) + traffic + 0.3
-        tiles = others * prod(-(-turns[a] // size) for a, size in zip(tiled, sizes, strict=True))
-        return tiles * (terms * turn + sums + 12)
+        each_term = max(sums * each / 2, sum(loaded) / 2, 4) + traffic + 0.3
+        tiles = others * prod(
+            ceil_div(iterations[a], size) for a, size in zip(tiled, sizes, strict=True)
+        )
+        return tiles * (terms * each_term + sums + 12)
 
     most = registers - 2 if is_product else max(1, min(8, int(40 // each)))
-    sizes = min(_tile_sizes([turns[axis] for axis in tiled], most), key=cost)
+    sizes = min(_tile_sizes([iterations[axis] for axis in tiled], most), key=cost)
     tiling.tile = {axis: size for axis, size in zip(tiled, sizes, strict=True) if size > 1}
     tiling.cost += cost(sizes)
 
 
 def _is_fresh(access: Access, axis: Axis, kernel: Kernel) -> bool:
     """Whether a move along this axis reads anything that the sum does not pass over anyway."""
-    places = [place for place in access.places.values() if place.step(axis)]
-    slides = any(place.step(axis) == place.step(a) for place in places for a in kernel.summed)
-    return bool(places) and not slides
+    indices = [index for index in access.places.values() if index.step(axis)]
+    slides = any(index.step(axis) == index.step(a) for index in indices for a in kernel.summed)
+    return bool(indices) and not slides
 
 
 def _load_cost(access: Access, tiling: Tiling) -> float:
-    """A whole vector is likelier than a single number to come from beyond the nearest cache."""
+    """A whole vector is likelier than a single number to come from beyond the L1 cache."""
     return 0.4 if tiling.vector and access.offset.step(tiling.vector) else 0.02
 
 
@@ -190,5 +196,5 @@ def _tile_sizes(lengths: list[int], most: int) -> Iterator[tuple[int, ...]]:
         return
     length = lengths[0]
     for size in range(1, min(length, most) + 1):
-        if size == 1 or -(-length // size) < -(-length // (size - 1)):
+        if size == 1 or ceil_div(length, size) < ceil_div(length, size - 1):
             yield from ((size, *rest) for rest in _tile_sizes(lengths[1:], most // size))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from tanul.backends.integers import ceil_div
 from tanul.program.axes import SAMPLES, Axes, Axis, count, without
 from tanul.program.graph import Program, remade
 from tanul.program.operations import Contract, View
@@ -17,7 +18,11 @@ class Blocks:
 
     @classmethod
     def of(cls, batch_size: int, block_size: int) -> "Blocks":
-        return cls(Axis("block", -(-batch_size // block_size)), Axis("lane", block_size))
+        return cls(Axis("block", ceil_div(batch_size, block_size)), Axis("lane", block_size))
+
+    def features(self, axes: Axes) -> Axes:
+        """The axes within one row."""
+        return without(axes, [self.block, self.lane])
 
     def split(self, program: Program, partial_sums: bool, shrinking: int = 4) -> Program:
         """The program with the samples' axis replaced by these two.
@@ -50,11 +55,11 @@ class Blocks:
         return read > count(value.axes) * (shrinking if isinstance(value, Contract) else 64)
 
 
-def looked_at(value: Value) -> Value:
+def view_base(value: Value) -> Value:
     """What lies in memory: for a view, its input."""
     return value.inputs[0] if isinstance(value, View) else value
 
 
 def _stored_axes(value: Value) -> Axes:
     """A view's overlapping windows take no more memory than what they look at."""
-    return min(value.axes, looked_at(value).axes, key=count)
+    return min(value.axes, view_base(value).axes, key=count)

@@ -10,7 +10,7 @@ from tanul.backends.schedule.order import in_stages, members
 from tanul.program.axes import Axes, Axis, in_row_order, joined
 from tanul.program.graph import Program, Recurrence, after_their_needs, needs, users_of, walk
 from tanul.program.operations import Contract, Delay, Gather, Scatter, Spread, View
-from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value, as_value
+from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value, as_value, copy_of
 
 
 @dataclass
@@ -24,20 +24,20 @@ class Fused:
 
 
 def fuse(program: Program, block: Axis, one_by_one: bool, alone: Collection[Value] = ()) -> Fused:
-    """`one_by_one` says that a kernel's points run in turn, as on a processor, not all at once.
+    """`one_by_one` says that a kernel's points run in sequence, as on a CPU, not all at once.
 
     Then overlapping windows can be added straight into memory. If not, an overlapping spread is
     left as a kernel's total, for the back end to gather. Nothing is fused with what is `alone`.
     """
     # Through a copy, even a constant or a view is a value that some kernel computes.
-    results = [_copy(value, value.axes) for value in program.results]
-    updates = {old: _copy(new, old.axes) for old, new in reversed(program.updates.items())}
+    results = [copy_of(value, value.axes) for value in program.results]
+    updates = {old: copy_of(new, old.axes) for old, new in reversed(program.updates.items())}
     roots = [*results, *updates.values()]
     fuser = _Fuser(roots, one_by_one, alone)
     for item in in_stages(roots, block, tight_loops=one_by_one):
         fuser.recurrence = item if isinstance(item, Recurrence) else None
         for value in members(item):
-            fuser.place(value)
+            fuser.schedule(value)
     fuser.recurrence = None
     last_readers = {buffer: kernel for kernel in fuser.kernels for buffer in kernel.reads()}
     for variable, value in updates.items():
@@ -46,18 +46,14 @@ def fuse(program: Program, block: Axis, one_by_one: bool, alone: Collection[Valu
         Move(value.axes, None, target=fuser.buffer(value), number=number)
         for number, value in enumerate(program.inputs)
     ]
-    deliveries = [
+    outputs = [
         Move(value.axes, None, source=fuser.buffer(value), number=number)
         for number, value in enumerate(results)
     ]
     tasks: list[Task] = [*fetches, *fuser.finished_kernels()]
-    for move in deliveries:
+    for move in outputs:
         add_move(tasks, move)
     return Fused(tasks, [fuser.buffer(variable) for variable in program.variables])
-
-
-def _copy(value: Value, axes: Axes) -> Value:
-    return Map(axes, (value,), function="copy")
 
 
 class _Fuser:
@@ -70,9 +66,9 @@ class _Fuser:
         self.buffers: dict[Value, Buffer] = {}
         self.recurrence: Recurrence | None = None
 
-    def place(self, value: Value) -> None:
+    def schedule(self, value: Value) -> None:
         if isinstance(value, Map) and value not in self.inline:
-            self.home[value] = self._host_for(value)
+            self.home[value] = self._kernel_for(value)
             self._read(self.home[value], value.inputs)
         elif isinstance(value, Reduce | Contract):
             self._total(value)
@@ -80,13 +76,13 @@ class _Fuser:
             self._spread(value)
         elif isinstance(value, Gather):
             self.home[value] = self._new_kernel(value.axes)
-            self.home[value].loads[value] = self._looked_up(self._access(value.inputs[0]), value)
+            self.home[value].loads[value] = self._lookup(self._access(value.inputs[0]), value)
         elif isinstance(value, Scatter):
             entries = value.inputs[0]
             self._clear(value, len(self.kernels))
             self.written[value] = kernel = self._new_kernel(entries.axes)
             self._read(kernel, [entries])
-            target = self._looked_up(self.buffer(value).at(), value)
+            target = self._lookup(self.buffer(value).at(), value)
             kernel.stores.append(Store(entries, target, add=True))
 
     def assign(self, variable: Value, value: Value, last_reader: Kernel | None) -> None:
@@ -119,7 +115,7 @@ class _Fuser:
         kernel.total = value
         self._read(kernel, value.inputs)
 
-    def _host_for(self, value: Value) -> Kernel:
+    def _kernel_for(self, value: Value) -> Kernel:
         """The kernel that gives the last of the value's inputs, if it runs over the same points."""
         leaves = self._leaves(value.inputs)
         direct = {self.home[leaf] for leaf in leaves if leaf in self.home}
@@ -155,30 +151,30 @@ class _Fuser:
             return buffer.at({value.time: value.time + -value.shift})
         return self.buffer(value).at()
 
-    def _looked_up(self, table: Access, lookup: Gather | Scatter) -> Access:
+    def _lookup(self, table: Access, lookup: Gather | Scatter) -> Access:
         return Access(table.buffer, table.places, (lookup.axis, self._access(lookup.inputs[1])))
 
     def _spread(self, spread: Spread) -> None:
-        """Each piece is written to its places by the kernel that computes it."""
+        """Each piece is written into the spread by the kernel that computes it."""
         overlaps = _overlaps(spread)
         if overlaps and not self.one_by_one:
             self._total(spread)
             return
         writers = []
-        for piece, places in zip(spread.inputs, spread.places, strict=True):
+        for piece, index_map in zip(spread.inputs, spread.places, strict=True):
             kernel = self.home.get(piece)
             if kernel is None or not self._is_open(kernel):
                 kernel = self._new_kernel(piece.axes)
                 self._read(kernel, [piece])
-            kernel.stores.append(Store(piece, self.buffer(spread).at(places), add=overlaps))
+            kernel.stores.append(Store(piece, self.buffer(spread).at(index_map), add=overlaps))
             writers.append(self.kernels.index(kernel))
         self.written[spread] = self.kernels[max(writers)]
         if overlaps:
             self._clear(spread, min(writers))
 
-    def _clear(self, value: Value, place: int) -> None:
+    def _clear(self, value: Value, before: int) -> None:
         zeros = Store(as_value(0), self.buffer(value).at())
-        self.kernels.insert(place, Kernel(value.axes, self.recurrence, stores=[zeros]))
+        self.kernels.insert(before, Kernel(value.axes, self.recurrence, stores=[zeros]))
 
 
 def _base(value: Value, recurrence: Recurrence | None) -> Value:
@@ -215,13 +211,13 @@ def _inline_values(roots: list[Value], alone: Collection[Value]) -> set[Value]:
 
 
 def _overlaps(spread: Spread) -> bool:
-    """Whether two of the pieces' elements land in the same place."""
+    """Whether two of the pieces' elements land on the same index."""
     moved = joined(*spread.places)
     if not moved:
         return len(spread.inputs) > 1
     hits = []
-    for places in spread.places:
-        flat = in_row_order(moved).through(places)
+    for index_map in spread.places:
+        flat = in_row_order(moved).through(index_map)
         grids = np.indices([axis.size for axis in flat.steps], sparse=True)
         steps = (step * grid for step, grid in zip(flat.steps.values(), grids, strict=True))
         hits.append(np.ravel(sum(steps, np.array(flat.start))))

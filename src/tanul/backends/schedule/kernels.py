@@ -17,17 +17,17 @@ class Buffer:
 
     value: Value
     margins: set[Axis] = field(default_factory=set)  # with a zero at each end, for a delay to read
-    reused: set[Axis] = field(default_factory=set)  # loops whose every turn uses the same memory
-    layout: Position = field(default_factory=Position)  # an element's distance from the first
+    reused: set[Axis] = field(default_factory=set)  # loops whose iterations all use the same memory
+    layout: Position = field(default_factory=Position)  # an element's offset
     size: int = 0
 
     @property
     def axes(self) -> Axes:
         return self.value.axes
 
-    def at(self, places: Places | None = None) -> Access:
-        places = places or {}
-        return Access(self, {axis: as_position(places.get(axis, axis)) for axis in self.axes})
+    def at(self, index_map: Places | None = None) -> Access:
+        index_map = index_map or {}
+        return Access(self, {axis: as_position(index_map.get(axis, axis)) for axis in self.axes})
 
 
 @dataclass(eq=False)
@@ -42,8 +42,8 @@ class Access:
     def offset(self) -> Position:
         return self.buffer.layout.through(self.places)
 
-    def moved(self, places: Places) -> Access:
-        return Access(self.buffer, {axis: p.through(places) for axis, p in self.places.items()})
+    def moved(self, index_map: Places) -> Access:
+        return Access(self.buffer, {axis: p.through(index_map) for axis, p in self.places.items()})
 
 
 @dataclass(eq=False)
@@ -65,6 +65,9 @@ class Task:
 
     def writes(self) -> Iterator[Buffer]:
         return iter(())
+
+    def buffers(self) -> list[Buffer]:
+        return [*self.reads(), *self.writes()]
 
 
 @dataclass(eq=False)
@@ -135,21 +138,21 @@ class Move(Task):
         return iter([self.target] if self.target else [])
 
 
-class Wait(Task):
+class Barrier(Task):
     """No thread goes on until all have come here."""
 
 
 def add_move(tasks: list[Task], move: Move, at_once: Axis | None = None) -> None:
-    """Puts a move at the first place where its source is complete, along `at_once` wholly."""
+    """Inserts a move as soon as its source is complete, along `at_once` wholly."""
     source = move.source
     # What is written to a variable is for the next step.
     is_old = source is None or isinstance(source.value, Variable)
     writers = [] if is_old else [k for k, task in enumerate(tasks) if source in [*task.writes()]]
-    place = writers[-1] + 1 if writers else 0
-    recurrence = tasks[place - 1].recurrence if writers else None
-    if move.target and recurrence and recurrence.time is not at_once:  # it can keep pace
+    at = writers[-1] + 1 if writers else 0
+    recurrence = tasks[at - 1].recurrence if writers else None
+    if move.target and recurrence and recurrence.time is not at_once:  # it can go step by step too
         move.recurrence = recurrence
     else:
-        while recurrence and place < len(tasks) and tasks[place].recurrence is recurrence:
-            place += 1
-    tasks.insert(place, move)
+        while recurrence and at < len(tasks) and tasks[at].recurrence is recurrence:
+            at += 1
+    tasks.insert(at, move)

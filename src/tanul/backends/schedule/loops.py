@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from tanul.backends.schedule.kernels import Buffer, Task, Wait
-from tanul.program.axes import Axis
+from tanul.backends.schedule.kernels import Barrier, Buffer, Task
+from tanul.program.axes import Axes, Axis
 from tanul.program.values import Variable
 
 
@@ -50,11 +50,16 @@ def tasks_in(
             yield item, around
 
 
+def loop_axes(items: Sequence[Task | Loop]) -> dict[Task, Axes]:
+    """Each task, with the axes of the loops around it."""
+    return {task: tuple(loop.axis for loop in around) for task, around in tasks_in(items)}
+
+
 def reuse_memory(items: Sequence[Task | Loop]) -> list[Buffer]:
-    """Gives all buffers. One that lives within a turn of a loop gets room for one turn only."""
+    """Gives all buffers. One that lives within an iteration of a loop gets room for one only."""
     loops: dict[Buffer, list[set[Loop]]] = defaultdict(list)
     for task, around in tasks_in(items):
-        for buffer in [*task.reads(), *task.writes()]:
+        for buffer in task.buffers():
             loops[buffer].append(set(around))
     for buffer, uses in loops.items():
         if not isinstance(buffer.value, Variable):
@@ -63,16 +68,16 @@ def reuse_memory(items: Sequence[Task | Loop]) -> list[Buffer]:
     return list(loops)
 
 
-def with_waits(
+def with_barriers(
     items: Sequence[Task | Loop], block: Axis | None, shared: Collection[Task]
 ) -> list[Task | Loop]:
-    """Adds a wait wherever a worker could otherwise meet a buffer that another is using.
+    """Adds a barrier wherever a worker could otherwise meet a buffer that another is using.
 
     In a loop over blocks each worker has its own blocks. Outside it, workers split the `shared`
     tasks between them, and one worker does the rest.
     """
     result: list[Task | Loop] = []
-    since_wait: list[tuple[object, set[Buffer], set[Buffer]]] = []
+    since_barrier: list[tuple[object, set[Buffer], set[Buffer]]] = []
     for item in items:
         tasks = [task for task, _ in tasks_in([item])]
         reads = {buffer for task in tasks for buffer in task.reads()}
@@ -82,14 +87,14 @@ def with_waits(
         who = "each its blocks" if is_blocks else item if is_shared else "one worker"
         if any(
             who != other and (writes & (read | written) or reads & written)
-            for other, read, written in since_wait
+            for other, read, written in since_barrier
         ):
-            result.append(Wait((), None))
-            since_wait.clear()
+            result.append(Barrier((), None))
+            since_barrier.clear()
         if isinstance(item, Loop) and is_shared:
-            result.append(replace(item, body=with_waits(item.body, block, shared)))
-            since_wait.clear()
+            result.append(replace(item, body=with_barriers(item.body, block, shared)))
+            since_barrier.clear()
         else:
             result.append(item)
-            since_wait.append((who, reads, writes))
-    return [*result, Wait((), None)] if since_wait else result
+            since_barrier.append((who, reads, writes))
+    return [*result, Barrier((), None)] if since_barrier else result

@@ -7,15 +7,15 @@ weights over takes longer than the work. A plan gives the same bits on one threa
 from collections.abc import Iterator
 from time import perf_counter
 
-# Cycles of the shortest call to share. In learning, new weights must pass between the cores.
-_WORTH_SHARING_RECALL, _WORTH_SHARING_LEARNING = 12_000, 300_000
+# Cycles of the shortest call to share. In training, new weights must pass between the cores.
+_WORTH_SHARING_INFERENCE, _WORTH_SHARING_TRAINING = 12_000, 300_000
 _STRETCH, _TRIAL = 60_000_000, 8_000_000  # cycles on the faster way, and to try the other
 _STRETCHES_PER_TRIAL = 6
 
 
-class Pace:
-    def __init__(self, threads: int, cycles_in_step: float, learns: bool = True) -> None:
-        self.worth_sharing = _WORTH_SHARING_LEARNING if learns else _WORTH_SHARING_RECALL
+class ThreadTuner:
+    def __init__(self, threads: int, cycles_in_step: float, training: bool = True) -> None:
+        self.worth_sharing = _WORTH_SHARING_TRAINING if training else _WORTH_SHARING_INFERENCE
         self.threads, self.cycles = threads, cycles_in_step
         self.seconds = {threads: 0.0, 1: 0.0}  # for a step, as last seen; 0 if never
         self.since_trial = _STRETCHES_PER_TRIAL - 1.0
@@ -31,7 +31,7 @@ class Pace:
             return
         first = 0
         while first < steps:
-            threads, cycles = self._faster(), _STRETCH
+            threads, cycles = self.faster(), _STRETCH
             if self.since_trial >= _STRETCHES_PER_TRIAL * max(1, 8 * self.cycles / _STRETCH):
                 threads, cycles = (self.threads if threads == 1 else 1), _TRIAL
             end = min(steps, first + 1 + int(cycles / self.cycles))
@@ -45,7 +45,8 @@ class Pace:
 
     def threads_for(self, cycles: float) -> int:
         """For a call that is too short to time."""
-        return self._faster() if cycles > self.worth_sharing else 1
+        return self.faster() if cycles > self.worth_sharing else 1
 
-    def _faster(self) -> int:
+    def faster(self) -> int:
+        """All threads or one, whichever was faster when last timed."""
         return 1 if 0 < self.seconds[1] < self.seconds[self.threads] else self.threads

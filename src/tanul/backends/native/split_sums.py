@@ -1,11 +1,11 @@
 """Lets each thread keep its own rows of a large matrix of weights, for the whole step.
 
 The backward pass and the update already go by those rows. This makes the forward pass do so too:
-each thread sums over its own inputs, and only those partial sums pass between cores.
+each thread sums over its own inputs, and only those partial sums pass between cores (split-K).
 """
 
 from tanul.program import math
-from tanul.program.axes import Axis, Place, count, without
+from tanul.program.axes import Axis, PositionLike, count, without
 from tanul.program.graph import Program, remade
 from tanul.program.operations import Contract
 from tanul.program.values import Reduce, Value, Variable
@@ -31,8 +31,8 @@ def with_split_sums(program: Program, block: Axis, batch_size: int, threads: int
         (axis,) = summed
         part, own = Axis("threads", threads), Axis(axis.name, axis.size // threads)
 
-        def product(place: Place, axes: tuple[Axis, ...]) -> Value:
-            views = (math.view(v, {axis: place}) for v in inputs)
+        def product(index: PositionLike, axes: tuple[Axis, ...]) -> Value:
+            views = (math.view(v, {axis: index}) for v in inputs)
             return Contract(axes, tuple(views))
 
         each = product(part * own.size + own, (block, part, *value.axes[1:]))

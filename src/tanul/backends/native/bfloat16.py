@@ -7,15 +7,15 @@ partner in the second half. One instruction multiplies both pairs and adds them 
 from dataclasses import replace
 
 from tanul.backends.native.code import Vector
-from tanul.backends.schedule.blocks import looked_at
+from tanul.backends.schedule.blocks import view_base
 from tanul.program import math
-from tanul.program.axes import Axis, Place, as_position, count, without
+from tanul.program.axes import Axis, PositionLike, as_position, count, without
 from tanul.program.graph import Program, remade
 from tanul.program.operations import Contract, View
 from tanul.program.values import Map, Value
 
-_FEWEST_USES = 24  # of each packed number; with fewer, packing takes back the gain
-_FEWEST_TERMS = 16
+FEWEST_USES = 24  # of each packed number; with fewer, packing takes back the gain
+FEWEST_TERMS = 16  # of a sum that is worth packing
 
 
 class Packed(Map):
@@ -46,12 +46,12 @@ def with_paired_products(program: Program, block: Axis) -> Program:
 
 
 def _axis_to_halve(product: Contract, block: Axis) -> Axis | None:
-    stored = [looked_at(value) for value in product.inputs]
+    stored = [view_base(value) for value in product.inputs]
     summed = without(product.input_axes, [*product.axes, block])
     moved = [axis for v in product.inputs if isinstance(v, View) for axis in v.places]
     shared = [axis for axis in without(summed, moved) if all(axis in v.axes for v in stored)]
-    is_reused = count(product.input_axes) >= _FEWEST_USES * sum(count(v.axes) for v in stored)
-    if not is_reused or count(summed) < _FEWEST_TERMS:
+    is_reused = count(product.input_axes) >= FEWEST_USES * sum(count(v.axes) for v in stored)
+    if not is_reused or count(summed) < FEWEST_TERMS:
         return None
     return next((axis for axis in shared if axis.size > 1), None)
 
@@ -62,10 +62,10 @@ def _packed(value: Value, axis: Axis, half: Axis) -> Value:
     def halved(whole: Value) -> tuple[Axis, ...]:
         return tuple(half if other is axis else other for other in whole.axes)
 
-    def part(place: Place) -> Value:
-        return View(halved(stored), (stored,), places={axis: as_position(place)})
+    def part(index: PositionLike) -> Value:
+        return View(halved(stored), (stored,), places={axis: as_position(index)})
 
-    stored = looked_at(value)
+    stored = view_base(value)
     packed = Packed(halved(stored), (part(half), part(half + half.size)), function="pack")
     return packed if value is stored else replace(value, axes=halved(value), inputs=(packed,))
 
@@ -79,7 +79,7 @@ def add_paired_products(a: Vector, b: Vector, total: Vector) -> Vector:
     code, width = total.code, total.width
     if width < 4:  # the instruction's narrowest form
         lanes = [lane % width for lane in range(4)]
-        return add_paired_products(*(v.pick(lanes) for v in (a, b, total))).pick(range(width))
+        return add_paired_products(*(v.shuffle(lanes) for v in (a, b, total))).shuffle(range(width))
     kind = f"<{2 * width} x bfloat>"
     factors = [(kind, code.make(f"bitcast {v.type} {v} to {kind}")) for v in (a, b)]
     name = f"x86.avx512bf16.dpbf16ps.{32 * width}"
