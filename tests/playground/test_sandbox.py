@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from base64 import b64decode, b64encode
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from threading import Event
@@ -15,8 +16,8 @@ import polars as pl
 import pytest
 
 import tanul
+from tanul.model.methods import METHODS
 from tanul.model.sandbox import Problem, toy_table
-from tanul.playground import rival
 from tanul.playground.session import Session
 
 EXAMPLE = json.loads((Path(__file__).parents[1] / "worked-example.json").read_text())
@@ -173,12 +174,14 @@ def fitted_rival(tab):
 
 def test_the_network_learns_while_another_method_is_fitted(monkeypatch):
     tab, may_end = Tab(data="blobs"), Event()
-    monkeypatch.setattr(rival, "_fitted", lambda _, name, __: may_end.wait(30) and {"name": name})
+    bayes = METHODS["bayes"]
+    slow = replace(bayes, fit=lambda examples: may_end.wait(30) and bayes.fit(examples))
+    monkeypatch.setitem(METHODS, "bayes", slow)
     assert tab.ask("rival") == {"fitting": True}
     assert tab.ask("learn", once=True)["epoch"] == 1
     tab.set(rival="box")
     may_end.set()
-    assert fitted_rival(tab) == {"name": "box"}
+    assert fitted_rival(tab)["name"] == "box"
 
 
 def test_divergence_is_told_and_a_lower_rate_starts_afresh():
@@ -205,6 +208,16 @@ def test_a_table_that_cannot_be_learned_is_explained():
     assert "never varies" in tab.first["trouble"]
     assert "scene" in tab.set(target=tab.first["columns"][1])
     assert "50,000 rows" in Tab(pl.DataFrame(np.zeros((50_001, 2)))).first["trouble"]
+
+
+@pytest.mark.parametrize(
+    ("lang", "control"), [("en", "“Date order: day first”"), ("hu", "“Dátumsorrend: elöl a nap”")]
+)
+def test_an_error_names_the_control_that_settles_it(lang, control):
+    days = [f"{day:02}/04/2024" for day in range(1, 13)]
+    tab = Tab(pl.DataFrame({"day": days, "y": range(12)}), lang=lang)
+    assert f"Say which: {control} or " in tab.first["trouble"]
+    assert "“" in tab.set(date_order="dmy")["scene"]["notes"][0]  # on the guessed task
 
 
 def test_the_languages_have_the_same_keys_and_gaps():

@@ -106,7 +106,7 @@ def _try_counts(way: Method, x: Floats, seed: int, progress: Progress | None) ->
     for count in counts:
         if progress:
             progress(f"{count} groups", len(scores), len(counts))
-        scores[count] = way.judge(x, way.fit(x, count, seed))
+        scores[count] = way.score(x, way.fit(x, count, seed))
     return scores
 
 

@@ -1,4 +1,4 @@
-"""Three ways to part scaled rows into a given number of groups, and how each result is judged."""
+"""Three ways to part scaled rows into a given number of groups, and how each result is scored."""
 
 import warnings
 from collections.abc import Callable
@@ -101,7 +101,7 @@ def bic(x: Floats, centres: Centres) -> float:
 class Method:
     title: str
     fit: Callable[[Floats, int, int], Centres]
-    judge: Callable[[Floats, Centres], float] = silhouette
+    score: Callable[[Floats, Centres], float] = silhouette
     measure: str = "silhouette"
     best: str = "highest"
 

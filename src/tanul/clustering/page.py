@@ -38,11 +38,11 @@ def _rows(findings: Findings, drawn: Drawn, names: list[str]) -> Section:
     kept = flat.var(axis=0).sum() / drawn.x.var(axis=0).sum()
     lines = dots_by_class(flat, drawn.groups, names)
     charts: list[Item] = [Chart("All columns at once", "first direction", "second", lines)]
-    telling = [column.name for column in findings.columns if column.name in drawn.numbers][:2]
-    if len(telling) == 2:
-        points = np.column_stack([drawn.numbers[name] for name in telling])
+    best = [column.name for column in findings.columns if column.name in drawn.numbers][:2]
+    if len(best) == 2:
+        points = np.column_stack([drawn.numbers[name] for name in best])
         lines = dots_by_class(points, drawn.groups, names)
-        charts.insert(0, Chart("The two most telling numbers", telling[0], telling[1], lines))
+        charts.insert(0, Chart("The two most telling numbers", best[0], best[1], lines))
     about = (
         f"A dot for each of {len(drawn.x):,} rows. All columns are seen at once along the two "
         f"directions in which the rows vary most, which hold {kept:.0%} of the variation."

@@ -1,4 +1,4 @@
-"""The course's activations: each one's formula, curve and slope, from the layers' own code."""
+"""The course's activations: each one's formula, curve and derivative, from the layers' own code."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from tanul.backends.reference import NumpyRunner
 from tanul.explanation.formulas import Formulas, Term
-from tanul.explanation.working import Floats, slope_of
+from tanul.explanation.working import Floats, derivative_of
 from tanul.layers.activations import Formula, activate
 from tanul.program.axes import SAMPLES
 from tanul.program.graph import Program
@@ -19,15 +19,15 @@ NAMES = ("step", "saturating_linear", "tanh", "sigmoid", "relu")
 class Curve:
     s: Floats
     value: Floats
-    slope: Floats
-    slope_formula: Term
+    derivative: Floats
+    derivative_formula: Term
 
 
 def curve(activation: str | Formula) -> Curve:
     s = Input((SAMPLES,), name="s")
     a = activate(activation, s)
-    slope = slope_of(a, s)
+    derivative = derivative_of(a, s)
     sums = np.arange(-200, 201) / 50
-    record = NumpyRunner(Program([s], [], [a, slope]), []).record([sums], {})
-    formulas = Formulas([slope], {a: ("call", "f", ("name", "s"))}, spare="t")
-    return Curve(sums, record[a], record[slope], formulas.of[slope])
+    record = NumpyRunner(Program([s], [], [a, derivative]), []).record([sums], {})
+    formulas = Formulas([derivative], {a: ("call", "f", ("name", "s"))}, spare="t")
+    return Curve(sums, record[a], record[derivative], formulas.of[derivative])

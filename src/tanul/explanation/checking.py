@@ -58,8 +58,8 @@ def finite_differences(exercise: Exercise, gradients: dict[str, Floats]) -> list
         if variable.name not in gradients or len(checks) >= MOST_CHECKED:
             continue
         gradient = gradients[variable.name]
-        for place in sorted(np.argsort(-abs(gradient), axis=None)[:each]):
-            index = tuple(map(int, np.unravel_index(place, array.shape)))
+        for flat_index in sorted(np.argsort(-abs(gradient), axis=None)[:each]):
+            index = tuple(map(int, np.unravel_index(flat_index, array.shape)))
             own, costs = array[index], []
             for nudge in (NUDGE, -NUDGE):
                 array[index] = own + nudge

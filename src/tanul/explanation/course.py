@@ -19,5 +19,5 @@ def network(inputs: int, outputs: int, seed: int = 0) -> Network:
 
 
 def learning_rate(rows: int) -> float:
-    """J is a sum, so its slope grows with the rows, and the rate must shrink to match."""
+    """J is a sum, so its gradient grows with the rows, and the rate must shrink to match."""
     return float(f"{LEARNING_RATE * min(1, len(HOURS) / rows):.2g}")

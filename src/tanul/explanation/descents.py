@@ -64,7 +64,7 @@ class Explorer:
         # The program that trains, but with a learning rate for each weight: 0 holds it still.
         cost = programs.cost_program(architecture, loss, Form(False), learning=True)
         rates = {weight: Variable(weight.axes, name="rate") for weight in cost.variables}
-        updates = {w: w - rates[w] * slope for w, slope in programs.gradients_of(cost).items()}
+        updates = {w: w - rates[w] * g for w, g in programs.gradients_of(cost).items()}
         program = programs.with_updates(cost, updates)
         program.variables += rates.values()
         backend = choose_backend("native", 1, "float32")
@@ -95,10 +95,10 @@ class Explorer:
             rates[self.names.index(name)][row, column] = rate
         rows, path = len(self.exercise.x), []
         for steps in np.geomspace(1, STEPS / 2, 40).astype(np.int64):
-            place = self.position(weights, chosen)
+            point = self.position(weights, chosen)
             every_row = Batches(np.arange(rows), np.zeros(steps, np.int64), np.full(steps, rows))
             (costs,) = self._runner.run(self._data, every_row, {"share": 1})
-            path.append([*place, costs[0]])
+            path.append([*point, costs[0]])
         return np.array(path, np.float64)
 
     def position(self, weights: list[Floats], chosen: list[Weight]) -> Floats:
@@ -120,22 +120,22 @@ class Explorer:
                     return self.landscape(base, pair, limit, [first, second])
         return None
 
-    def _is_minimum(self, base: list[Floats], pair: list[Weight], place: Floats) -> bool:
+    def _is_minimum(self, base: list[Floats], pair: list[Weight], point: Floats) -> bool:
         """Whether J curves up in every direction and has its bottom here, unlike a plateau."""
         h = 1e-3
         nudges = product((-h, 0, h), repeat=2)
-        costs = [self.exercise.cost(self._moved(base, pair, place + nudge)) for nudge in nudges]
+        costs = [self.exercise.cost(self._moved(base, pair, point + nudge)) for nudge in nudges]
         j = np.reshape(costs, (3, 3))
-        slope = np.array([j[2, 1] - j[0, 1], j[1, 2] - j[1, 0]]) / (2 * h)
+        gradient = np.array([j[2, 1] - j[0, 1], j[1, 2] - j[1, 0]]) / (2 * h)
         twist = (j[2, 2] - j[2, 0] - j[0, 2] + j[0, 0]) / 4
         bends = np.diff(j[:, 1], 2)[0], np.diff(j[1], 2)[0]
         curvature = np.array([[bends[0], twist], [twist, bends[1]]]) / h**2
         if np.linalg.eigvalsh(curvature).min() < 1e-6:
             return False
-        return bool(np.linalg.norm(np.linalg.solve(curvature, slope)) < 0.05)
+        return bool(np.linalg.norm(np.linalg.solve(curvature, gradient)) < 0.05)
 
-    def _moved(self, base: list[Floats], chosen: list[Weight], place: Floats) -> list[Floats]:
+    def _moved(self, base: list[Floats], chosen: list[Weight], point: Floats) -> list[Floats]:
         weights = [array.astype(np.float64) for array in base]
-        for (name, row, column), value in zip(chosen, place, strict=True):
+        for (name, row, column), value in zip(chosen, point, strict=True):
             weights[self.names.index(name)][row, column] = value
         return weights

@@ -90,8 +90,8 @@ def _formula(value: Value, parts: list[Term]) -> Term:
             return ("call", "previous" if value.shift == 1 else "next", *parts)
         case View():
             grows = len(value.axes) > len(value.inputs[0].axes)
-            starts = [("number", place.start) for place in value.places.values() if place.start]
-            return ("call", "windows" if grows else "view", *parts, *starts)
+            offsets = [("number", at.start) for at in value.places.values() if at.start]
+            return ("call", "windows" if grows else "view", *parts, *offsets)
         case Count():
             return ("call", "index", ("name", value.axes[0].name))
     kind = type(value).__name__.lower()

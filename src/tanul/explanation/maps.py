@@ -28,7 +28,7 @@ def gates(steps: Sequence[Step]) -> list[Step]:
 
 
 def flat(array: Floats) -> Floats:
-    """(places..., channels) with at most two directions: a volume gives its middle slice."""
+    """(positions..., channels) with at most two directions: a volume gives its middle slice."""
     return array[len(array) // 2] if array.ndim == 4 else array
 
 

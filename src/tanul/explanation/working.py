@@ -104,12 +104,12 @@ def backward(
     (total,), learned = cost.results, [weight for weight in cost.variables if weight.rate]
     values, gradients = walk([total]), backpropagate(total, learned)
     names: dict[Value, Term] = {value: ("name", value.name) for value in _named(values)}
-    slopes = _activation_slopes(values, gradients)
+    derivatives = _activation_derivatives(values, gradients)
 
     wanted: list[tuple[Term, Value]] = []
     for value in reversed(_named(values)):
-        if value in slopes:
-            wanted.append((("call", "f′", names[value]), slopes[value][1]))
+        if value in derivatives:
+            wanted.append((("call", "f′", names[value]), derivatives[value][1]))
         if value in gradients and _is_sum(value):
             wanted.append((("name", f"δ{value.name[1:]}"), gradients[value]))
     wanted += [(("∂", ("name", w.name)), gradients[w]) for w in reversed(learned)]
@@ -117,8 +117,9 @@ def backward(
     formulas = Formulas(
         roots, {value: symbol for symbol, value in reversed(wanted)} | names, spare="u"
     )
-    for z, (a, slope) in slopes.items():  # the chain rule, with the activation's part named
-        formulas.of[gradients[z]] = times(formulas.mention(gradients[a]), formulas.names[slope])
+    for z, (a, derivative) in derivatives.items():  # the chain rule, with f′ named
+        factors = formulas.mention(gradients[a]), formulas.names[derivative]
+        formulas.of[gradients[z]] = times(*factors)
 
     record = _record(network, replace(cost, results=roots), rows.data)
     steps = [_step(value, formulas, record) for value in roots[:2]]
@@ -137,17 +138,17 @@ def backward(
     return steps + helpers
 
 
-def slope_of(a: Value, z: Value) -> Value:
+def derivative_of(a: Value, z: Value) -> Value:
     """f′(z), where each element of a = f(z) comes from one element of z."""
     return backpropagate(math.sum(a, *a.axes), [z])[z]
 
 
-def _activation_slopes(
+def _activation_derivatives(
     values: list[Value], gradients: dict[Value, Value]
 ) -> dict[Value, tuple[Value, Value]]:
     """(a, f′(z)) for each sum z that reaches the cost only through an activation a = f(z)."""
     users = users_of(values)
-    slopes: dict[Value, tuple[Value, Value]] = {}
+    derivatives: dict[Value, tuple[Value, Value]] = {}
     for a in _named(values):
         if not isinstance(a, Map) or a not in gradients or _is_sum(a):
             continue
@@ -157,8 +158,8 @@ def _activation_slopes(
         each_alone = all(isinstance(part, Map) and not part.name for part in between)
         only_way = all({*users[part]} <= {a, *between} for part in parts)
         if _is_sum(z) and z in gradients and each_alone and only_way:
-            slopes[z] = a, slope_of(a, z)
-    return slopes
+            derivatives[z] = a, derivative_of(a, z)
+    return derivatives
 
 
 def _record(network: Network, program: Program, data: list[Floats]) -> dict[Value, Floats]:

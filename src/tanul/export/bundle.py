@@ -1,6 +1,6 @@
 """What both formats are printed from: up to three programs, and what their ends mean."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 from tanul.errors import TanulError
 from tanul.layers.architecture import Architecture
 from tanul.preprocessing.columns import Field
-from tanul.preprocessing.formulas import Known
+from tanul.preprocessing.formulas import Formula, Known
 from tanul.program.axes import SAMPLES, Axes, Axis
 from tanul.program.graph import Program, walk
 from tanul.program.operations import Delay, Scatter
 from tanul.program.values import Count, Input, Map, Setting, Value
 
 Array = NDArray[Any]
-Formula = Callable[[Value], Value]
 
 
 @dataclass

@@ -59,7 +59,7 @@ def _facts(bundle: Bundle, path: Path) -> dict[str, Any]:
         if part.double:
             kinds[name == "decode"] = "double"  # the end that faces the user
         functions[name] = Function(name, part, kinds, constants)
-    step = parts["recall_reading"].program if "recall_reading" in parts else None
+    step = parts["forward_reading"].program if "forward_reading" in parts else None
     room = {
         "exact": max((f.work for f in functions.values() if f.double), default=0),
         "work": max(1, *(f.work for f in functions.values() if not f.double)),
@@ -93,12 +93,12 @@ def _facts(bundle: Bundle, path: Path) -> dict[str, Any]:
 def _parts(bundle: Bundle) -> dict[str, Part]:
     parts = {
         "encode": bundle.encoder,
-        "recall": bundle.network(bundle.has_lengths),
+        "forward": bundle.network(bundle.has_lengths),
         "decode": bundle.decoder,
     }
     if bundle.has_lengths and (step := _one_step(bundle)):
         encoder = Part.of(bundle.encode, bundle.input_shape[1:]) if bundle.encode else None
-        parts |= {"encode_reading": encoder, "recall_reading": step}
+        parts |= {"encode_reading": encoder, "forward_reading": step}
     return {name: part for name, part in parts.items() if part}
 
 
@@ -140,11 +140,11 @@ def _texts(bundle: Bundle) -> dict[str, Any]:
 def _identifiers(names: Iterable[str], nameless: str) -> list[str]:
     """Distinct names of ASCII letters and digits. With a prefix, none is a keyword."""
     found: dict[str, None] = {}
-    for place, name in enumerate(names, 1):
+    for number, name in enumerate(names, 1):
         letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
         word = "_".join(re.findall("[A-Za-z0-9]+", letters))[:40].rstrip("_") or nameless
         while word in found:
-            word = f"{word}_{place}"
+            word = f"{word}_{number}"
         found[word] = None
     return list(found)
 

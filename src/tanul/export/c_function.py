@@ -76,9 +76,9 @@ class Function:
             array = array.transpose([buffer.axes.index(axis) for axis in axes])
             self.names[buffer] = constants.name(array, buffer.value.name)
         self.lives = lifetimes(self.items, set(self.used) - set(self.names))
-        self.starts = share_memory(self.lives)
+        self.offsets = share_memory(self.lives)
         self.names |= {buffer: f"b{k}" for k, buffer in enumerate(self.lives)}
-        self.work = max((start + b.size for b, start in self.starts.items()), default=0)
+        self.work = max((start + b.size for b, start in self.offsets.items()), default=0)
 
     def text(self) -> str:
         ends = sorted(self.ends.values(), key=lambda end: (end[0], len(end), end))
@@ -95,7 +95,7 @@ class Function:
 
     def _declare(self, buffer: Buffer) -> list[str]:
         name = self.names[buffer]
-        lines = [f"{self.kind} *const {name} = work + {self.starts[buffer]};"]
+        lines = [f"{self.kind} *const {name} = work + {self.offsets[buffer]};"]
         if buffer.margins or isinstance(buffer.value, Spread):  # parts of these are never written
             lines.append(f"for (long k = 0; k < {buffer.size}; k++) {name}[k] = 0;")
         return lines

@@ -25,8 +25,8 @@ def in_reading_order(buffer: Buffer, kernels: Sequence[Kernel]) -> Axes:
         for kernel in kernels
         for access in kernel.loads.values()
         if access.buffer is buffer
-        for axis, place in access.places.items()
-        if set(place.steps) & set(kernel.summed)
+        for axis, position in access.places.items()
+        if set(position.steps) & set(kernel.summed)
     }
     return tuple(sorted(buffer.axes, key=summed.__contains__))
 
@@ -43,13 +43,13 @@ def lifetimes(items: Sequence[Task | Loop], buffers: Collection[Buffer]) -> dict
 
 
 def share_memory(lives: dict[Buffer, range]) -> dict[Buffer, int]:
-    """Each buffer's start. The largest go first, each into the lowest gap that stays free."""
-    starts: dict[Buffer, int] = {}
+    """Each buffer's offset. The largest go first, each into the lowest gap that stays free."""
+    offsets: dict[Buffer, int] = {}
     for buffer in sorted(lives, key=lambda one: -one.size):
         life, start = lives[buffer], 0
-        rivals = [b for b in starts if lives[b].start < life.stop and life.start < lives[b].stop]
-        for rival in sorted(rivals, key=starts.__getitem__):
-            if start + buffer.size > starts[rival]:
-                start = max(start, starts[rival] + rival.size)
-        starts[buffer] = start
-    return starts
+        rivals = [b for b in offsets if lives[b].start < life.stop and life.start < lives[b].stop]
+        for rival in sorted(rivals, key=offsets.__getitem__):
+            if start + buffer.size > offsets[rival]:
+                start = max(start, offsets[rival] + rival.size)
+        offsets[buffer] = start
+    return offsets

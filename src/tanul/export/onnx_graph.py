@@ -1,4 +1,4 @@
-"""ONNX nodes over tensors that know their axes, so that each is turned only when it must be."""
+"""ONNX nodes over tensors that know their axes, so that each is transposed only if it must be."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

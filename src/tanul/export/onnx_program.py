@@ -6,10 +6,10 @@ from math import pi
 import numpy as np
 from onnx import helper
 
-from tanul.export import onnx_places
+from tanul.export import onnx_views
 from tanul.export.bundle import Part
 from tanul.export.onnx_graph import Graph, Tensor, declared
-from tanul.export.onnx_places import Windows
+from tanul.export.onnx_views import Windows
 from tanul.program.axes import SAMPLES, Axes, Axis, count, without
 from tanul.program.graph import Recurrence, in_running_order, needs, users_of, walk
 from tanul.program.operations import Contract, Delay, Gather, Spread, View
@@ -75,10 +75,10 @@ class _Writer:
         graph, zero = self.graph, self._number(0)
         match value:
             case View():
-                return onnx_places.view(graph, inputs[0], value.places)
+                return onnx_views.view(graph, inputs[0], value.places)
             case Spread():
                 pairs = zip(inputs, value.places, strict=True)
-                total, *rest = (onnx_places.spread(graph, *pair, zero) for pair in pairs)
+                total, *rest = (onnx_views.spread(graph, *pair, zero) for pair in pairs)
                 for piece in rest:
                     name = graph.node("Add", total.name, graph.aligned(piece, total.axes))
                     total = Tensor(name, total.axes)
@@ -92,15 +92,15 @@ class _Writer:
                 return Tensor(name, (*table.axes[:k], *index.axes, *table.axes[k + 1 :]))
             case Delay():
                 time, longer = value.time, Axis("margins", value.time.size + 2)
-                padded = onnx_places.spread(graph, inputs[0], {longer: time + 1}, zero)
-                return onnx_places.view(graph, padded, {longer: time + (1 - value.shift)})
+                padded = onnx_views.spread(graph, inputs[0], {longer: time + 1}, zero)
+                return onnx_views.view(graph, padded, {longer: time + (1 - value.shift)})
         raise NotImplementedError(value)
 
     def _map(self, value: Map, inputs: list[Tensor]) -> Tensor:
         """The result lies as its widest input does, so channels stay first between convolutions."""
         wanted, widest = without(value.axes, self.time), max((t.axes for t in inputs), key=len)
-        present = tuple(a for a in wanted if any(a in tensor.axes for tensor in inputs))
-        axes = widest if len(widest) == len(present) else present
+        given = tuple(a for a in wanted if any(a in tensor.axes for tensor in inputs))
+        axes = widest if len(widest) == len(given) else given
         name = self._function(value.function, [self.graph.aligned(t, axes) for t in inputs])
         result = Tensor(name, axes)
         return result if len(axes) == len(wanted) else self.graph.expanded(result, wanted)
@@ -155,14 +155,14 @@ class _Writer:
             x = graph.aligned(
                 self.tensor(seen.inputs[0]), (SAMPLES, *channels, *windows.directions)
             )
-            return Tensor(self._pool(value, x, windows), (SAMPLES, *channels, *windows.places))
+            return Tensor(self._pool(value, x, windows), (SAMPLES, *channels, *windows.outputs))
         filters, read = without(weights.axes, seen.axes), (*channels, *windows.taps)
         if len(filters) != 1 or not set(summed) == set(read) == set(weights.axes) - set(filters):
             return None
         x = graph.aligned(self.tensor(seen.inputs[0]), (SAMPLES, *channels, *windows.directions))
         w = graph.aligned(self.tensor(weights), (*filters, *read))
         name = graph.node("Conv", x, w, **windows.attributes)
-        return Tensor(name, (SAMPLES, *filters, *windows.places))
+        return Tensor(name, (SAMPLES, *filters, *windows.outputs))
 
     def _pool(self, value: Reduce, x: str, windows: Windows) -> str:
         if value.function == "maximum":

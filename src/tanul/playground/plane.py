@@ -24,7 +24,7 @@ class Plane:
         self.problem, names = problem, problem.schema.input_names
         self.typical = np.array([_typical(problem, k) for k in range(len(names))])
         chosen = [names.index(name) if name in names else None for name in wanted]
-        spare = (k for k in _telling_first(problem) if k not in chosen)
+        spare = (k for k in _by_importance(problem) if k not in chosen)
         self.axes = [next(spare, None) if k is None else k for k in chosen]
         self.axes[1] = next(spare, None) if self.axes[1] == self.axes[0] else self.axes[1]
         if self.axes[0] is None:
@@ -54,7 +54,7 @@ class Plane:
     def _levels(self, k: int) -> Sequence[str]:
         return self.problem.schema.inputs[k].encoder.levels
 
-    def places(self, rows: NDArray[Any]) -> Floats:
+    def points(self, rows: NDArray[Any]) -> Floats:
         """Where rows are drawn, (rows, axes). Those of one category are shaken apart."""
         values = self.problem.values[rows][:, self.drawn]
         values = np.where(np.isnan(values), self.typical[self.drawn], values)
@@ -62,12 +62,12 @@ class Plane:
         return np.asarray(values + 0.3 * shake * [bool(self._levels(k)) for k in self.drawn])
 
     def row(self, typed: object) -> Floats:
-        """The typical row (1, inputs), with the `typed` values at their places."""
+        """The typical row (1, inputs), with the `typed` values by their inputs' indices."""
         row = self.typical.copy()
         with suppress(AttributeError, TypeError, ValueError, IndexError, OverflowError):
-            for place, value in typed.items():  # type: ignore[attr-defined]
-                row[int(place)] = np.nan if value is None else value
-                if (levels := self._levels(int(place))) and value is not None:
+            for k, value in typed.items():  # type: ignore[attr-defined]
+                row[int(k)] = np.nan if value is None else value
+                if (levels := self._levels(int(k))) and value is not None:
                     range(len(levels)).index(value)
             if not (np.abs(row) > 1e18).any():
                 return row[None]
@@ -95,15 +95,15 @@ def _typical(problem: Problem, k: int) -> float:
     return round(one.encoder.fill, 3 - int(np.floor(np.log10(width))))
 
 
-def _telling_first(problem: Problem) -> list[int]:
+def _by_importance(problem: Problem) -> list[int]:
     """The inputs by how much a forest leans on them. Those with many values make better maps."""
     count = problem.values.shape[1]
     if count <= 2:
         return list(range(count))
     rows = np.random.default_rng(0).permutation(len(problem.training))[:1000]
     values = problem.values[problem.training[rows]]
-    ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
-    weights = how_telling(ranks, problem.y[rows].ravel(), problem.schema.has_classes)
+    ordinals = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
+    weights = how_telling(ordinals, problem.y[rows].ravel(), problem.schema.has_classes)
     is_number = [not one.encoder.levels for one in problem.schema.inputs]
-    is_smooth = (ranks.max(axis=0) >= 5) & is_number
+    is_smooth = (ordinals.max(axis=0) >= 5) & is_number
     return [int(k) for k in np.argsort(-weights * np.where(is_smooth, 1, 0.2), kind="stable")]

@@ -48,5 +48,5 @@ def _fitted(plane: Plane, name: str, seed: int) -> Json:
     try:
         rule = fit(Examples(problem.x.astype(np.float64), y, labels, seed=seed))
     except TanulError as error:
-        return {"name": name, "refusal": str(error)}
+        return {"name": name, "refusal": error.message}
     return {"name": name} | views.result(rule, plane)

@@ -12,12 +12,14 @@ from tanul.io.table import Reading
 from tanul.model.sandbox.problem import Problem
 from tanul.model.sandbox.tables import drawn_columns, toy_table
 from tanul.playground import takeaway, views
+from tanul.playground.controls import as_control
 from tanul.playground.plane import Plane
 from tanul.playground.practice import Practice
 from tanul.playground.rival import Rival
 from tanul.playground.settings import REACH, Settings, read_settings
 from tanul.playground.upload import Upload
 from tanul.playground.views import Json
+from tanul.report.spelling import spelled, spelling
 
 Part = TypeVar("Part")
 _FOR_PROBLEM = "data", "noise", "points", "target", "task", "scaling", "test", "seed", "reading"
@@ -38,7 +40,8 @@ class Session:
             "upload": self._upload, "set": self._set, "learn": self._learn, "look": self._look,
             "rival": self._rival, "walk": self._walk, "take": self._take,
         }  # fmt: skip
-        with np.errstate(all="ignore"):  # a network on its way to diverging is still drawn
+        # A network on its way to diverging is still drawn.
+        with np.errstate(all="ignore"), spelling(lambda option: as_control(self.settings, option)):
             return one_of("question", question.get("ask"), asks)(question)
 
     def _kept(self, name: str, key: object, make: Callable[[], Part]) -> Part:
@@ -83,7 +86,7 @@ class Session:
         try:
             problem = self._problem(reply)
         except TanulError as error:
-            return reply | {"trouble": str(error)}
+            return reply | {"trouble": spelled(error.message)}
         wanted, reach = (settings.across, settings.up), REACH if settings.data == "drawn" else 0
         plane = self._kept("plane", (problem, wanted), lambda: Plane(problem, wanted, reach))
         key = problem, settings.values_of(*_FOR_NETWORK)
@@ -121,7 +124,8 @@ class Session:
         return views.frame(practice, plane) | {"recall": recall}
 
     def _rival(self, _: Json) -> Json:
-        return self.rival.view(self.ready[1], self.settings.rival, self.settings.seed)
+        view = self.rival.view(self.ready[1], self.settings.rival, self.settings.seed)
+        return dict(spelled(view))
 
     def _walk(self, question: Json) -> Json:
         from tanul.playground.walk import walk

@@ -98,8 +98,8 @@ def _several(usual: str, each: Callable[[str], Any], most: int, what: str) -> Ru
 
 def _point(text: str) -> tuple[float, float, int]:
     across, up, label = text.split("_")
-    place = _between("", -REACH, REACH).read
-    return place(across), place(up), _between("", 0, 3, int).read(label)
+    coordinate = _between("", -REACH, REACH).read
+    return coordinate(across), coordinate(up), _between("", 0, 3, int).read(label)
 
 
 def _share(text: str) -> float:

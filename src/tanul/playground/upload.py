@@ -30,4 +30,6 @@ class Upload:
             try:
                 return read_table(path, (), reading)
             except TanulError as error:
-                raise TanulError(str(error).replace(str(path), self.name)) from None
+                parts = error.message.parts
+                own = (p.replace(str(path), self.name) if isinstance(p, str) else p for p in parts)
+                raise TanulError(*own) from None

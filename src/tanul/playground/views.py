@@ -14,6 +14,7 @@ from tanul.playground.practice import Practice
 from tanul.playground.settings import RIVALS
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes, Quantities
+from tanul.report.spelling import spelled
 from tanul.typing import Floats
 
 Json = dict[str, Any]
@@ -60,7 +61,7 @@ def scene(plane: Plane) -> Json:
     ]
     return {
         "inputs": inputs,
-        "units": [units[place] for place in shown_inputs(plane)],
+        "units": [units[index] for index in shown_inputs(plane)],
         "sizes": {"inputs": schema.width, "outputs": problem.outputs},
         "target": schema.target_names[0],
         "labels": labels(problem),
@@ -69,11 +70,11 @@ def scene(plane: Plane) -> Json:
         "ranges": plane.ranges,
         "side": plane.side,
         "smallSide": plane.small_side,
-        "dots": plain(plane.places(rows)),
+        "dots": plain(plane.points(rows)),
         "truth": plain(problem.truth[rows].ravel()),
         "isTest": problem.is_test[rows].tolist(),
         "rows": [len(problem.training), len(problem.test)],
-        "notes": problem.notes,
+        "notes": spelled(problem.notes),
         "rivals": rivals(problem),
     }
 

@@ -52,8 +52,8 @@ def walk(practice: Practice, plane: Plane, row: int, lang: str) -> Json:
         keys = [f"delta{n + 1}", f"slope_z{n + 1}", f"dJ_dW{n}", f"dJ_db{n}"]
         stages.append(stage("backward", n, keys, keys[0]))
     known = problem.training[[row]]  # with one input, the target runs up the map
-    place = plain([*plane.places(known)[0], *problem.truth[known].ravel()][:2])
-    return {"row": row, "place": place, "stages": stages}
+    point = plain([*plane.points(known)[0], *problem.truth[known].ravel()][:2])
+    return {"row": row, "place": point, "stages": stages}
 
 
 def _with_helpers(steps: list[Step], helpers: Sequence[Step]) -> list[Step]:

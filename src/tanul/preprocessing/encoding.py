@@ -62,20 +62,19 @@ class Group(NamedTuple):
 
 
 class Encoding:
-    """The network takes all quantiles first, and then the other features column by column."""
+    """The features of some inputs, in the order in which the network takes them."""
 
     def __init__(self, inputs: Sequence[Input]) -> None:
-        self.inputs = inputs
-        features = [(k, feature) for k, one in enumerate(inputs) for feature in one.features]
-        features.sort(key=lambda pair: (not pair[1].is_quantile, inputs[pair[0]].order))
-        self.features, self.width = [feature for _, feature in features], len(features)
-        self.indices: list[list[int]] = [[] for _ in inputs]  # of each column's features
+        self.inputs, self.indices = inputs, _lay_out(inputs)
+        every = sorted(
+            (index, k, feature)
+            for k, one in enumerate(inputs)
+            for index, feature in zip(self.indices[k], one.features, strict=True)
+        )
+        self.features, self.width = [feature for _, _, feature in every], len(every)
         members = defaultdict(list)
-        for index, (k, feature) in enumerate(features):
-            self.indices[k].append(index)
+        for index, k, feature in every:
             members[feature.formula].append((index, k, feature))
-        for own in self.indices:
-            own.sort(key=lambda index: self.features[index].is_quantile)
         self._groups = [Group.of(alike) for alike in members.values()]
 
         # NumPy sets a category's one 1 directly, for comparing with each level takes much longer.
@@ -201,6 +200,19 @@ def as_numbers(one: Input, values: pl.Series) -> tuple[Floats, list[str]]:
     is_unknown = codes.is_null() & values.is_not_null()
     unknown = values.filter(is_unknown).unique(maintain_order=True).to_list()
     return codes.set(is_unknown, UNKNOWN).cast(pl.Float64).to_numpy(), unknown
+
+
+def _lay_out(inputs: Sequence[Input]) -> list[list[int]]:
+    """The index of each feature of each input. All quantiles come first, and then the others."""
+    indices = [[0] * len(one.features) for one in inputs]
+    keys = sorted(
+        (not feature.is_quantile, one.order, k, j)
+        for k, one in enumerate(inputs)
+        for j, feature in enumerate(one.features)
+    )
+    for index, (_, _, k, j) in enumerate(keys):
+        indices[k][j] = index
+    return indices
 
 
 def _filled(values: Tensor, fills: Tensor) -> Tensor:

@@ -100,13 +100,17 @@ def _check_use(subject: object, **arguments: object) -> None:
     kind = next((name for cls, name in kinds.items() if isinstance(subject, cls)), "a table")
     given = {name for name, value in arguments.items() if value is not None}
     if unused := sorted(given - _USES[kind]):
-        raise TanulError(f"In explaining {kind} there is no use for {' or '.join(unused)}.")
+        # On the command line, the rows are a file's name and no option.
+        names = [part for n in unused for part in (" or ", n if n == "rows" else Option(n))]
+        raise TanulError(f"In explaining {kind} there is no use for ", *names[1:], ".")
     if kind == "a table" and are_arrays(subject):
-        raise TanulError("For signals or images, train first, then: tanul explain MODEL FILE.")
+        raise TanulError("For signals or images, train first, and then explain the model.")
     if kind == "a table" and not given & {"target", "y"}:
-        raise TanulError("To explain a table, say what to predict, with ", Option("target"), ".")
+        raise TanulError(
+            "To explain a table, say what to predict: ", Option("target", "COLUMN"), "."
+        )
     if kind != "a table" and given & {"row", "y"} and "rows" not in given:
-        raise TanulError("To follow a row, give the rows too: tanul explain MODEL ROWS --row N.")
+        raise TanulError("To follow a row, give the rows too, after the model.")
 
 
 def _read(

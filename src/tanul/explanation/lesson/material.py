@@ -88,11 +88,11 @@ def from_table(
 def typical_row(inputs: Sequence[Input], seen: Sequence[pl.Series] = ()) -> list[pl.Series]:
     """The median of each number. Of each category the commonest `seen`, or else the first."""
     row = []
-    for place, one in enumerate(inputs):
+    for k, one in enumerate(inputs):
         if not one.encoder.levels:
             row.append(pl.Series([one.encoder.fill]))
         elif seen:
-            row.append(seen[place].drop_nulls().mode().sort().head(1))
+            row.append(seen[k].drop_nulls().mode().sort().head(1))
         else:
             row.append(pl.Series(one.encoder.levels[:1]))
     return row

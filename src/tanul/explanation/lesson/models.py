@@ -39,8 +39,8 @@ def the_model(
     schema = model.schema
     classes = schema.has_classes
     labels = [str(label) for label in model.classes_] if classes else schema.target_names
-    samples, table, place = _samples(schema, rows, row, reading)
-    fitted, sample = outputs.fitted_to(model.network, samples[np.array([place])])
+    samples, table, index = _samples(schema, rows, row, reading)
+    fitted, sample = outputs.fitted_to(model.network, samples[np.array([index])])
     network, x = working.readable_copy(fitted), sample.x.astype(float)
     inputs, names = [], []
     if isinstance(schema, TableSchema):
@@ -50,14 +50,14 @@ def the_model(
     draft.section("row")
     made_up = "row_typical" if inputs else "row_random"
     draft.tell(made_up if table is None else "row_given", row=row)
-    chosen = None if table is None else replace(table, cells=table.cells[place])
+    chosen = None if table is None else replace(table, cells=table.cells[index])
     if isinstance(schema, TableSchema):
         draft.tell("row_encoded")
         if schema.ranks:
             draft.tell("row_ranks")
         values = typical_row(inputs) if chosen is None else list(read_values(inputs, chosen))
         _show_row(draft, schema, values, x[0])
-    truth = None if table is None else _truth(model, table, y, place)
+    truth = None if table is None else _truth(model, table, y, index)
     warn(table.notes if table else [], stacklevel=4)
     passes.forward(draft, network, x, sample.lengths)
 
@@ -72,10 +72,10 @@ def the_model(
 def _samples(
     schema: Schema, rows: object, row: int, reading: Reading
 ) -> tuple[Samples, Table | None, int]:
-    """The samples that were given, their table and the chosen place. Or one that is made up."""
+    """The samples that were given, their table and the row's index. Or one that is made up."""
     if rows is not None:
         samples, table = schema.read(rows, reading)
-        return samples, table, _place(row, len(samples))
+        return samples, table, _row_index(row, len(samples))
     if isinstance(schema, TableSchema):
         return Samples(encode(schema.inputs, typical_row(schema.inputs), 1)), None, 0
     x = np.random.default_rng(0).random((1, *schema.shape))
@@ -158,7 +158,7 @@ def _learning(
         passes.check_and_update(draft, exercise, gradients, _RATES)
 
 
-def _truth(model: Model, table: Table, y: object, place: int) -> Floats | None:
+def _truth(model: Model, table: Table, y: object, index: int) -> Floats | None:
     """What the network should give for the chosen row, if the row says."""
     target = model.schema.target
     try:
@@ -167,13 +167,13 @@ def _truth(model: Model, table: Table, y: object, place: int) -> Floats | None:
         if y is None:  # rows to predict need no target
             return None
         raise
-    values = read_targets(target.columns, cells[place], table)
+    values = read_targets(target.columns, cells[index], table)
     if None in values.row(0):
         return None
     if not isinstance(target, Classes):
         return target.scaler.apply(target.truth(values))
-    index = target.truth(values)
-    return np.eye(target.width)[index, -model.network.output_shape[0] :] if index[0] >= 0 else None
+    code = target.truth(values)
+    return np.eye(target.width)[code, -model.network.output_shape[0] :] if code[0] >= 0 else None
 
 
 def _one_row(name: str, given: ArrayLike, row: int, shape: tuple[int, ...] | None) -> Floats:
@@ -184,10 +184,10 @@ def _one_row(name: str, given: ArrayLike, row: int, shape: tuple[int, ...] | Non
             f"A bare network cannot read tables: {name} must be an array of numbers, from Python."
         ) from None
     rows = rows[None] if rows.shape == shape else rows
-    return rows[[_place(row, len(rows))]]
+    return rows[[_row_index(row, len(rows))]]
 
 
-def _place(row: int, count: int) -> int:
+def _row_index(row: int, count: int) -> int:
     if row > count:
         raise TanulError(
             f"There is no row {row}: the rows are counted from 1, and there are {count:,}."

@@ -101,16 +101,16 @@ def the_activations(draft: Draft) -> None:
     draft.facts["activations"] = {}
     for name in activations.NAMES:
         curve = activations.curve(name)
-        lines = [Line(curve.s, curve.value, "f"), Line(curve.s, curve.slope, "f′", "dashed")]
+        lines = [Line(curve.s, curve.value, "f"), Line(curve.s, curve.derivative, "f′", "dashed")]
         formulas = [
             ("=", ("call", "f", _S), _DEFINITIONS[name]),
-            ("=", ("call", "f′", _S), curve.slope_formula),
+            ("=", ("call", "f′", _S), curve.derivative_formula),
         ]
         charts.append(Chart(draft.say(name), "s", "", lines, small=True, formulas=formulas))
-        numbers = {key: getattr(curve, key)[::25] for key in ("s", "value", "slope")}
+        numbers = {"s": curve.s[::25], "value": curve.value[::25], "slope": curve.derivative[::25]}
         draft.facts["activations"][name] = {
             **numbers,
-            "slope_formula": as_text(curve.slope_formula),
+            "slope_formula": as_text(curve.derivative_formula),
         }
     draft.add(charts)
     draft.tell("activations_notes")

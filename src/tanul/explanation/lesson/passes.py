@@ -108,7 +108,7 @@ def check_and_update(
     rows = [
         [
             weight_name(check.weight, *check.index),
-            *(draft.figure(slope, ".8f") for slope in (check.gradient, check.estimate)),
+            *(draft.figure(number, ".8f") for number in (check.gradient, check.estimate)),
             draft.figure(abs(check.gradient - check.estimate), ".0e"),
         ]
         for check in checks
@@ -138,4 +138,4 @@ def check_and_update(
 
 def weight_name(name: str, *index: int) -> str:
     """Readers count rows and columns from 1."""
-    return f"{name}[{', '.join(str(place + 1) for place in index)}]"
+    return f"{name}[{', '.join(str(k + 1) for k in index)}]"

@@ -55,7 +55,7 @@ static int likeliest(const double *probabilities) {
 {% if bundle.encoder %}
   encode(input, memory->x, {{ exact }});
 {% endif %}
-  recall({{ x }}, {{ "&steps, " if bundle.has_lengths else "" }}{{ y }}, memory->work);
+  forward({{ x }}, {{ "&steps, " if bundle.has_lengths else "" }}{{ y }}, memory->work);
 {{ answer }}}
 {% if states %}
 
@@ -67,7 +67,7 @@ void {{ name }}_reset({{ name }}_state *state) {
 {% if bundle.encoder %}
   encode_reading(input, memory->x, {{ exact }});
 {% endif %}
-  recall_reading({{ x }}{% for _ in states %}, state->now + {{ states[:loop.index0] | sum }}{% endfor %},
+  forward_reading({{ x }}{% for _ in states %}, state->now + {{ states[:loop.index0] | sum }}{% endfor %},
                  {{ y }}{% for _ in states %}, state->next + {{ states[:loop.index0] | sum }}{% endfor %}, memory->work);
   for (long k = 0; k < {{ states | sum }}; k++) state->now[k] = state->next[k];
 {{ answer }}}

@@ -24,7 +24,7 @@ extern "C" {
 #define {{ NAME }}_RAM_BYTES {{ ram }}
 {% if fields %}
 
-/* The places in a row of the input. Values are in their own units, and NAN is an empty cell. */
+/* The indices in a row of the input. Values are in their own units, and NAN is an empty cell. */
 enum {
 {% for field in fields %}
   {{ NAME }}_IN_{{ enums[loop.index0] }}, /* {{ field.name | remark }}: {{
@@ -57,7 +57,7 @@ typedef struct {
  * length: how many of its steps are real, from 1 to {{ NAME }}_STEPS. The rest may hold anything.
 {% endif %}
 {% if labels %}
- * output: the probability of each class. The likeliest one's place in {{ name }}_labels is returned.
+ * output: the probability of each class. The likeliest one's index in {{ name }}_labels is returned.
 {% elif bundle.targets %}
  * output: {{ bundle.targets | map("remark") | join(", ") }}, in the units of the training data.
 {% else %}

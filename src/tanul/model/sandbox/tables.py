@@ -53,9 +53,9 @@ def toy_table(name: str, noise: float = 0, seed: int = 0) -> pl.DataFrame:
         return pl.DataFrame(
             {"x": x, "y": 2 * np.sin(1.3 * x) + x / 2 + random.normal(0, noise, ROWS)}
         )
-    places, labels = one_of("table", name, _SHAPES)(random)
-    places += random.normal(0, noise, places.shape)
-    return pl.DataFrame(drawn_columns(list(zip(*places.T, labels, strict=True))))
+    points, labels = one_of("table", name, _SHAPES)(random)
+    points += random.normal(0, noise, points.shape)
+    return pl.DataFrame(drawn_columns(list(zip(*points.T, labels, strict=True))))
 
 
 def drawn_columns(points: Sequence[tuple[float, float, int]]) -> dict[str, list[float | str]]:
