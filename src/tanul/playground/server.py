@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from tanul.errors import TanulError
+from tanul.messages import Option
 
 LOOPBACK = "127.0.0.1"
 
@@ -38,6 +39,7 @@ def _listen(port: int) -> socket.socket:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
         why = "is in use" if error.errno == errno.EADDRINUSE else "is not open to this user"
-        raise TanulError(f"Port {port} {why}. Choose another, or any free one: --port 0") from None
+        advice = "Choose another, or any free one: ", Option("port", 0)
+        raise TanulError(f"Port {port} {why}. ", *advice) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # no frame waits for the next
     return listener
