@@ -9,7 +9,8 @@ import numpy as np
 import tanul
 from tanul.backends.reference import NumpyBackend
 from tanul.layers.losses import find_loss
-from tanul.training.examples import checked_examples
+from tanul.runtime.examples import Rows
+from tanul.runtime.validation import checked_examples
 from tanul.training.programs import cost_program
 
 
@@ -42,8 +43,13 @@ def jolted(net, seed=0):
 
 def learning_cost(net, weights, x, y, loss, **given):
     """J as a training step sees it, from the forward pass alone."""
-    backend, formula = NumpyBackend(), find_loss(loss)
-    examples = checked_examples(net.architecture, backend, formula, x, y, **given)
+    backend, formula = NumpyBackend(), find_loss(loss, net.architecture.output)
+    examples = checked_examples(
+        net.architecture,
+        backend,
+        formula,
+        Rows(x, y, given.get("sample_weight"), given.get("lengths")),
+    )
     program = cost_program(net.architecture, formula, examples.form, learning=True)
     settings = {"seed": net.seed, "step": 0, "news": 1}
     total = backend.load(program, weights, len(x)).record(examples.data, settings)

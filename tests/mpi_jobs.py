@@ -10,7 +10,8 @@ import numpy as np
 
 import tanul
 from tanul.backends.base import Backend
-from tanul.training import descent, mapped
+from tanul.io import mapped
+from tanul.training import descent
 from tanul.training.ranks import world
 
 RNG = np.random.default_rng(0)
@@ -78,7 +79,7 @@ def agree(folder):
 
 
 def resume(folder, callback=None):
-    descent._MOST_STEPS = 3
+    descent.MOST_STEPS = 3
     saving = {"checkpoint": folder / "run", "checkpoint_every": 0}
     yield "norm", fit(network(norm=True), **saving, callback=callback)
 

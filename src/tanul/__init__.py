@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from tanul.layers import Layer as Layer
     from tanul.layers import LayerNorm as LayerNorm
     from tanul.layers import LeakyReLU as LeakyReLU
+    from tanul.layers import Loss as Loss
     from tanul.layers import MaxPool as MaxPool
     from tanul.layers import Reshape as Reshape
     from tanul.layers import Residual as Residual
@@ -65,7 +66,7 @@ _HOMES = {
     "errors": "DataWarning DivergenceError TanulError",
     "estimators": "NetClassifier NetRegressor",
     "layers": "Activation AveragePool BatchNorm Conv Dense Dropout Embedding Flatten GRU "
-    "GlobalAveragePool GlobalMaxPool Huber LSTM Layer LayerNorm LeakyReLU MaxPool Reshape "
+    "GlobalAveragePool GlobalMaxPool Huber LSTM Layer LayerNorm LeakyReLU Loss MaxPool Reshape "
     "Residual Scope Sigmoid Tanh",
     "loading": "load",
     "model": "Model train",

@@ -1,44 +1,45 @@
-"""Network: layers with weights, that can learn and recall."""
+"""Network: layers with weights, that can learn and predict."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from copy import copy as shallow_copy
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.backends import choose_backend
-from tanul.checks import number, whole
-from tanul.errors import TanulError
+from tanul.checks import whole
+from tanul.errors import DivergenceError, TanulError
+from tanul.inference.prediction import Predictor, Stream
 from tanul.layers.architecture import Architecture, trace
 from tanul.layers.layer import Layer
-from tanul.layers.losses import Loss, find_loss
+from tanul.layers.losses import AnyLoss, Loss
+from tanul.preprocessing.weights import ClassWeight
 from tanul.program.axes import count
-from tanul.training.adapting import Adapter
-from tanul.training.arguments import training_rows, validation_rows, weighted_over_ranks
+from tanul.runtime.examples import Examples, Rows
+from tanul.runtime.validation import LARGEST, checked_examples
+from tanul.storage import reading, write_file
+from tanul.training import arguments, loop
 from tanul.training.brute_force import BruteForce
-from tanul.training.epochs import Callback, Fit, History
-from tanul.training.examples import LARGEST, ClassWeight, Examples, checked_examples
-from tanul.training.habits import Habits, read_habits, write_habits
-from tanul.training.machine import Machine
+from tanul.training.callbacks import EarlyStopping, StopWhenFlat
+from tanul.training.checkpoints import Store
+from tanul.training.fit import Callback, Fit, FitSettings, History
+from tanul.training.online import OnlineLearner
 from tanul.training.optimizers import Adam, Optimizer
-from tanul.training.ranks import checking, ending_together, world
-from tanul.training.recall import Recall, Stream
-from tanul.training.restarts import run, run_from_each
+from tanul.training.ranks import ALONE, Ranks, world
+from tanul.training.settings import TrainingSettings, read_training, write_training
 from tanul.training.solvers import Solver
+from tanul.training.state import TrainingState
+from tanul.typing import State
 
-if TYPE_CHECKING:
-    from tanul.training.checkpoints import Store
-
-State = tuple[dict[str, Any], dict[str, NDArray[Any]]]
-_EPOCHS_UNTIL_FLAT = 1_000_000
+_DAMAGED = "The saved network is damaged"
 
 
 class Network:
@@ -74,18 +75,27 @@ class Network:
         threads: int | None,
         precision: str,
     ) -> None:
-        self.architecture, self.seed = architecture, seed
+        self.architecture = architecture
         self.backend, self.threads, self.precision = backend, threads, precision
         self.history = History()  # of the last fit, even if that was interrupted
-        self._habits = Habits(Adam())
-        self._machine = Machine(architecture, choose_backend(backend, threads, precision), seed)
-        self._adapter, self._recall = Adapter(self._machine), Recall(self._machine)
+        self._settings = TrainingSettings(Adam())
+        self.training_state = TrainingState(
+            architecture, choose_backend(backend, threads, precision), seed
+        )
+        self._online, self._predictor = (
+            OnlineLearner(self.training_state),
+            Predictor(self.training_state),
+        )
         self.set_weights(weights)
+
+    @property
+    def seed(self) -> int:
+        return self.training_state.seed
 
     @property
     def optimizer(self) -> Optimizer | Solver:
         """That of the last `fit` or `partial_fit`, with which the next one goes on."""
-        return self._habits.optimizer
+        return self._settings.optimizer
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -106,7 +116,7 @@ class Network:
         self,
         x: ArrayLike,
         y: ArrayLike,
-        loss: str | Loss | None = None,
+        loss: AnyLoss | None = None,
         optimizer: Optimizer | Solver | None = None,
         epochs: int | None = None,
         batch_size: int | None = 32,
@@ -120,7 +130,7 @@ class Network:
         patience: int | None = None,
         until_flat: bool = False,
         restarts: int = 1,
-        callback: Callback | None = None,
+        callback: Callable[[History], object] | None = None,
         watch_every: int = 1,
         checkpoint: str | PathLike[str] | Store | None = None,
         checkpoint_every: float = 30,
@@ -143,70 +153,88 @@ class Network:
         at the end, and from which the same call goes on. A large `np.memmap` is read in shuffled
         blocks. With `distributed`, each MPI rank gives its own rows, and a batch spans them all.
         """
-        machine, ranks = self._machine, world() if distributed else None
-        with ending_together(ranks):
-            with checking(ranks):
-                optimizer, loss = self._habits.optimizer_or(optimizer), self._habits.loss_or(loss)
-                if callback is not None and not callable(callback):
-                    raise TanulError(
-                        f"callback must be a function of the history, not {callback!r}."
-                    )
-                if patience is not None and validation is None and not ranks:
-                    raise TanulError("patience needs rows to watch: give validation=(x, y).")
-                usual = optimizer.usual_epochs if isinstance(optimizer, Solver) else 1
-                usual = _EPOCHS_UNTIL_FLAT if until_flat else usual
-                given = x, y, sample_weight, lengths, None if ranks else class_weight
-                blocks = batch_size is not None and isinstance(optimizer, Optimizer)
-                fit = Fit(
-                    machine,
-                    training_rows(machine, loss, given, rows, blocks, bool(ranks)),
-                    loss,
-                    epochs=usual if epochs is None else whole("epochs", epochs, least=0),
-                    batch_size=None if batch_size is None else whole("batch_size", batch_size),
-                    shuffle=shuffle,
-                    validation=validation_rows(machine, loss, validation, bool(ranks)),
-                    patience=None if patience is None else whole("patience", patience),
-                    until_flat=until_flat,
-                    callback=callback,
-                    watch_every=whole("watch_every", watch_every),
-                    averaged=isinstance(optimizer, Optimizer) and bool(optimizer.average),
-                )
-                seconds = number("checkpoint_every", checkpoint_every)
-                restarts = whole("restarts", restarts)
-            if ranks:
-                fit.examples = weighted_over_ranks(machine, loss, fit.examples, class_weight, ranks)
-            if ranks or checkpoint is not None:
-                from tanul.training.long_runs import prepared
+        state, ranks = self.training_state, world(distributed)
+        with ranks.ending_together():
+            with ranks.checking():
+                optimizer = self._settings.optimizer_or(optimizer)
+                settings = arguments.fit_settings(
+                    self._loss_or(loss), optimizer, epochs, batch_size, shuffle, watch_every,
+                    patience, until_flat,
+                )  # fmt: skip
+                if distributed or checkpoint is not None:
+                    arguments.check_resumable(optimizer, restarts, distributed)
+                given = Rows(x, y, sample_weight, lengths)
+                examples = arguments.training_rows(state, settings, given, rows, distributed)
+            examples = arguments.weighted(state, settings.loss, examples, class_weight, ranks)
+            held_out = arguments.validation_rows(state, settings, validation, distributed, ranks)
+            callbacks = arguments.callbacks(
+                state, examples, held_out, settings, callback, checkpoint, checkpoint_every, ranks
+            )
+            learn = partial(self.learn, examples, held_out, settings, callbacks, ranks)
+            if whole("restarts", restarts) == 1:
+                return learn()
+            return self._best_of(restarts, learn, held_out or examples, settings.loss)
 
-                with machine.undone_on_failure():  # as when the checkpoint is refused
-                    self._ready_for(optimizer)
-                    long_run = prepared(fit, optimizer, restarts, checkpoint, seconds, ranks)
-                self._habits, self.history = Habits(optimizer, loss), long_run.fit.history
-                self.seed = machine.seed  # rank 0's
-                long_run.run()
-            else:
-                self._short_run(fit, optimizer, restarts)
+    def learn(
+        self,
+        examples: Examples,
+        validation: Examples | None,
+        settings: FitSettings,
+        callbacks: Sequence[Callback] = (),
+        ranks: Ranks = ALONE,
+    ) -> History:
+        """What `fit` does once its arguments are checked."""
+        state = self.training_state
+        stopping: list[Callback] = [EarlyStopping(validation)] if validation else []
+        stopping += [StopWhenFlat()] if settings.until_flat else []
+        fit = Fit(state, examples, settings, [*stopping, *callbacks], ranks)
+        with state.undone_on_failure() if fit.holds_signals else nullcontext():
+            if not self._settings.suit(settings.optimizer):
+                state.reset_optimizer()
+            state.drop_leads()
+            loop.begin(fit)
+        self.remember(settings, fit.history)
+        loop.run(fit)
+        return fit.history
+
+    def remember(self, settings: FitSettings, history: History) -> None:
+        """Of a fit that begins here, or whose result was put into the `training_state`."""
+        self._settings, self.history = TrainingSettings(settings.optimizer, settings.loss), history
+
+    def _best_of(
+        self, starts: int, learn: Callable[[], History], judged_on: Examples, loss: Loss
+    ) -> History:
+        """From the current weights, and then from those that the next seeds would give."""
+        if self._layers is None:
+            raise TanulError("restarts needs the layers' own rules: build the network anew.")
+        state, losses, best, failure = self.training_state, list[float](), None, None
+        try:
+            for seed in range(self.seed, self.seed + starts):
+                if losses:
+                    state.put_weights(trace(self._layers, self.input_shape, seed)[1])
+                state.reset_optimizer()
+                try:
+                    learn()
+                    reached = state.loss(judged_on, loss)
+                except DivergenceError as error:
+                    reached, failure = math.inf, error
+                if reached < min(losses, default=math.inf):
+                    best = self.history, state.copy_weights()
+                losses.append(reached if math.isfinite(reached) else math.inf)
+        finally:
+            if best:
+                self.history, self.history.restart_losses = best[0], losses
+                state.put_weights(best[1])
+                state.reset_optimizer()
+        if failure and not best:
+            raise failure
         return self.history
-
-    def _ready_for(self, optimizer: Optimizer | Solver) -> None:
-        if not self._habits.suit(optimizer):
-            self._machine.forget()
-        self._machine.drop_leads()
-
-    def _short_run(self, fit: Fit, optimizer: Optimizer | Solver, restarts: int) -> None:
-        starts = self._starts(restarts) if restarts > 1 else None
-        self._ready_for(optimizer)
-        self._habits, self.history = Habits(optimizer, fit.loss), fit.history
-        if starts:
-            run_from_each(starts, fit, optimizer, partial(setattr, self, "history"))
-        else:
-            run(fit, optimizer)
 
     def partial_fit(
         self,
         x: ArrayLike,
         y: ArrayLike,
-        loss: str | Loss | None = None,
+        loss: AnyLoss | None = None,
         optimizer: Optimizer | None = None,
         *,
         batch_size: int = 32,
@@ -220,8 +248,8 @@ class Network:
         `fit` or `partial_fit` unless they are given; after a solver, Adam takes over. A schedule
         stays at its last factor, but at least 0.1. After an error, nothing has changed.
         """
-        habits = self._habits
-        loss, chosen = habits.loss_or(loss), habits.optimizer_or(optimizer)
+        last = self._settings
+        loss, chosen = self._loss_or(loss), last.optimizer_or(optimizer)
         if not isinstance(chosen, Optimizer):
             if optimizer is not None:
                 raise TanulError("A solver needs all rows at once: give partial_fit Adam or SGD.")
@@ -231,80 +259,77 @@ class Network:
                 "partial_fit sees too few rows to balance the classes. Give class_weight like "
                 "{0: 1.0, 1: 5.0}."
             )
-        examples = self._examples(loss, x, y, sample_weight, lengths, class_weight)
-        afresh = not habits.suit(chosen)
-        cost = self._adapter.learn(examples, loss, chosen, whole("batch_size", batch_size), afresh)
-        if optimizer is not None or afresh or loss is not habits.loss:
-            self._habits = Habits(chosen, loss)
+        examples = self.checked(Rows(x, y, sample_weight, lengths), loss)
+        if class_weight is not None:
+            examples = arguments.weighted(self.training_state, loss, examples, class_weight, ALONE)
+        afresh = not last.suit(chosen)
+        cost = self._online.learn(examples, loss, chosen, whole("batch_size", batch_size), afresh)
+        if optimizer is not None or afresh or loss is not last.loss:
+            self._settings = TrainingSettings(chosen, loss)
         return cost
-
-    def _starts(self, starts: int) -> Iterator[Sequence[NDArray[Any]]]:
-        """The present weights, and then those that the next seeds would give."""
-        if self._layers is None:
-            raise TanulError("restarts needs the layers' own rules: build the network anew.")
-        seeds = range(self.seed + 1, self.seed + starts)
-        others = (trace(self._layers, self.input_shape, seed)[1] for seed in seeds)
-        return chain([self.get_weights()], others)
 
     def predict(
         self, x: ArrayLike, *, layer: int = -1, lengths: ArrayLike | None = None
     ) -> NDArray[Any]:
         """The last layer's output (rows, *output_shape), or that of another `layer`, from 0."""
         is_usual = type(x) is np.ndarray and type(layer) is int and layer == -1 and lengths is None
-        if is_usual and (answer := self._recall.again(x)) is not None:  # type: ignore[arg-type]
+        if is_usual and (answer := self._predictor.cached(x)) is not None:  # type: ignore[arg-type]
             return answer
         stages = self.architecture.stages
         if whole("layer", layer, least=-len(stages)) >= len(stages):
             raise TanulError(f"There is no layer {layer}: the layers are 0 to {len(stages) - 1}.")
-        return self._recall.predict(x, lengths, stages[layer].output)
+        return self._predictor.predict(x, lengths, stages[layer].output)
 
     def stream(self) -> Stream:
         """For a recurrent network: takes one reading at a time with `step`, and keeps its state."""
-        return Stream(self._machine)
+        return Stream(self.training_state)
 
     def loss(
         self,
         x: ArrayLike,
         y: ArrayLike,
-        loss: str | Loss | None = None,
+        loss: AnyLoss | None = None,
         *,
         sample_weight: ArrayLike | None = None,
         lengths: ArrayLike | None = None,
     ) -> float:
         """The loss of the predictions for x and y, shaped as for `fit`. By default, its loss."""
-        loss = self._habits.loss_or(loss)
-        examples = self._examples(loss, x, y, sample_weight, lengths, blocks=True)
-        return self._machine.loss(examples, loss)
+        loss = self._loss_or(loss)
+        examples = self.checked(Rows(x, y, sample_weight, lengths), loss, blocks=True)
+        return self.training_state.loss(examples, loss)
 
     def gradients(
         self,
         x: ArrayLike,
         y: ArrayLike,
-        loss: str | Loss | None = None,
+        loss: AnyLoss | None = None,
         *,
         sample_weight: ArrayLike | None = None,
         lengths: ArrayLike | None = None,
     ) -> list[NDArray[Any]]:
         """∂J/∂W for these rows as one batch, shaped like `get_weights()`. Nothing is changed."""
-        loss = self._habits.loss_or(loss)
-        examples = self._examples(loss, x, y, sample_weight, lengths)
-        return self._machine.gradients(examples, loss)[1]
+        loss = self._loss_or(loss)
+        examples = self.checked(Rows(x, y, sample_weight, lengths), loss)
+        return self.training_state.gradients(examples, loss)[1]
 
     def loss_grid(
-        self, x: ArrayLike, y: ArrayLike, loss: str | Loss, grid: BruteForce
+        self, x: ArrayLike, y: ArrayLike, loss: AnyLoss, grid: BruteForce
     ) -> NDArray[Any]:
         """The loss for each of the grid's candidates, with an axis for each of its weights."""
-        loss = find_loss(loss)
-        return grid.costs(self._machine, self._examples(loss, x, y), loss)
+        loss = self._loss_or(loss)
+        return grid.costs(self.training_state, self.checked(Rows(x, y), loss), loss)
 
-    def _examples(self, loss: Loss, *given: Any, blocks: bool = False) -> Examples:
-        backend = self._machine.backend
-        return checked_examples(self.architecture, backend, loss, *given, blocks=blocks)
+    def _loss_or(self, given: AnyLoss | None) -> Loss:
+        return self._settings.loss_or(given, self.architecture.output)
+
+    def checked(self, rows: Rows, loss: Loss, blocks: bool = False) -> Examples:
+        """The rows, ready for this network. With `blocks`, a large memory map stays on disk."""
+        return checked_examples(self.architecture, self.training_state.backend, loss, rows, blocks)
 
     def get_weights(self) -> list[NDArray[Any]]:
         """Copies of all weights, in Keras's shapes and order."""
-        machine = self._machine
-        return [machine.backend.to_numpy(machine.arrays[w]) for w in self.architecture.weights]
+        state = self.training_state
+        return [state.backend.to_numpy(state.arrays[w]) for w in self.architecture.weights]
 
     def set_weights(self, weights: Sequence[ArrayLike]) -> None:
         """Replaces all weights, and starts the optimiser afresh."""
@@ -320,9 +345,9 @@ class Network:
                 raise TanulError(f"{weight.name} has shape {weight.shape}, not {array.shape}.")
             if not (np.abs(array) <= LARGEST).all():
                 raise TanulError(f"The values for {weight.name} must be finite, and below 3.4e38.")
-        self._machine.put_weights(arrays)
-        self._machine.starts.clear()
-        self._machine.forget()
+        self.training_state.put_weights(arrays)
+        self.training_state.starts.clear()
+        self.training_state.reset_optimizer()
 
     def summary(self) -> str:
         """A table of the layers, with each one's output shape and number of weights."""
@@ -336,8 +361,6 @@ class Network:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the layers, weights and optimiser as data only. `tanul.load` reads the file."""
-        from tanul.storage import write_file
-
         write_file(path, "network", *self.state())
 
     def export(self, path: str | PathLike[str], *, main: bool = False) -> None:
@@ -348,11 +371,10 @@ class Network:
 
     def state(self) -> State:
         """The network as JSON data and named arrays."""
-        training, memories = write_habits(self._habits, self._machine)
+        training, arrays = write_training(self._settings, self.training_state)
         record = self.architecture.to_record()
         description = {"architecture": record, "seed": self.seed, "training": training}
-        weights = {f"weight {k}": array for k, array in enumerate(self.get_weights())}
-        return description, weights | memories
+        return description, arrays
 
     @classmethod
     def from_state(
@@ -364,7 +386,7 @@ class Network:
         precision: str = "float32",
     ) -> Network:
         """The reverse of `state`."""
-        with _reading():
+        with reading(_DAMAGED):
             architecture = Architecture.from_record(description["architecture"])
             weights = [arrays[f"weight {k}"] for k in range(len(architecture.weights))]
             if [array.shape for array in weights] != [w.shape for w in architecture.weights]:
@@ -372,16 +394,18 @@ class Network:
             seed = whole("seed", description["seed"], least=0)
         network = cls.__new__(cls)
         network._start(architecture, weights, seed, backend, threads, precision)
-        with _reading():
-            network._habits = read_habits(description["training"], arrays, network._machine)
+        with reading(_DAMAGED):
+            network._settings = read_training(
+                description["training"], arrays, network.training_state
+            )
         return network
 
     def copy(self, backend: str | None = None, threads: int | None = None) -> Network:
         """The same layers, weights, loss and optimiser, on the same or another back end."""
-        place = backend or self.backend, threads or self.threads
-        copy = self.from_state(*self.state(), *place, "float32" if backend else self.precision)
+        where = backend or self.backend, threads or self.threads
+        copy = self.from_state(*self.state(), *where, "float32" if backend else self.precision)
         copy._layers = self._layers
-        copy._habits = replace(self._habits, optimizer=shallow_copy(self.optimizer))
+        copy._settings = replace(self._settings, optimizer=shallow_copy(self.optimizer))
         return copy
 
     def __deepcopy__(self, _: object) -> Network:
@@ -394,11 +418,3 @@ class Network:
     def __repr__(self) -> str:
         layers = ", ".join(stage.name for stage in self.architecture.stages)
         return f"Network([{layers}], input_shape={self.input_shape})"
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise TanulError(f"The saved network is damaged: {error!r:.300}") from None

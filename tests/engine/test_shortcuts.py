@@ -12,8 +12,8 @@ from helpers import jolted
 from tanul import AveragePool, BatchNorm, Conv, Dense, Dropout, Flatten, GlobalMaxPool, MaxPool
 from tanul.program.graph import walk
 from tanul.program.operations import Contract
+from tanul.runtime.examples import Form
 from tanul.training import programs
-from tanul.training.examples import Form
 
 convolutions = st.builds(
     Conv,

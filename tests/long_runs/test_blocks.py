@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tanul
-from tanul.training import mapped
+from tanul.io import mapped
 
 ROWS = 3001
 
@@ -41,7 +41,7 @@ def same(a, b):
 @pytest.mark.parametrize("rows", [None, np.random.default_rng(0).permutation(ROWS)[:2000]])
 def test_every_row_comes_once_an_epoch(on_disk, monkeypatch, rows, block_bytes):
     monkeypatch.setattr(mapped, "BLOCK_BYTES", block_bytes)
-    monkeypatch.setattr("tanul.training.feeds._RUNS_IN_BLOCK", 16)
+    monkeypatch.setattr("tanul.training.loaders.RUNS_IN_BLOCK", 16)
     # Each row has a weight of its own, which a visit lowers by exactly 1.
     net = tanul.Network([tanul.Embedding(ROWS, 1), tanul.Flatten()], (1,), backend="numpy")
     net.set_weights([np.zeros((ROWS, 1))])
@@ -92,7 +92,7 @@ def test_a_checkpoint_resumes_within_a_block(on_disk, monkeypatch):
     whole, resumed = network(), network()
     whole.fit(x, y, "cross_entropy", epochs=3)
     with monkeypatch.context() as short:
-        short.setattr("tanul.training.descent._MOST_STEPS", 3)
+        short.setattr("tanul.training.descent.MOST_STEPS", 3)
         network().fit(x, y, "cross_entropy", epochs=3, checkpoint=Store(), checkpoint_every=0)
     resumed.fit(x, y, "cross_entropy", epochs=3, checkpoint=Store())
     assert same(whole, resumed)

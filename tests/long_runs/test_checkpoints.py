@@ -67,7 +67,7 @@ def test_every_saved_state_leads_to_the_same_bits(monkeypatch, norm, changes):
     monkeypatch.setattr(Backend, "working_memory", 1)  # a batch of 100 is taken in parts
     wanted, store = bits(fit(network(norm), **changes)), Kept()
     with monkeypatch.context() as short:
-        short.setattr(descent, "_MOST_STEPS", 2)
+        short.setattr(descent, "MOST_STEPS", 2)
         assert bits(fit(network(norm), **changes, checkpoint=store, checkpoint_every=0)) == wanted
     in_mid_epoch = any(description["at"]["unfinished_loss"] for description, _ in store.states)
     assert in_mid_epoch or "until_flat" in changes
@@ -83,7 +83,7 @@ def in_child(work):
 
 @needs_signals
 def test_twenty_kills_at_random_moments(tmp_path, monkeypatch):
-    monkeypatch.setattr(descent, "_MOST_STEPS", 5)
+    monkeypatch.setattr(descent, "MOST_STEPS", 5)
     path, long = tmp_path / "run", {"epochs": 600}
     wanted, places = bits(fit(network(), **long)), [0]
 

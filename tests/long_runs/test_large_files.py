@@ -203,8 +203,8 @@ def test_the_limit_of_a_control_group_is_heeded(tmp_path, monkeypatch, line, fil
     Path("job/step/memory.max").write_text("max\n")
     Path(file).write_text(f"{2**30}\n")
     Path("own").write_text(f"1:cpu:/\n{line}\n")
-    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
-    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "GROUPS", tmp_path)
+    monkeypatch.setattr(memory, "OWN_GROUPS", tmp_path / "own")
     assert memory.room_for_data() == 2**30 - memory.RESERVE
 
 

@@ -12,8 +12,8 @@ import pytest
 
 import mpi_jobs as jobs
 import tanul
-from tanul.training.feeds import Shares
 from tanul.training.ranks import Ranks
+from tanul.training.shards import Shards as Shards
 
 needs_mpi = pytest.mark.skipif(
     not (shutil.which("mpiexec") and find_spec("mpi4py")), reason="needs mpiexec and mpi4py"
@@ -53,7 +53,7 @@ def alone(sizes, batch_size=32):
     """One process, with the rows in the order in which the ranks' batches hold them."""
     steps = -(-sum(sizes) // batch_size)
     edges = [
-        Shares(sizes, k, batch_size).edges(0, steps) + sum(sizes[:k]) for k in range(len(sizes))
+        Shards(sizes, k, batch_size).edges(0, steps) + sum(sizes[:k]) for k in range(len(sizes))
     ]
     order = np.concatenate(
         [np.arange(e[step], e[step + 1]) for step in range(steps) for e in edges]
@@ -124,7 +124,7 @@ def test_shares_fill_each_batch_and_use_each_row():
         batch = int(rng.integers(1, sum(sizes) + 1))
         steps, shares = (
             -(-sum(sizes) // batch),
-            [Shares(sizes, k, batch) for k in range(len(sizes))],
+            [Shards(sizes, k, batch) for k in range(len(sizes))],
         )
         rows = np.diff([share.edges(0, steps) for share in shares])
         assert rows.min() >= 0

@@ -77,7 +77,7 @@ def test_unlike_members_join_save_export_explain_and_adapt(monkeypatch, tmp_path
     monkeypatch.setattr(search, "_winners_among", lambda count: count)
     monkeypatch.setattr(search, "settings", lambda default, *_: recipe.settings(default, 5, 0)[3:])
     model, (x, y) = tanul.train(*wavy(600), search=2, effort="quick"), wavy(20, seed=1)
-    members = [network for network, _ in model.held_out.judges]
+    members = [network for network, _ in model.held_out.members]
     assert len({member.parameter_count for member in members}) == 2
     inputs = model.held_out.samples.x
     mean = np.mean([member.predict(inputs) for member in members], axis=0)

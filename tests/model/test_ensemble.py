@@ -48,7 +48,7 @@ def test_intervals_that_cannot_be_vouched_for_are_refused(model, classifier, tra
 
 def test_the_network_is_the_mean_of_its_members(model):
     x = model.held_out.samples.x
-    members = [network.predict(x) for network, _ in model.held_out.judges]
+    members = [network.predict(x) for network, _ in model.held_out.members]
     assert len(members) == model.run.members >= 5
     np.testing.assert_allclose(model.network.predict(x), np.mean(members, axis=0), atol=1e-5)
 

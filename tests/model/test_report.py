@@ -11,7 +11,7 @@ import pytest
 
 import tanul
 from tanul.inspection import confusion
-from tanul.model import importance
+from tanul.inspection.dependence import partial_dependence, value_grid
 
 PLANTED = 17  # the row, from 0, whose target is a mistake
 
@@ -65,9 +65,9 @@ def test_importance_of_classes_and_of_several_targets(train):
     assert rises["x0"] == pytest.approx(rises["x1"], rel=0.4)
 
 
-def test_fewer_rows_keep_their_own_judges(model):
-    few = importance.at_most(model.held_out, 20)
-    kept = np.isin(model.held_out.places, few.places)
+def test_fewer_rows_keep_their_own_members(model):
+    few = model.held_out.at_most(20)
+    kept = np.isin(model.held_out.rows, few.rows)
     assert kept.sum() == 20
     np.testing.assert_allclose(few.predicted, model.held_out.predicted[kept], rtol=1e-5)
 
@@ -76,8 +76,14 @@ def test_values_and_effects_are_in_the_tables_own_units(model, table):
     schema, rows = model.schema, model.held_out
     for k, name in enumerate(["noise", "city", "size"]):
         values = schema.encoding.decode_column(k, rows.samples.x)
-        assert values.to_list() == table[name].gather(rows.places).to_list()
-    size, city = importance.effect(schema, rows, 2), importance.effect(schema, rows, 1)
+        assert values.to_list() == table[name].gather(rows.rows).to_list()
+
+    def dependence(k):
+        grid = value_grid(schema.encoding.decode_column(k, rows.samples.x))
+        encoded = schema.encoding.encode_column(k, grid)
+        return partial_dependence(rows, schema.feature_indices(k), grid, encoded)
+
+    size, city = dependence(2), dependence(1)
     assert np.polyfit(size.values, size.answers[:, 0], 1)[0] == pytest.approx(0.2, rel=0.05)
     means = dict(zip(city.values, city.answers[:, 0], strict=True))
     assert means["győr"] - means["pécs"] == pytest.approx(30, rel=0.15)

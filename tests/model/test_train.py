@@ -22,7 +22,7 @@ def same_weights(one, other):
 
 def first_network(model):
     """The one that was tested, before a second learned from all rows."""
-    return replace(model, predictor=model.held_out.judges[0][0])
+    return replace(model, predictor=model.held_out.members[0][0])
 
 
 def own_layers():

@@ -6,7 +6,7 @@ import pytest
 import tanul
 from tanul import AveragePool, Conv, Dense, Embedding, Flatten, GlobalMaxPool, Network
 from tanul.backends.native import backend
-from tanul.training import mapped
+from tanul.io import mapped
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_the_last_loss_goes_on_unless_another_is_given():
 
 
 def test_padding_is_told_from_numbers_in_every_part_of_x(monkeypatch):
-    monkeypatch.setattr(mapped, "_PART", 8)
+    monkeypatch.setattr(mapped, "PART", 8)
     net = Network([Embedding(3, 1), GlobalMaxPool()], (4,), backend="numpy")
     x, y, lengths = np.tile([0.0, 2, 1, 1], (40, 1)), np.ones(40), np.full(40, 2)
     x[20, 3], x[30, 2] = 99, np.nan

@@ -16,7 +16,7 @@ XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
 
 @pytest.mark.parametrize("backend", ["native", "numpy"])
 def test_brute_force_finds_the_winner_that_numpy_finds(backend, monkeypatch):
-    monkeypatch.setattr(brute_force, "_MOST_AT_ONCE", 500)
+    monkeypatch.setattr(brute_force, "MOST_AT_ONCE", 500)
     net, grid = course_network(backend), BruteForce(["W2"], points=21)
     candidates = np.stack(np.meshgrid(*[grid.values] * 3, indexing="ij"), axis=-1)
     costs = ((Y[:, 0] - expit(candidates @ np.array(worked_example()["a2"]).T)) ** 2).sum(axis=-1)

@@ -14,20 +14,18 @@ from tanul.training.ranks import Ranks, world
 _RANK_VARIABLES = "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"
 
 
-def join(distributed: bool) -> Ranks | None:
-    if distributed:
-        return world()
-    if any(os.environ.get(name) == "1" for name in _RANK_VARIABLES):
+def join(distributed: bool) -> Ranks:
+    if not distributed and any(os.environ.get(name) == "1" for name in _RANK_VARIABLES):
         terminal.tell("Note: Each rank trains alone. To train together, add --distributed.")
-    return None
+    return world(distributed)
 
 
 @contextmanager
-def told_once(ranks: Ranks | None) -> Iterator[None]:
+def told_once(ranks: Ranks) -> Iterator[None]:
     """For mistakes that all ranks find."""
     try:
         yield
     except TanulError:
-        if ranks and ranks.rank:
+        if ranks.rank:
             raise typer.Exit(terminal.MISTAKE) from None
         raise

@@ -9,8 +9,8 @@ from tanul.cli import terminal
 from tanul.clustering import Clusters
 from tanul.comparison import Comparison
 from tanul.errors import TanulError
+from tanul.inspection.metrics import unwrapped
 from tanul.model import Model
-from tanul.model.outputs import unwrapped
 from tanul.model.schemas.columns import ColumnSchema
 from tanul.model.summary import score_tables, scores_text
 from tanul.storage.records import to_record

@@ -6,10 +6,12 @@ import numpy as np
 
 from tanul.checks import one_of
 from tanul.errors import TanulError
+from tanul.inspection.predictors import Predictor
 from tanul.messages import Message
-from tanul.model.fitting.trainers import EnsembleTrainer, NetworkTrainer, RuleTrainer, Trainer
+from tanul.model.fitting import learners
+from tanul.model.fitting.request import Request
+from tanul.model.fitting.trainer import Trainer
 from tanul.model.methods import CONTENDERS, Method
-from tanul.model.outputs import Predictor
 from tanul.model.preparing import Prepared
 from tanul.model.schemas.base import Schema
 
@@ -33,14 +35,8 @@ def learn(method: Method, ready: Prepared, seed: int) -> tuple[Predictor, list[M
     ):
         raise TanulError(f"It would be too slow to search {len(ready.samples):,} rows for each.")
     ready = replace(ready, notes=[])
-    common = ready, None, seed, None, None, None, None
-    if method.fit:
-        trainer: Trainer = RuleTrainer(*common, method, {})
-    elif ready.slices is not None:
-        trainer = EnsembleTrainer(*common, "normal", search=0)
-    else:
-        trainer = NetworkTrainer(*common, None)
-    fitted = trainer.fit(np.arange(len(ready.samples)), None)
-    if fitted.interrupted:  # a network that was cut short would be judged unfairly
+    trainer = Trainer(ready, Request(method=method, seed=seed))
+    fitted = learners.fit(trainer, np.arange(len(ready.samples)))
+    if fitted is None or trainer.interrupted:  # a network that was cut short would rank unfairly
         raise KeyboardInterrupt
     return fitted.predictor, ready.notes

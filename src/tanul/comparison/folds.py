@@ -7,14 +7,15 @@ import polars as pl
 
 from tanul.errors import TanulError
 from tanul.io.forks import check_tables_work
-from tanul.io.table import Reading, Table
+from tanul.io.table import Reading
 from tanul.model import schemas
 from tanul.model.preparing import Choices, Prepared
 from tanul.model.rows import read_with_targets
 from tanul.model.schemas.arrays import ArraySchema
 from tanul.model.schemas.columns import ColumnSchema
-from tanul.preprocessing import arrays, series
+from tanul.preprocessing import arrays
 from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.sampling import row_hashes
 from tanul.preprocessing.split import copy_groups, deal_slices
 from tanul.typing import Indices
 
@@ -54,11 +55,9 @@ class Material:
 
     def groups(self) -> Indices:
         """For each sample, the first of those that no fold may part from it."""
-        if self.choices.group is None or not isinstance(self.x, Table):
-            return copy_groups([pl.Series([hash(one.tobytes()) for one in self.whole.samples.x])])
-        numbers = series.sequence_numbers(self.x, self.choices.group)[0][self.whole.answers.places]
-        _, first, places = np.unique(numbers, return_index=True, return_inverse=True)
-        return np.asarray(first[places])
+        if self.choices.group is not None and self.whole.groups is not None:
+            return self.whole.groups
+        return copy_groups([pl.Series(row_hashes(self.whole.samples.x))])
 
     def folds(self, groups: Indices) -> Indices:
         """Each sample's fold, or −1 for one group of each class, which every fold learns from."""

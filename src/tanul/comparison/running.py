@@ -15,9 +15,9 @@ from tanul.errors import TanulError, warn
 from tanul.io.table import ReadingOptions
 from tanul.messages import Message, Option
 from tanul.model.arguments import Names, check_progress, listed, named, reading_of
-from tanul.model.fitting.running import train
+from tanul.model.fitting.pipeline import train
 from tanul.model.preparing import Choices
-from tanul.preprocessing.bands import Edges
+from tanul.preprocessing.columns.band import Edges
 
 
 def compare(

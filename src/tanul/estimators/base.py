@@ -25,11 +25,11 @@ from tanul.io.table import Reading, Table
 from tanul.layers import Layer
 from tanul.messages import quoted
 from tanul.model import Model, train
-from tanul.model.weights import checked_weights
 from tanul.network import Network
 from tanul.preprocessing.few_rows import NeedsTable
 from tanul.preprocessing.inputs import why_useless
 from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.weights import checked_weights
 from tanul.typing import Floats
 
 Layers = Network | Sequence[Layer] | None
@@ -183,7 +183,7 @@ class NetEstimator(BaseEstimator):  # type: ignore[misc]
         samples, odd = self._samples(X, model)
         if len(samples) != len(y):
             check_consistent_length(samples.x, y)
-        lesson = model.learner.lesson_of(samples, self._truth(y), odd, [])
+        lesson = model.learner.batch_of(samples, self._truth(y), odd, [])
         model.learner.learn(lesson, sample_weight)
         if lesson.notes:
             warn(lesson.notes, stacklevel=5)

@@ -1,13 +1,11 @@
 """The estimator for classes."""
 
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_array,
@@ -17,7 +15,7 @@ from sklearn.utils.validation import (
 from tanul.errors import TanulError
 from tanul.estimators.base import Layers, NetEstimator, Seed
 from tanul.messages import quoted
-from tanul.model.weights import ClassWeight, checked_weights
+from tanul.preprocessing.weights import ClassWeight, checked_weights, class_weights
 from tanul.typing import Floats
 
 
@@ -49,9 +47,9 @@ class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]
         cells, weights = self._read(X, y, sample_weight)
         labels = _checked_labels(y)
         self.classes_, places = np.unique(labels, return_inverse=True)
-        weights = checked_weights(
-            weights * self._class_weights(labels), len(labels), "class_weight"
-        )
+        if self.class_weight is not None:
+            by_class = class_weights(self.class_weight, self.classes_.tolist(), np.bincount(places))
+            weights = checked_weights(weights * by_class[places], len(places))
         self._count_classes(places, weights)
         self._learn(cells, places, weights, "classification", self.search)
         return self
@@ -78,7 +76,9 @@ class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]
         places = self._places_of(y)
         if self.class_weight is not None:
             given = checked_weights(sample_weight, len(places), allow_zeros=True)
-            sample_weight = given * self._class_weights(self.classes_)[places]
+            sample_weight = (
+                given * class_weights(self.class_weight, self.classes_.tolist(), ())[places]
+            )
         self._go_on(X, places, sample_weight, is_first)
         return self
 
@@ -108,14 +108,6 @@ class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]
     def _truth(self, y: NDArray[Any]) -> NDArray[Any]:
         places: NDArray[Any] = self._in_model[y]
         return places
-
-    def _class_weights(self, labels: NDArray[Any]) -> Any:
-        named, known = self.class_weight, self.classes_.tolist()
-        if isinstance(named, Mapping) and (unknown := [k for k in named if k not in known]):
-            raise TanulError(
-                f"class_weight names {quoted(unknown)}, but the classes are {quoted(known)}."
-            )
-        return 1.0 if named is None else compute_sample_weight(named, labels)
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""

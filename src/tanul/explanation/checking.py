@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tanul.explanation.working import Floats
-from tanul.layers.losses import Loss
+from tanul.layers.losses import AnyLoss
 from tanul.network import Network
 from tanul.typing import Indices
 
@@ -20,7 +20,7 @@ class Exercise:
     network: Network
     x: Floats
     y: Floats
-    loss: str | Loss
+    loss: AnyLoss
     lengths: Indices | None = None
 
     def cost(self, weights: list[Floats]) -> float:

@@ -12,8 +12,9 @@ from tanul.explanation.working import Floats
 from tanul.layers.losses import find_loss
 from tanul.network import Network
 from tanul.program.values import Variable
+from tanul.runtime.examples import Form, Rows
+from tanul.runtime.validation import checked_examples
 from tanul.training import SGD, BruteForce, programs
-from tanul.training.examples import Form, checked_examples
 
 Weight = tuple[str, int, int]  # an array's name, a row and a column
 
@@ -59,7 +60,8 @@ class Explorer:
 
     def __init__(self, exercise: Exercise) -> None:
         self.exercise = exercise
-        architecture, loss = exercise.network.architecture, find_loss(exercise.loss)
+        architecture = exercise.network.architecture
+        loss = find_loss(exercise.loss, architecture.output)
         self.names = [weight.name for weight in architecture.weights]
         # The program that trains, but with a learning rate for each weight: 0 holds it still.
         cost = programs.cost_program(architecture, loss, Form(False), learning=True)
@@ -69,7 +71,9 @@ class Explorer:
         program.variables += rates.values()
         backend = choose_backend("native", 1, "float32")
         self._arrays = [backend.zeros(variable.shape) for variable in program.variables]
-        self._data = checked_examples(architecture, backend, loss, exercise.x, exercise.y).data
+        self._data = checked_examples(
+            architecture, backend, loss, Rows(exercise.x, exercise.y)
+        ).data
         self._runner = backend.load(program, self._arrays, len(exercise.x))
 
     def landscape(

@@ -12,14 +12,15 @@ from tanul.backends.reference import NumpyBackend, NumpyRunner
 from tanul.errors import TanulError
 from tanul.explanation.formulas import Formulas, Term, times
 from tanul.explanation.naming import name_sums
-from tanul.layers.losses import Loss, find_loss
+from tanul.layers.losses import AnyLoss, find_loss
 from tanul.network import Network
 from tanul.program import math
 from tanul.program.gradient import backpropagate
 from tanul.program.graph import Program, after_their_needs, users_of, walk
 from tanul.program.values import Constant, Map, Setting, Value
+from tanul.runtime.examples import Rows
+from tanul.runtime.validation import checked_examples, checked_inputs
 from tanul.training import programs
-from tanul.training.examples import checked_examples, checked_inputs
 from tanul.typing import Indices
 
 Floats = NDArray[np.float64]
@@ -81,7 +82,7 @@ def forward(network: Network, x: Floats, lengths: Indices | None = None) -> list
     """From X to ŷ, which is the last step."""
     architecture = network.architecture
     rows = checked_inputs(architecture, NumpyBackend(), x, lengths)
-    recall = programs.recall_program(architecture, architecture.output, rows.form, as_written=True)
+    recall = architecture.program([architecture.output], rows.form.padded)
     (output,) = recall.results
     values = walk([output])
     names = {value: ("name", value.name) for value in _named(values)}
@@ -95,11 +96,11 @@ def forward(network: Network, x: Floats, lengths: Indices | None = None) -> list
 
 
 def backward(
-    network: Network, x: Floats, y: Floats, loss: str | Loss, lengths: Indices | None = None
+    network: Network, x: Floats, y: Floats, loss: AnyLoss, lengths: Indices | None = None
 ) -> list[Step]:
     """y and J, then each δ from the last layer to the first, and the gradients of the weights."""
-    architecture, formula = network.architecture, find_loss(loss)
-    rows = checked_examples(architecture, NumpyBackend(), formula, x, y, lengths=lengths)
+    architecture, formula = network.architecture, find_loss(loss, network.architecture.output)
+    rows = checked_examples(architecture, NumpyBackend(), formula, Rows(x, y, lengths=lengths))
     cost = programs.cost_program(architecture, formula, rows.form, False, as_written=True)
     (total,), learned = cost.results, [weight for weight in cost.variables if weight.rate]
     values, gradients = walk([total]), backpropagate(total, learned)

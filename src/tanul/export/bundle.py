@@ -82,8 +82,7 @@ class Bundle:
         """Inference, from x, and from the lengths if the sequences may be padded."""
         net = self.architecture
         outputs = [stage.output for stage in net.stages]
-        program = Program([net.x, net.lengths][: 1 + padded], net.weights, outputs)
-        program = (program if padded else net.without_padding(program)).in_phase(learning=False)
+        program = net.program(outputs, padded)
         if any(map(_needs_more_than_its_row, walk(program.results[-1:]))):
             culprit = next(
                 stage.name

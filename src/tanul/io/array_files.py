@@ -56,8 +56,12 @@ def read_arrays(path: Path, part: str) -> tuple[dict[str, NDArray[Any]], str]:
             return arrays, ending[1:]
 
 
-def map_array(path: Path) -> NDArray[Any] | None:
-    """The numbers of a .npy file, unread. Anything else is left to `read_arrays`."""
+def memory_map(source: object) -> NDArray[Any] | None:
+    """A memory map, or the numbers of a .npy file, unread. All else is left to `read_arrays`."""
+    if isinstance(source, np.memmap):
+        return source
+    if not (path := as_path(source)) or path.suffix.lower() != ".npy":
+        return None
     with _clear_errors(path):
         with path.open("rb") as file:
             shape, _, kind = _header(file)

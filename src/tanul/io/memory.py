@@ -8,7 +8,7 @@ from pathlib import Path
 from tanul.errors import TanulError
 
 RESERVE = 600 * 2**20  # for Python, the libraries and their threads
-_GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+GROUPS, OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def room_for_data(processes: int = 1) -> float:
@@ -36,13 +36,13 @@ def _own_limits() -> list[int]:
 
 def _group_limits() -> Iterator[int]:
     """Those of a container or a batch job: of its control group, and of the groups above that."""
-    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():
         _, controllers, group = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
             continue
         name = "memory.limit_in_bytes" if controllers else "memory.max"  # versions 1 and 2
         own = Path(group.lstrip("/"))
         for folder in (own, *own.parents):
-            file = _GROUPS / controllers / folder / name
+            file = GROUPS / controllers / folder / name
             if os.access(file, os.R_OK) and (text := file.read_text().strip()).isdecimal():
                 yield int(text)

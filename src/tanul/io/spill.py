@@ -17,6 +17,8 @@ class Spill:
         # /tmp is often kept in memory, and /var/tmp is not.
         on_disk = "/var/tmp" if os.access("/var/tmp", os.W_OK) else tempfile.gettempdir()
         self._folder, self._rows = os.environ.get("TMPDIR") or on_disk, 0
+        self._dtype: np.dtype[Any] = np.dtype(np.int64)
+        self._shape: tuple[int, ...] = ()
         with self._clear_errors():
             self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
 
@@ -32,6 +34,8 @@ class Spill:
         """All rows, mapped into memory. The disk is freed when the array is."""
         try:
             with self._file:
+                if not self._rows:  # nothing cannot be mapped
+                    return np.zeros((0, *self._shape), self._dtype)
                 return np.memmap(self._file, self._dtype, "r", shape=(self._rows, *self._shape))
         except OSError as error:
             raise TanulError(

@@ -39,8 +39,8 @@ class Stage:
 class Architecture:
     x: Input
     lengths: Input  # of sequences, for when they are padded
-    present: Value  # 1 at the input's time steps that are within their sequence
-    present_at_output: Value
+    mask: Value  # 1 at the input's time steps that are within their sequence
+    output_mask: Value
     stages: list[Stage]
     weights: list[Variable]
     updates: dict[Variable, Value]  # of running statistics
@@ -56,13 +56,13 @@ class Architecture:
             )
         if sum(count(value.input_axes) for value in self.values) > MOST_WORK:
             raise TanulError(f"A network can take at most {MOST_WORK:,} calculations for a row.")
-        rows = [self.x, self.lengths, self.present, *(stage.output for stage in self.stages)]
+        rows = [self.x, self.lengths, self.mask, *(stage.output for stage in self.stages)]
         sound = (
             [type(value) for value in (self.x, self.lengths)] == [Input, Input]
             and all(value.axes[:1] == (SAMPLES,) for value in rows)
-            and len(self.present_at_output.axes) == 2
+            and len(self.output_mask.axes) == 2
             and not self.lengths.shape
-            and [v for v in self.values if self.lengths in v.inputs] == [self.present]
+            and [v for v in self.values if self.lengths in v.inputs] == [self.mask]
             and self.stages
             and all(stage.output.shape for stage in self.stages)
             and all(isinstance(weight, Variable) for weight in self.weights)
@@ -82,7 +82,7 @@ class Architecture:
 
     @cached_property
     def values(self) -> list[Value]:
-        given = [self.x, self.lengths, self.present, self.present_at_output, *self.weights]
+        given = [self.x, self.lengths, self.mask, self.output_mask, *self.weights]
         return walk([*given, *(stage.output for stage in self.stages), *self.updates.values()])
 
     @cached_property
@@ -100,12 +100,30 @@ class Architecture:
         direct = [v for v in lookups if self.x in (v.inputs[1], *v.inputs[1].inputs[1:2])]
         return min((lookup.axis.size for lookup in direct), default=None)
 
-    def without_padding(self, program: Program) -> Program:
+    def program(
+        self,
+        results: list[Value],
+        padded: bool,
+        targets: Sequence[Input] = (),
+        learning: bool = False,
+        frozen: bool = False,
+    ) -> Program:
+        """From x, its lengths if it is `padded`, and the `targets`, to these results.
+
+        `frozen` uses the running statistics even while learning.
+        """
+        inputs = [self.x, self.lengths] if padded else [self.x]
+        updates = self.updates if learning and not frozen else {}
+        program = Program([*inputs, *targets], self.weights, results, updates)
+        program = program if padded else self._without_padding(program)
+        return (self._with_running_statistics(program) if frozen else program).in_phase(learning)
+
+    def _without_padding(self, program: Program) -> Program:
         """The program for sequences of full length, which need none of the choosing."""
         always: set[Value] = set()
 
         def simplify(value: Value, inputs: tuple[Value, ...]) -> Value:
-            if value is self.present or (isinstance(value, View) and inputs[0] in always):
+            if value is self.mask or (isinstance(value, View) and inputs[0] in always):
                 always.add(ones := expand(as_value(1), value.axes))
                 return ones
             if isinstance(value, Map) and value.function == "where" and inputs[0] in always:
@@ -114,9 +132,7 @@ class Architecture:
 
         return program.rewritten(simplify)
 
-    def with_known_statistics(self, program: Program) -> Program:
-        """The program that uses the running statistics even while it learns."""
-
+    def _with_running_statistics(self, program: Program) -> Program:
         def choose(value: Value, inputs: tuple[Value, ...]) -> Value:
             if isinstance(value, Phase) and inputs[1] in self.updates:
                 return standing_in_for(value, inputs[1])
@@ -126,7 +142,7 @@ class Architecture:
 
     def to_record(self) -> Record:
         graph, numbers = write_graph(self.values)
-        ends = (self.x, self.lengths, self.present, self.present_at_output)
+        ends = (self.x, self.lengths, self.mask, self.output_mask)
         return {
             "graph": graph,
             "ends": [numbers[value] for value in ends],
@@ -138,11 +154,11 @@ class Architecture:
     @classmethod
     def from_record(cls, record: Record) -> Architecture:
         values: list[Any] = read_graph(record["graph"])
-        x, lengths, present, present_at_output = (values[number] for number in record["ends"])
+        x, lengths, mask, output_mask = (values[number] for number in record["ends"])
         stages = [Stage(str(name), values[k], int(n)) for name, k, n in record["stages"]]
         weights = [values[number] for number in record["weights"]]
         updates = {values[old]: values[new] for old, new in record["updates"]}
-        return cls(x, lengths, present, present_at_output, stages, weights, updates)
+        return cls(x, lengths, mask, output_mask, stages, weights, updates)
 
 
 def trace(
@@ -159,14 +175,14 @@ def trace(
     sizes = [whole("Each size in input_shape", size) for size in input_shape]
     x = Input((SAMPLES, *map(Axis, names, sizes)), name="X")
     lengths = Input((SAMPLES,), name="lengths")
-    present = math.arange(x.axes[1]) < lengths
+    mask = math.arange(x.axes[1]) < lengths
 
-    scope = Scope(seed, present)
+    scope = Scope(seed, mask)
     value, stages = scope.unpadded(x), []
     for layer in layers:
         known = scope.weight_count
         value = scope.apply(layer, value)
         stages.append(Stage(layer.describe(), value, scope.weight_count - known))
     weights = list(scope.weights)
-    architecture = Architecture(x, lengths, present, scope.present, stages, weights, scope.updates)
+    architecture = Architecture(x, lengths, mask, scope.mask, stages, weights, scope.updates)
     return architecture, list(scope.weights.values())

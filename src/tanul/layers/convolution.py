@@ -81,9 +81,7 @@ def _shorten_sequences(x: Value, window: Window, scope: Scope) -> None:
     if scope.has_time(x):
         is_padded = window.before or window.after
         last = 0 if is_padded else (window.taps.size - 1) * window.dilation
-        scope.present = math.view(
-            scope.present, {window.axis: window.places * window.stride + last}
-        )
+        scope.mask = math.view(scope.mask, {window.axis: window.places * window.stride + last})
 
 
 @dataclass

@@ -39,12 +39,12 @@ class Layer(ABC):
 class Scope:
     """Hands out weights and noise while the layers write their formulas."""
 
-    def __init__(self, seed: int, present: Value) -> None:
+    def __init__(self, seed: int, mask: Value) -> None:
         self.random = np.random.default_rng(seed)
         self.weights: dict[Variable, NDArray[np.float64]] = {}
         self.weight_count = 0  # the numbers in them all
         self.updates: dict[Variable, Value] = {}
-        self.present = present  # (samples, time): 1 within a sequence, 0 in its padding
+        self.mask = mask  # (samples, time): 1 within a sequence, 0 in its padding
         self.depth = 0  # layers with weights so far: the 1 of W1
         self._noises = 0
 
@@ -83,18 +83,18 @@ class Scope:
 
     def has_time(self, x: Value) -> bool:
         """Whether x still has the axis along which sequences may be padded."""
-        return self.present.axes[1] in x.axes
+        return self.mask.axes[1] in x.axes
 
     def unpadded(self, x: Value, otherwise: Operand = 0) -> Value:
         """x within each sequence, and `otherwise` in its padding."""
-        return math.where(self.present, x, otherwise) if self.has_time(x) else x
+        return math.where(self.mask, x, otherwise) if self.has_time(x) else x
 
     def mean(self, x: Value, *axes: Axis) -> Value:
         """The mean over some axes, not counting the padding of sequences."""
-        time = self.present.axes[1]
+        time = self.mask.axes[1]
         if time not in axes:
             return math.mean(x, *axes)
-        share = math.mean(self.present, *(axis for axis in axes if axis in (SAMPLES, time)))
+        share = math.mean(self.mask, *(axis for axis in axes if axis in (SAMPLES, time)))
         return math.mean(self.unpadded(x), *axes) / math.maximum(share, 1e-12)
 
     def apply(self, layer: Layer, x: Value) -> Value:

@@ -1,29 +1,69 @@
 """Losses: how wrong an output is. Each takes the target y and the output ŷ."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
 
 from tanul.checks import one_of, positive
 from tanul.errors import TanulError
 from tanul.program import math
-from tanul.program.values import Map, Reduce, Value
+from tanul.program.values import Input, Map, Reduce, Value
+from tanul.storage.records import record
 
-Loss = Callable[[Value, Value], Value]
+Formula = Callable[[Value, Value], Value]
+_called: ContextVar[list["Loss"]] = ContextVar("the losses that a plain function calls")
 
 
-def mse(y: Value, y_hat: Value) -> Value:
+@dataclass(frozen=True)
+class Loss:
+    """A formula of y and ŷ, with what training must know about it.
+
+    Args:
+        formula: Gives an error for each output, or for each row.
+        reduction: Whether the errors of all outputs and rows are averaged or summed.
+        target: With "classes", y may be given as class indices, and `class_weight` works. The
+            formula gets them one-hot.
+    """
+
+    formula: Formula
+    reduction: Literal["mean", "sum"] = "mean"
+    target: Literal["values", "classes"] = "values"
+
+    def __post_init__(self) -> None:
+        if not callable(self.formula) or isinstance(self.formula, type):
+            raise TanulError(f"A loss needs a function of y and ŷ, not {self.formula!r}.")
+        if self.reduction not in ("mean", "sum"):
+            raise TanulError(f"A loss's reduction is 'mean' or 'sum', not {self.reduction!r}.")
+        if self.target not in ("values", "classes"):
+            raise TanulError(f"A loss's target is 'values' or 'classes', not {self.target!r}.")
+
+    def __call__(self, y: Value, y_hat: Value) -> Value:
+        _called.get([]).append(self)
+        if self.target == "classes" and (units := y_hat.axes[-1]) not in y.axes:
+            y = math.equal(math.arange(units), y)
+        return self.formula(y, y_hat)
+
+    def divisor(self, rows: Any) -> Any:
+        """What the total of so many rows' losses is divided by."""
+        return rows if self.reduction == "mean" else 1
+
+    @cached_property
+    def name(self) -> str | None:
+        """Of a built-in loss."""
+        return next((name for name, known in LOSSES.items() if self == known), None)
+
+
+def squared_error(y: Value, y_hat: Value) -> Value:
     return (y - y_hat) ** 2
 
 
-def sse(y: Value, y_hat: Value) -> Value:
-    """The course's J: the same squares, but summed where every other loss is averaged."""
-    return mse(y, y_hat)
-
-
-def mae(y: Value, y_hat: Value) -> Value:
+def absolute_error(y: Value, y_hat: Value) -> Value:
     return abs(y - y_hat)
 
 
+@record("delta", {"kind": "Huber"})
 @dataclass(frozen=True)
 class Huber:
     """Half the squared error up to `delta`, and a straight line beyond, so outliers pull less."""
@@ -38,14 +78,12 @@ class Huber:
         return math.where(error <= delta, 0.5 * error**2, delta * (error - delta / 2))
 
 
-def cross_entropy(y: Value, y_hat: Value) -> Value:
-    """−log of the probability given to the right class. y is its index, or probabilities.
+def negative_log_likelihood(y: Value, y_hat: Value) -> Value:
+    """−log of the probability given to the right class. y is one-hot, or probabilities.
 
     It is computed from the sums before a last sigmoid or softmax, where nothing overflows.
     """
     units = y_hat.axes[-1]
-    if units not in y.axes:
-        y = math.equal(math.arange(units), y)
     if _is(y_hat, "sigmoid") or units.size == 1:  # each unit answers yes or no
         z = y_hat.inputs[0] if _is(y_hat, "sigmoid") else y_hat
         return math.softplus(z) - y * z
@@ -77,16 +115,37 @@ def _is(value: Value, function: str) -> bool:
     return isinstance(value, Map) and value.function == function
 
 
-LOSSES: dict[str, Loss] = {
+mse = Loss(squared_error)
+sse = Loss(squared_error, "sum")  # the course's J
+mae = Loss(absolute_error)
+cross_entropy = Loss(negative_log_likelihood, target="classes")
+LOSSES = {
     "sse": sse,
     "mse": mse,
     "mae": mae,
-    "huber": Huber(),
+    "huber": Loss(Huber()),
     "cross_entropy": cross_entropy,
 }
+AnyLoss = str | Formula  # as users give one. A Loss is a formula too
 
 
-def find_loss(loss: str | Loss) -> Loss:
-    if isinstance(loss, type):
-        raise TanulError(f"Write {loss.__name__}() with its brackets.")
-    return loss if callable(loss) else one_of("loss", loss, LOSSES)
+def find_loss(given: AnyLoss, output: Value) -> Loss:
+    """A plain function is a mean over values, unless it is built on losses of another kind."""
+    if isinstance(given, type):
+        raise TanulError(f"Write {given.__name__}() with its brackets.")
+    if not callable(given):
+        return one_of("loss", given, LOSSES)
+    if isinstance(given, Loss | Huber):
+        return given if isinstance(given, Loss) else Loss(given)
+    called: list[Loss] = []
+    token = _called.set(called)
+    try:
+        given(Input(output.axes), Input(output.axes))
+    finally:
+        _called.reset(token)
+    if len(reductions := {loss.reduction for loss in called}) > 1:
+        raise TanulError(
+            "This loss joins a sum and a mean. Say which it is: tanul.Loss(function, 'sum')."
+        )
+    has_classes = any(loss.target == "classes" for loss in called)
+    return Loss(given, next(iter(reductions), "mean"), "classes" if has_classes else "values")

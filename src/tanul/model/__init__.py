@@ -11,7 +11,7 @@ comparing/, clustering/, lesson/, exporting/, sandbox/
              `compare`, `cluster`, `explain`, `export` and the playground
 """
 
-from tanul.model.fitting.running import train
+from tanul.model.fitting.pipeline import train
 from tanul.model.model import Model
 
 __all__ = ["Model", "train"]

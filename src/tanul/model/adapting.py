@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.errors import TanulError
+from tanul.inspection.metrics import unknown_classes
 from tanul.io.forks import check_tables_work
 from tanul.io.table import ReadingOptions, Table
 from tanul.messages import Count, Message
@@ -18,13 +19,13 @@ from tanul.model.rows import target_cells
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
 from tanul.model.schemas.forecast import ForecastSchema
-from tanul.model.weights import checked_weights
 from tanul.network import Network
 from tanul.preprocessing.columns import read_column
 from tanul.preprocessing.encoding import ABSURD
 from tanul.preprocessing.few_rows import NeedsTable, RowReader, few_rows, few_targets
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes
+from tanul.preprocessing.weights import checked_weights
 from tanul.recipes.adapting import adapting_loss, adapting_optimizer
 from tanul.storage.records import record
 from tanul.typing import Floats
@@ -86,8 +87,8 @@ class Learner:
             indices = [self._class_indices.get(key) for (key,) in values]
             if None in indices:
                 raise NeedsTable
-            return self.lesson_of(samples, np.array(indices), odd, notes)
-        return self.lesson_of(samples, np.array(values, np.float64), odd, notes)
+            return self.batch_of(samples, np.array(indices), odd, notes)
+        return self.batch_of(samples, np.array(values, np.float64), odd, notes)
 
     def read_table(self, samples: Samples, table: Table, y: object = None) -> Batch:
         """For what `Schema.read` gave."""
@@ -95,11 +96,11 @@ class Learner:
         odd = [row for rows in table.odd_rows for row in rows.tolist()]
         pairs = zip(target.columns, target_cells(self.schema, table, y), strict=True)
         values = pl.DataFrame([read_column(*pair, table, strict=False) for pair in pairs])
-        if unknown := outputs.unknown_classes(target, values):
+        if unknown := unknown_classes(target, values):
             notes.append(Message("The model cannot learn new classes: ", unknown, "."))
-        return self.lesson_of(samples, target.truth(values), odd, notes)
+        return self.batch_of(samples, target.truth(values), odd, notes)
 
-    def lesson_of(
+    def batch_of(
         self, samples: Samples, truth: NDArray[Any], odd: Sequence[int], notes: list[Message]
     ) -> Batch:
         """For class indices, −1 where there is none, or for quantities, NaN where empty."""

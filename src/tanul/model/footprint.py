@@ -1,13 +1,10 @@
-"""Tell whether data are too large to be held whole, and give arrays out a block at a time."""
+"""Tell whether data are too large to be held whole, and how large a sample of them can be."""
 
-import mmap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
-from math import prod
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -24,11 +21,12 @@ from tanul.preprocessing.encoding import MAX_INPUT_CELLS
 PER_ROW, PER_CELL, PER_INPUT, PER_LETTER = 300, 40, 14, 6
 # The most that a byte of a file is taken to grow, so that small files need no look.
 GROWTH_OF_TEXT, GROWTH_OF_PACKED = 400, 40_000
+SAMPLE_BYTES, FEWEST_DRAWN, MOST_DRAWN = 160 * 2**20, 200, 100_000
 
 
 def is_large(source: object, expected: Sequence[str], reading: Reading, processes: int) -> bool:
     """Whether this can be read in blocks, and would not fit comfortably if it were read whole."""
-    if (x := mapped(source)) is not None:
+    if (x := array_files.memory_map(source)) is not None:
         return x.ndim > 1 and _is_large_array(x, room_for_data(processes))
     path = as_path(source)
     if not (path and path.is_file()) or is_pipe(path):
@@ -73,24 +71,10 @@ def _rows_that_fit(top: pl.DataFrame, room: float) -> float:
     return min(room / row, MAX_CELLS / max(top.width, 1), MAX_INPUT_CELLS / max(inputs, 1))
 
 
-def mapped(source: object) -> NDArray[Any] | None:
-    """The array, if it lies on disk: a memory map, or a .npy file."""
-    if isinstance(source, np.memmap):
-        return source
-    path = as_path(source)
-    return array_files.map_array(path) if path and path.suffix.lower() == ".npy" else None
-
-
-def copied(x: NDArray[Any], rows: Any) -> NDArray[Any]:
-    """Some rows of an array. If it is mapped, the pages that were read are given back."""
-    part = np.array(x[rows])
-    pages = getattr(x, "_mmap", None)
-    # In the mode "c", changes live in those pages alone.
-    if pages is not None and getattr(x, "mode", "c") != "c" and hasattr(mmap, "MADV_DONTNEED"):
-        pages.madvise(mmap.MADV_DONTNEED)
-    return part
-
-
-def block_places(x: NDArray[Any]) -> Iterator[slice]:
-    step = max(1, typed_files.BLOCK_CELLS // max(1, prod(x.shape[1:])))
-    return (slice(first, min(first + step, len(x))) for first in range(0, len(x), step))
+def sample_size(arrays: NDArray[Any] | None, top: pl.DataFrame) -> int:
+    """How many rows to draw from these large arrays, or else from a table with these first rows."""
+    if arrays is None:
+        fitting = _rows_that_fit(top.head(1000), SAMPLE_BYTES)
+    else:  # pixels stay bytes, and other numbers are copied as float32
+        fitting = SAMPLE_BYTES / (arrays[0].size * (arrays.itemsize + 4 * (arrays.itemsize > 1)))
+    return int(min(MOST_DRAWN, max(FEWEST_DRAWN, fitting)))

@@ -11,16 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 from tanul import storage
 from tanul.classic.markov import Chains
 from tanul.errors import TanulError, warn
+from tanul.inspection.held_out import HeldOut
+from tanul.inspection.importance import permutation_importance
 from tanul.inspection.intervals import conformal_margins
+from tanul.inspection.metrics import note_unknown_classes, unwrapped
+from tanul.inspection.predictors import Predictor, decide, has_probabilities
 from tanul.io.table import Reading, ReadingOptions
 from tanul.messages import quoted
-from tanul.model import importance, methods, outputs, page
+from tanul.model import methods, outputs, page
 from tanul.model.adapting import Adapted, Learner
 from tanul.model.arguments import reading_of
-from tanul.model.held_out import HeldOut
 from tanul.model.rows import labelled, samples_of
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
+from tanul.model.schemas.table import TableSchema
 from tanul.model.summary import Summary, summarise
 from tanul.network import Network
 from tanul.preprocessing.samples import Samples
@@ -36,7 +40,7 @@ _BOTH_WAYS = np.array([-1.0, 1.0])
 class Model:
     """What `train` returns. It reads new data in the forms that it was trained on."""
 
-    predictor: outputs.Predictor
+    predictor: Predictor
     schema: Schema
     run: Run
     held_out: HeldOut | None = None  # some of the user's data, so neither saved nor pickled
@@ -80,7 +84,7 @@ class Model:
     @property
     def has_probabilities(self) -> bool:
         """Whether `predict_proba` works."""
-        return self.schema.has_classes and outputs.has_probabilities(self.predictor)
+        return self.schema.has_classes and has_probabilities(self.predictor)
 
     def __getstate__(self) -> dict[str, Any]:
         return {one.name: getattr(self, one.name) for one in fields(self)} | {"held_out": None}
@@ -88,7 +92,7 @@ class Model:
     @property
     def test_rows(self) -> Indices:
         """Which of the rows that `train` was given its error was measured on."""
-        return self.held_out.places if self.held_out else np.zeros(0, np.int64)
+        return self.held_out.rows if self.held_out else np.zeros(0, np.int64)
 
     def __repr__(self) -> str:
         return f"<Model: {self.task} of {quoted(self.schema.target_names)}>"
@@ -162,7 +166,7 @@ class Model:
         **reading: Unpack[ReadingOptions],
     ) -> dict[str, Any]:
         """Errors on data that hold the target, or on x and y. Several targets give a dict each."""
-        return outputs.unwrapped(self._given_rows(rows, y, reading_of(reading), lengths).scores())
+        return unwrapped(self._given_rows(rows, y, reading_of(reading), lengths).scores())
 
     def partial_fit(
         self,
@@ -201,9 +205,10 @@ class Model:
 
         It is measured on the rows held out in training, or on `rows`, given as for `evaluate`.
         """
-        return importance.importance(
-            self.schema, self._rows_to_inspect(rows, y, reading_of(reading))
-        )
+        if not isinstance(self.schema, TableSchema):
+            raise TanulError("Importance is for tables in which each row is a sample.")
+        tested = self._rows_to_inspect(rows, y, reading_of(reading))
+        return permutation_importance(tested, page.column_features(self.schema))
 
     def report(
         self,
@@ -242,8 +247,8 @@ class Model:
         """The user's rows, to measure the model on as on those that training held out."""
         samples, values, indices, notes = labelled(self.schema, rows, y, reading, lengths)
         target, members = self.schema.target, [(self.predictor, np.arange(len(indices)))]
-        warn(notes + outputs.note_unknown_classes(target, values), stacklevel)
-        return HeldOut(target, indices, samples, target.truth(values), members)
+        warn(notes + note_unknown_classes(target, values), stacklevel)
+        return HeldOut(target, indices, samples, target.truth(values), members, outputs.answers)
 
     def _answers(self, rows: object, reading: ReadingOptions, lengths: ArrayLike | None) -> Floats:
         samples, notes = samples_of(self.schema, rows, reading, lengths)
@@ -258,7 +263,7 @@ class Model:
     def decide(self, answers: Floats) -> NDArray[Any]:
         """The predictions for what `answer_samples` gave. An unclassified sample gets None."""
         if self.schema.has_classes:
-            classes = outputs.decide(self.predictor, answers)
+            classes = decide(self.predictor, answers)
             if isinstance(self.predictor, Network) or (classes >= 0).all():
                 return self._labels[classes]
             return np.array([*self._labels.tolist(), None])[classes]

@@ -4,10 +4,12 @@ import numpy as np
 import polars as pl
 
 from tanul.inspection.confusion import about_confusion, confusion_table
+from tanul.inspection.dependence import Dependence, partial_dependence, value_grid
+from tanul.inspection.held_out import HeldOut
+from tanul.inspection.importance import permutation_importance
+from tanul.inspection.metrics import probability_of_truth
+from tanul.inspection.predictors import decide, has_probabilities
 from tanul.messages import counted, quoted
-from tanul.model import outputs
-from tanul.model.held_out import HeldOut
-from tanul.model.importance import Effect, at_most, effect, importance
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
 from tanul.model.schemas.table import TableSchema
@@ -28,7 +30,7 @@ def document(
     schema: Schema, run: Run, history: History, summary: Summary, all_rows: HeldOut, is_given: bool
 ) -> Document:
     """`is_given` tells whether the rows are the user's, and not those held out in training."""
-    rows = at_most(all_rows, MOST_ANSWERS // schema.target.width)
+    rows = all_rows.at_most(MOST_ANSWERS // schema.target.width)
     count = counted(len(rows.truth), schema.sample)
     count += "" if rows is all_rows else f", drawn at random from {len(all_rows.truth):,}"
     source = "the data given" if is_given else "data held out in training"
@@ -39,12 +41,16 @@ def document(
     sections.append(_confusion(rows) if schema.has_classes else _against_actual(schema, rows))
     leading: list[int] = []
     if isinstance(schema, TableSchema) and len(rows.truth) > 1:
-        rises = importance(schema, rows)
+        rises = permutation_importance(rows, column_features(schema))
         leading = [schema.input_names.index(name) for name in list(rises)[:MOST_COLUMNS]]
         sections += [_importance(schema, rows, rises), _effects(schema, rows, leading)]
     sections.append(_worst(schema, rows, leading[:COLUMNS_OF_WORST]))
     title = f"Predicting {quoted(schema.target_names, most=3)}"
     return Document(title, f"How the model does on {source}: {count}.", sections)
+
+
+def column_features(schema: TableSchema) -> dict[str, list[int]]:
+    return {name: schema.feature_indices(k) for k, name in enumerate(schema.input_names)}
 
 
 def _curves(history: History, schema: Schema, run: Run) -> Section:
@@ -64,7 +70,7 @@ def _curves(history: History, schema: Schema, run: Run) -> Section:
 
 
 def _against_actual(schema: Schema, rows: HeldOut) -> Section:
-    shown, charts = at_most(rows, MOST_DOTS), list[Item]()
+    shown, charts = rows.at_most(MOST_DOTS), list[Item]()
     for k, name in enumerate(schema.target_names[:MOST_TARGETS]):
         actual = shown.truth[:, k]
         ends = np.array([actual.min(), actual.max()])
@@ -77,14 +83,14 @@ def _against_actual(schema: Schema, rows: HeldOut) -> Section:
 
 
 def _confusion(rows: HeldOut) -> Section:
-    labels, guessed = _output_names(rows), outputs.decide(rows.judge, rows.predicted)
+    labels, guessed = _output_names(rows), decide(rows.predictor, rows.predicted)
     table = confusion_table(rows.truth, guessed, labels, "Predicted →")
     return Section("Confusion matrix", [Text(about_confusion(len(labels))), table])
 
 
 def _importance(schema: TableSchema, rows: HeldOut, rises: dict[str, float]) -> Section:
     shown = dict(list(rises.items())[:MOST_COLUMNS])
-    for_classes = "log loss" if outputs.has_probabilities(rows.judge) else "share of mistakes"
+    for_classes = "log loss" if has_probabilities(rows.predictor) else "share of mistakes"
     error = for_classes if schema.has_classes else "RMSE"
     error += ", in standard deviations" * (len(schema.target_names) > 1)
     about = (
@@ -103,7 +109,7 @@ def _effects(schema: TableSchema, rows: HeldOut, columns: list[int]) -> Section:
         "It shows what the model has learned, which need not be a cause. "
         "Bars start at the mean prediction."
     ) + _only(len(columns), len(schema.inputs), "most important {} of {} columns")
-    effects = {k: found for k in columns if len((found := effect(schema, rows, k)).values)}
+    effects = {k: found for k in columns if len((found := _dependence(schema, rows, k)).values)}
     # On scales of their own, the smallest effects would look as large as the largest.
     answers = np.vstack([rows.predicted.mean(axis=0), *(one.answers for one in effects.values())])
     spans = np.column_stack([answers.min(axis=0), answers.max(axis=0)])
@@ -111,7 +117,13 @@ def _effects(schema: TableSchema, rows: HeldOut, columns: list[int]) -> Section:
     return Section("Each input's effect", [Text(about), items])
 
 
-def _effect(schema: TableSchema, rows: HeldOut, k: int, found: Effect, spans: Floats) -> Item:
+def _dependence(schema: TableSchema, rows: HeldOut, k: int) -> Dependence:
+    values = value_grid(schema.encoding.decode_column(k, rows.samples.x))
+    encoded = schema.encoding.encode_column(k, values)
+    return partial_dependence(rows, schema.feature_indices(k), values, encoded)
+
+
+def _effect(schema: TableSchema, rows: HeldOut, k: int, found: Dependence, spans: Floats) -> Item:
     column, names, target = schema.inputs[k].column, _output_names(rows), schema.target
     title, moves = printable(column.name, 100), np.ptp(found.answers, axis=0)
     # Of many targets or classes, those that this column moves most.
@@ -129,7 +141,7 @@ def _effect(schema: TableSchema, rows: HeldOut, k: int, found: Effect, spans: Fl
         return Table(["", names[j]], lines, title, words=1, bars=bars, span=span)
     x = found.values.to_numpy()
     curves = [Line(x, found.answers[:, j], names[j] * schema.has_classes) for j in shown]
-    chance = "probability" if outputs.has_probabilities(rows.judge) else "share of rows"
+    chance = "probability" if has_probabilities(rows.predictor) else "share of rows"
     y_label = chance if schema.has_classes else names[shown[0]]
     span = spans[shown].min(), spans[shown].max()
     return Chart(title, column.name, y_label, curves, span=span, dates=column.kind == "date")
@@ -137,7 +149,7 @@ def _effect(schema: TableSchema, rows: HeldOut, k: int, found: Effect, spans: Fl
 
 def _worst(schema: Schema, rows: HeldOut, columns: list[int]) -> Section:
     worst, headings, lines = _wrong_classes(rows) if schema.has_classes else _wrong_numbers(rows)
-    lines = [[f"{rows.places[i] + 1}", *line] for i, line in zip(worst, lines, strict=True)]
+    lines = [[f"{rows.rows[i] + 1}", *line] for i, line in zip(worst, lines, strict=True)]
     if isinstance(schema, TableSchema):
         for k in columns:
             column = schema.inputs[k].column
@@ -158,12 +170,12 @@ Wrong = tuple[Indices, list[str], list[list[str]]]  # which samples, headings, a
 
 def _wrong_classes(rows: HeldOut) -> Wrong:
     labels = [*(printable(name, 30) for name in _output_names(rows)), "(a new class)"]
-    chances = np.where(rows.truth >= 0, rows.predicted[np.arange(len(rows.truth)), rows.truth], 0)
+    chances = probability_of_truth(rows.predicted, rows.truth)
     worst = np.argsort(chances, kind="stable")[:WORST_ROWS]
-    decided = outputs.decide(rows.judge, rows.predicted)
-    said = [*labels[:-1], "(unclassified)"]
-    lines = [[labels[rows.truth[i]], f"{chances[i]:.1%}", said[decided[i]]] for i in worst]
-    if not outputs.has_probabilities(rows.judge):
+    decided = decide(rows.predictor, rows.predicted)
+    decisions = [*labels[:-1], "(unclassified)"]
+    lines = [[labels[rows.truth[i]], f"{chances[i]:.1%}", decisions[decided[i]]] for i in worst]
+    if not has_probabilities(rows.predictor):
         return worst, ["actual", "predicted"], [line[::2] for line in lines]
     return worst, ["actual", "its probability", "predicted"], lines
 

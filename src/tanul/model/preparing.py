@@ -11,16 +11,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from tanul.errors import TanulError
 from tanul.io.table import Table
-from tanul.messages import Count, Message, counted, quoted
+from tanul.messages import Message, counted, quoted
 from tanul.model.rows import answered
 from tanul.model.schemas.base import Schema
-from tanul.model.weights import checked_weights
 from tanul.preprocessing import targets
-from tanul.preprocessing.bands import Edges
 from tanul.preprocessing.columns import Column
+from tanul.preprocessing.columns.band import Edges
 from tanul.preprocessing.samples import Samples
+from tanul.preprocessing.sampling import learned
 from tanul.preprocessing.split import Split, split_rows
-from tanul.recipes.table import Recipe
+from tanul.preprocessing.weights import checked_weights
+from tanul.runtime.examples import Rows
 from tanul.typing import Indices
 
 
@@ -46,7 +47,6 @@ class Choices:
     total_rows: int = 0  # of the file, if the data are only a sample of them
     test: bool = True  # whether samples are set aside to measure the error
     ensemble: bool = False  # whether a table gets its default, and not the user's own network
-    ranked: bool = False  # whether a table's numbers get ranks, though it is for no ensemble
     straight: bool = False  # whether a regression's numbers are only scaled, and not bent
     validate: bool = False  # whether samples that choose the epoch are still to be found
     whole_network: bool = False  # whether a Network was given, to which no layer can be added
@@ -72,18 +72,10 @@ class Answers:
             columns = targets.choose_columns(cells, table, choices.task, choices.keep_case)
         else:
             columns = [targets.band_column(cells, table, choices.task, choices.bands)]
-        values, known = answered(columns, cells, table)
         weights = checked_weights(choices.sample_weight, cells.height)
-        used = known & pl.Series(weights > 0)
-        if unweighted := int((known & ~used).sum()):
-            table.notes.append(Message("Left out ", Count(unweighted, "row"), " of weight 0."))
-        places = np.flatnonzero(used.to_numpy())
+        values, places = answered(columns, cells, table, weights)
         _check_varies(values[places], banded=choices.bands is not None)
         return cls(columns, cells[places], values[places], weights[places], places)
-
-    def __getitem__(self, rows: Indices) -> "Answers":
-        cells, values = self.cells[rows], self.values[rows]
-        return Answers(self.columns, cells, values, self.weights[rows], self.places[rows])
 
     def split(self, copies: Indices, seed: int, validate: bool, test: bool = True) -> Split:
         """At random, with each class in proportion. With no `test`, all samples train."""
@@ -104,28 +96,12 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Share:
-    """The training samples of this process, in memory or on disk. They are encoded."""
+class OnDisk:
+    """All the rows, encoded, of data from which the prepared samples were drawn."""
 
-    x: NDArray[Any]
-    y: NDArray[Any]
-    weights: NDArray[Any] | None
-    lengths: NDArray[Any] | None
-    count: int  # in the shares of all ranks
-    recipe: Recipe  # for all of those
-    rank: int
-    ranks: int
-
-    @property
-    def is_on_disk(self) -> bool:
-        return isinstance(self.x, np.memmap)
-
-
-def check_enough(count: int, ranks: int) -> None:
-    if count < ranks:
-        raise TanulError(
-            f"There are {counted(count, 'row')} to train on: too few for {ranks} ranks."
-        )
+    rows: Rows  # this rank's shard
+    leaders: NDArray[Any]  # for each, the sample that it stays with, or else the number of samples
+    counts: Indices  # how many rows of all ranks have each leader
 
 
 @dataclass(frozen=True)
@@ -141,19 +117,33 @@ class Prepared:
     own_test: bool = False  # whether the file or folder holds test samples besides these
     groups: Indices | None = None  # for each sample, the first of those that no split parts from it
     slices: Indices | None = None  # for an ensemble: the slice that each sample is held out with
-    share: Share | None = None  # if there is one, `samples` are only those that are held out
+    on_disk: OnDisk | None = None
 
     @property
-    def training_count(self) -> int:
-        return self.share.count if self.share else len(self.split.training)
-
-    @property
-    def count(self) -> int:
-        return len(self.samples) + (self.share.count if self.share else 0)
+    def is_for_ensemble(self) -> bool:
+        return self.slices is not None
 
     @cached_property
     def truth(self) -> NDArray[Any]:
         return self.schema.target.truth(self.answers.values)
+
+    @cached_property
+    def mean_weight(self) -> float:
+        return float(self.answers.weights[self.split.training].mean())
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Only the ratios of weights matter, and float32 holds them best near 1."""
+        y, weights = self.schema.target.encode(self.truth), self.answers.weights / self.mean_weight
+        return Rows(self.samples.x, y, weights, self.samples.lengths)
+
+    def count(self, chosen: Indices | None = None) -> int:
+        """How many rows are learned with these samples, or with all."""
+        every = len(self.samples)
+        chosen = np.arange(every) if chosen is None else chosen
+        return (
+            int(self.on_disk.counts[learned(chosen, every)].sum()) if self.on_disk else len(chosen)
+        )
 
 
 def _check_varies(answers: pl.DataFrame, banded: bool) -> None:

@@ -14,14 +14,14 @@ from tanul.io.forks import check_tables_work
 from tanul.io.frames import to_frame
 from tanul.io.sources import read_table
 from tanul.io.table import Reading, ReadingOptions, Table
-from tanul.messages import Count, Message
+from tanul.messages import Count, Message, Option
 from tanul.model.arguments import reading_of
 from tanul.model.schemas.base import Schema
 from tanul.preprocessing.columns import Column
 from tanul.preprocessing.few_rows import NeedsTable
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import read_targets
-from tanul.typing import Indices
+from tanul.typing import Floats, Indices
 
 
 def read_with_targets(
@@ -31,12 +31,16 @@ def read_with_targets(
     if is_array_file(data):
         data = read_table(data, (), reading)
         data.notes.append(
-            Message("x has two axes, taken to be a table; --kind signals overrides this.")
+            Message(
+                "x has two axes, taken to be a table; ",
+                Option("kind", "signals"),
+                " overrides this.",
+            )
         )
         if y is None and not target:  # an .npz file may hold its own y
             target = [name for name in data.cells.columns if name.startswith("y")]
     if (isinstance(y, str) and not is_array_file(y)) or (y is None) != bool(target):
-        raise TanulError("Say what to predict, with either --target COLUMN or an array y.")
+        raise no_target()
     table = read_table(data, target, reading)
     if y is not None:
         answers = separate_targets(table, y)
@@ -48,6 +52,16 @@ def read_with_targets(
     if not inputs:
         raise TanulError("The table has no column besides the target to learn from.")
     return replace(table, cells=table.cells[inputs]), table.cells[names]
+
+
+def no_target() -> TanulError:
+    return TanulError(
+        "Say what to predict, with either ",
+        Option("target"),
+        " and a column, or ",
+        Option("y"),
+        ".",
+    )
 
 
 def separate_targets(table: Table, y: object, width: int | None = None) -> pl.DataFrame:
@@ -65,16 +79,26 @@ def separate_targets(table: Table, y: object, width: int | None = None) -> pl.Da
 
 
 def answered(
-    columns: Sequence[Column], cells: pl.DataFrame, table: Table, why: str = Schema.unanswered
-) -> tuple[pl.DataFrame, pl.Series]:
-    """Read the targets. Return them, and which rows have all of them."""
+    columns: Sequence[Column], cells: pl.DataFrame, table: Table, weights: Floats | None = None,
+    why: str = Schema.unanswered,
+) -> tuple[pl.DataFrame, Indices]:  # fmt: skip
+    """Read the targets. Return them, and the rows that can be used."""
     values = read_targets(columns, cells, table)
-    known = values.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-    if not known.any():
+    if not len(rows := usable_rows(values, weights, table.notes, why)):
         raise TanulError("No row has a value for the target.")
-    if not known.all():
-        table.notes.append(Message("Left out ", Count(int((~known).sum()), "row"), f" {why}."))
-    return values, known
+    return values, rows
+
+
+def usable_rows(
+    values: pl.DataFrame, weights: Floats | None, notes: list[Message], why: str = Schema.unanswered
+) -> Indices:
+    """Those with all their targets, and with a weight above 0. The others are counted."""
+    known = values.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    usable = known if weights is None else known & (weights > 0)
+    for left_out, reason in ((~known, why), (known & ~usable, "of weight 0")):
+        if left_out.any():
+            notes.append(Message("Left out ", Count(int(left_out.sum()), "row"), f" {reason}."))
+    return np.flatnonzero(usable)
 
 
 def samples_of(
@@ -95,13 +119,12 @@ def samples_of(
 def labelled(
     schema: Schema, source: object, y: object, reading: Reading, lengths: ArrayLike | None = None
 ) -> tuple[Samples, pl.DataFrame, Indices, list[Message]]:
-    """For a trained model: the samples with an answer, those answers, their places, and notes."""
+    """For a trained model: the samples with an answer, those answers, their indices, and notes."""
     check_tables_work()
     samples, table = schema.read(source, reading, lengths)
     cells = target_cells(schema, table, y)
-    values, known = answered(schema.target.columns, cells, table, schema.unanswered)
-    places = np.flatnonzero(known)
-    return samples[places], values.filter(known), places, table.notes
+    values, rows = answered(schema.target.columns, cells, table, why=schema.unanswered)
+    return samples[rows], values[rows], rows, table.notes
 
 
 def target_cells(schema: Schema, table: Table, y: object) -> pl.DataFrame:

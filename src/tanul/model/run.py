@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
+from tanul.inspection.metrics import Scores
 from tanul.messages import Message
 from tanul.storage.records import record
 
-Scores = dict[str, float | int]
-MOST_MISSES = 999
 MEASURES = [("rmse", "mae"), ("accuracy", "log_loss"), ("accuracy",)]
 
 

@@ -4,12 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tanul.classic.rule import Rule
+from tanul.inspection.metrics import Scores
+from tanul.inspection.predictors import Predictor
 from tanul.messages import Message, counted, quoted
 from tanul.model.adapting import Adapted
-from tanul.model.run import Run, Scores
+from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
 from tanul.network import Network
-from tanul.preprocessing.bands import BandColumn
+from tanul.preprocessing.columns.band import BandColumn
 from tanul.preprocessing.targets import Classes
 from tanul.report.blocks import Item, Section, Table, Text
 from tanul.report.spelling import spelled
@@ -38,7 +40,7 @@ class Summary:
         return Section("Summary", [Table([], lines, words=2, wraps=True), scores])
 
 
-def summarise(schema: Schema, run: Run, predictor: Network | Rule, adapted: Adapted) -> Summary:
+def summarise(schema: Schema, run: Run, predictor: Predictor, adapted: Adapted) -> Summary:
     which = "that took no part in training"
     if run.refit_rows:
         which = f"that the first {_noun(predictor)} had not seen"
@@ -66,7 +68,7 @@ def _data_facts(schema: Schema, run: Run) -> list[Fact]:
     return lines
 
 
-def _training_facts(schema: Schema, run: Run, predictor: Network | Rule) -> list[Fact]:
+def _training_facts(schema: Schema, run: Run, predictor: Predictor) -> list[Fact]:
     choosing = f"{run.validation_rows:,} to choose the epoch, " if run.validation_rows else ""
     rows = f"{run.training_rows:,} to train, {choosing}{run.test_rows:,} to test"
     if run.cross_validated:
@@ -88,7 +90,7 @@ def _training_facts(schema: Schema, run: Run, predictor: Network | Rule) -> list
     ]
 
 
-def _noun(predictor: Network | Rule) -> str:
+def _noun(predictor: Predictor) -> str:
     return "network" if isinstance(predictor, Network) else "model"
 
 

@@ -10,7 +10,7 @@ from tanul.model.model import Model
 from tanul.model.sandbox.problem import Problem
 from tanul.network import Network
 from tanul.playground.settings import Settings
-from tanul.recipes.table import table_loss
+from tanul.recipes.table import usual_loss
 from tanul.training import SGD, Adam
 
 _GROWTH, _MOST_EPOCHS, _SECONDS = 20, 100, 0.012  # see `pace`
@@ -39,7 +39,7 @@ class Practice:
             last = "sigmoid" if problem.outputs == 1 else "softmax"
         shapes = [*((units, f) for units in settings.hidden), (problem.outputs, last)]
         self.layers = [Dense(units, own, bias=not as_in_course) for units, own in shapes]
-        self.loss = course.LOSS if as_in_course and not classes else table_loss(classes)
+        self.loss = course.LOSS if as_in_course and not classes else usual_loss(classes)
 
         self.network = Network(self.layers, problem.schema.shape, settings.seed, threads=1)
         # Looking needs nothing compiled, so a new network is on the page at once.

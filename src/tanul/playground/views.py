@@ -6,6 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tanul.inspection.metrics import (
+    SMALLEST_PROBABILITY,
+    score,
+)
+from tanul.inspection.predictors import Predictor, decide
 from tanul.model import outputs
 from tanul.model.methods import METHODS
 from tanul.model.sandbox.problem import Problem
@@ -79,26 +84,24 @@ def scene(plane: Plane) -> Json:
     }
 
 
-def _answers(predictor: outputs.Predictor, problem: Problem, x: NDArray[Any]) -> Floats:
+def _answers(predictor: Predictor, problem: Problem, x: NDArray[Any]) -> Floats:
     return outputs.answers(predictor, problem.target, Samples(x))
 
 
-def result(predictor: outputs.Predictor, plane: Plane) -> Json:
+def result(predictor: Predictor, plane: Plane) -> Json:
     """The map, and the accuracy or RMSE on the training rows and on any test rows."""
     problem, scores = plane.problem, []
     for x, rows in ((problem.x, problem.training), (problem.test_x, problem.test)):
         said = _answers(predictor, problem, x)
-        for own in outputs.score(
-            problem.target, said, problem.truth[rows], None, predictor
-        ).values():
+        for own in score(problem.target, said, problem.truth[rows], None, predictor).values():
             scores += [own.get("accuracy", own.get("rmse"))]
     said = _answers(predictor, problem, plane.grid)
     view: Json = {"scores": plain(scores)}
     if problem.schema.has_classes:
         second, first = np.sort(said, axis=1)[:, -2:].T
-        chosen = outputs.decide(predictor, said)
+        chosen = decide(predictor, said)
         # By the log of the odds, since probabilities near 1 would all look the same.
-        odds = np.log(first / np.maximum(second, outputs.SMALLEST_PROBABILITY))
+        odds = np.log(first / np.maximum(second, SMALLEST_PROBABILITY))
         lead = np.where(chosen >= 0, odds / (odds + 3), 0)
         return view | {"classes": _picture(chosen), "levels": _picture(255 * lead)}
     low, high = span(problem.truth)
@@ -106,7 +109,7 @@ def result(predictor: outputs.Predictor, plane: Plane) -> Json:
     return view | {"levels": _picture(255 * (said - low) / (high - low)), "line": line}
 
 
-def recalled(predictor: outputs.Predictor, problem: Problem, row: Floats) -> Json:
+def recalled(predictor: Predictor, problem: Problem, row: Floats) -> Json:
     said = _answers(predictor, problem, problem.scaled(row))
     if not problem.schema.has_classes:
         return {"value": plain(said[0, 0])}

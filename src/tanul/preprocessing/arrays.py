@@ -24,6 +24,7 @@ AXES: dict[Kind, tuple[str, ...]] = {
     "images": ("height", "width", "channels"),
     "volumes": ("depth", "height", "width", "channels"),
 }
+NOT_ARRAYS = "Expected arrays, a .npy or .npz file or pictures, but this is a table."
 
 
 def are_arrays(source: Any) -> bool:
@@ -62,12 +63,18 @@ def read_samples(
             found == "train" != part
         )
     elif has_names(source):
-        raise TanulError("Expected arrays, a .npy or .npz file or pictures, but this is a table.")
+        raise TanulError(NOT_ARRAYS)
     samples = with_lengths(_ragged(source) or Samples(_numbers(source)), lengths)
     cells = pl.DataFrame({"sample": np.arange(1, len(samples) + 1)})
     if y is not None:
         array_files.check_answers(samples.x, y)
     return samples, Table(cells if y is None else cells.hstack(to_frame(y, "y")), notes=notes)
+
+
+def named_kind(given: str | None) -> Kind | None:
+    if given is not None and given not in AXES:
+        raise TanulError(f"The kind is signals, images or volumes, not {given!r}.")
+    return next((kind for kind in AXES if kind == given), None)
 
 
 def guess_kind(samples: Samples, notes: list[Message]) -> Kind:

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
+from tanul.messages import Option
 from tanul.typing import Indices
 
 HELD_OUT_SHARE = 0.15
@@ -83,9 +84,13 @@ def split_at_a_time(times: NDArray[np.float64], strata: Indices, validate: bool)
     test = times > latest_first[held]
     late = times > latest_first[2 * held if validate and held >= MIN_VALIDATION_ROWS else held]
     if not test.any():
-        raise TanulError("--time cannot set the latest rows apart: too many share the last time.")
+        raise TanulError(
+            Option("time"), " cannot set the latest rows apart: too many share the last time."
+        )
     if len(np.unique(strata[~late])) < len(np.unique(strata)):
-        raise TanulError("--time cannot be used: a class appears only among the latest rows.")
+        raise TanulError(
+            Option("time"), " cannot be used: a class appears only among the latest rows."
+        )
     return Split(*(np.flatnonzero(part) for part in (~late, late & ~test, test)))
 
 

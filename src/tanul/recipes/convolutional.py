@@ -18,7 +18,7 @@ from tanul.layers import (
 )
 from tanul.layers.architecture import trace
 from tanul.program.values import Value
-from tanul.recipes.table import Recipe, table_loss
+from tanul.recipes.table import Recipe
 from tanul.training import Adam, CosineDecay
 
 Shape = tuple[int, ...]
@@ -61,7 +61,7 @@ def signal_recipe(samples: int, shape: Shape, outputs: int, classes: bool) -> Re
     layers = signal_layers(shape[0], outputs)
     optimizer = Adam(0.003, weight_decay=0.5, schedule=CosineDecay(warmup=0.05))
     schedule = _schedule(layers, shape, samples, steps=4000, epochs=40)
-    return Recipe(layers, table_loss(classes), optimizer, *schedule)
+    return Recipe.of(layers, classes, optimizer, *schedule)
 
 
 def image_layers(shape: Shape, outputs: int) -> list[Layer]:
@@ -83,7 +83,7 @@ def image_recipe(samples: int, shape: Shape, outputs: int, classes: bool) -> Rec
     layers = image_layers(shape, outputs)
     optimizer = Adam(0.005, weight_decay=0.1, schedule=CosineDecay(warmup=0.1))
     schedule = _schedule(layers, shape, samples, steps=2000, epochs=20)
-    return Recipe(layers, table_loss(classes), optimizer, *schedule)
+    return Recipe.of(layers, classes, optimizer, *schedule)
 
 
 def _schedule(

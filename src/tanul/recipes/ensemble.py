@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from tanul.checks import one_of
-from tanul.layers import Layer
+from tanul.recipes.table import Recipe
 from tanul.recipes.table_network import BENDING, TableNetworks
 from tanul.training import Adam, CosineDecay
 
@@ -52,20 +52,6 @@ class EnsembleRecipe:
             rates, followers, width, epochs, batch_size, steps, classes, outputs, ranks, activation
         )
 
-    @property
-    def watch_every(self) -> int:
-        return -(-self.epochs // LOOKS)
-
-    def layers(self, members: int) -> list[Layer]:
-        sizes = members, self.width, self.activation, self.outputs, self.ranks
-        return [TableNetworks(*sizes, self.dropout, self.bending)]
-
-    def optimizer(self, rate: float) -> Adam:
-        # The mean of the last tenth of the steps is steadier than any one of them.
-        average = max(0.5, 1 - 10 / self.steps)
-        schedule = CosineDecay(warmup=0.1)
-        return Adam(rate, beta2=0.95, weight_decay=self.decay, schedule=schedule, average=average)
-
 
 @dataclass(frozen=True)
 class Setting:
@@ -73,6 +59,17 @@ class Setting:
 
     recipe: EnsembleRecipe
     rate: float
+
+    def member(self) -> Recipe:
+        own = self.recipe
+        sizes = own.width, own.activation, own.outputs, own.ranks
+        # The mean of the last tenth of the steps is steadier than any one of them.
+        average, schedule = max(0.5, 1 - 10 / own.steps), CosineDecay(warmup=0.1)
+        optimizer = Adam(
+            self.rate, beta2=0.95, weight_decay=own.decay, schedule=schedule, average=average
+        )
+        layer, every = TableNetworks(1, *sizes, own.dropout, own.bending), -(-own.epochs // LOOKS)
+        return Recipe.of([layer], own.classes, optimizer, own.epochs, own.batch_size, every)
 
     def __str__(self) -> str:
         recipe = self.recipe

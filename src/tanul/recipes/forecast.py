@@ -44,7 +44,7 @@ def forecast_recipe(x: NDArray[Any], y: NDArray[Any]) -> Recipe:
     optimizer = Adam(0.005, weight_decay=0.1, schedule=CosineDecay(warmup=0.05))
     epochs = min(max(ceil(STEPS * BATCH_SIZE / len(x)), 3), MOST_EPOCHS)
     layer = LinearPlusLSTM(*_autoregression(x[:, :, 0].astype(np.float64), y[:, 0]))
-    return Recipe([layer], "mse", optimizer, epochs, BATCH_SIZE)
+    return Recipe.of([layer], False, optimizer, epochs, BATCH_SIZE)
 
 
 def _autoregression(past: NDArray[np.float64], y: NDArray[Any]) -> tuple[NDArray[Any], float]:

@@ -18,6 +18,11 @@ BUILDS = [
     ("selu", 1, 0.5, 0, BENDING / 10),
 ]
 DECAYS, EPOCH_FACTORS = (0.003, 0.15), (0.6, 5)
+MOST_WINNERS, MOST_SETTINGS = 4, 1000
+
+
+def winners_among(count: int) -> int:
+    return min(MOST_WINNERS, math.ceil(count / 3))
 
 
 def settings(default: EnsembleRecipe, count: int, seed: int) -> list[Setting]:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.storage.atomic import replacing
-from tanul.storage.migrations import MIGRATIONS, VERSION
+from tanul.storage.migrations import VERSION, migrate
 from tanul.typing import Arrays
 
 MAX_FILE_BYTES = 4 * 2**30
@@ -62,8 +62,7 @@ def read_file(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any], Arrays
     if not (intact and isinstance(kind, str) and isinstance(description, dict)):
         raise TanulError(f"{path} is damaged: its contents do not match its checksum.")
     with reading(f"{path} is damaged"):
-        for migrate in MIGRATIONS[header["version"] - 1 :]:
-            migrate(kind, description, arrays)
+        migrate(kind, description, arrays, header["version"])
     return kind, description, arrays
 
 

@@ -17,23 +17,23 @@ from numpy.typing import NDArray
 from tanul.backends.base import Batches
 from tanul.checks import number, positive, whole
 from tanul.errors import TanulError
-from tanul.layers.losses import Loss, sse
+from tanul.layers.losses import Loss
 from tanul.program import math
 from tanul.program.axes import SAMPLES, count
 from tanul.program.batching import varying_by_sample, with_rows_built_in
 from tanul.program.graph import Program
 from tanul.program.values import Input, Setting, Value, Variable, element_number, expand
+from tanul.runtime.examples import Examples
 from tanul.training import programs
-from tanul.training.epochs import Fit
-from tanul.training.examples import Examples
-from tanul.training.guard import check_first_loss
-from tanul.training.machine import Machine
-from tanul.training.schedules import Numbers
+from tanul.training.divergence import check_first_loss
+from tanul.training.fit import Fit
 from tanul.training.solvers import Solver
+from tanul.training.state import TrainingState
+from tanul.typing import Floats
 
 Choice = str | tuple[Any, ...]  # "W2" for a whole array, or ("W1", 0, 2) for one weight
 Element = tuple[Variable, tuple[int, ...]]
-_MOST_AT_ONCE = 1 << 20  # candidates in one call
+MOST_AT_ONCE = 1 << 20  # candidates in one call
 _BEST_SPEED = 10**9  # candidates a second
 _MOST_NUMBERS = 1 << 22  # that the data gives for one candidate
 _MOST_KEPT = 10**8  # costs in a whole grid
@@ -54,15 +54,15 @@ class BruteForce(Solver):
     usual_epochs: ClassVar[int] = 1
 
     @property
-    def values(self) -> Numbers:
+    def values(self) -> Floats:
         """What is tried for each weight."""
-        if not 2 <= whole("points", self.points) <= _MOST_AT_ONCE or np.shape(self.limits) != (2,):
-            raise TanulError(f"A grid needs 2 to {_MOST_AT_ONCE:,} points, and two limits.")
+        if not 2 <= whole("points", self.points) <= MOST_AT_ONCE or np.shape(self.limits) != (2,):
+            raise TanulError(f"A grid needs 2 to {MOST_AT_ONCE:,} points, and two limits.")
         low = number("The lower limit", self.limits[0], -1e30, 1e30)
         return np.linspace(low, number("The upper limit", self.limits[1], low, 1e30), self.points)
 
     def solve(self, fit: Fit) -> None:
-        grid = _Grid(self, fit.machine, fit.examples, fit.loss)
+        grid = _Grid(self, fit.state, fit.examples, fit.settings.loss)
         lowest, winner = np.inf, 0
         for part, costs in enumerate(grid.parts()):
             best = int(costs.argmin())
@@ -73,13 +73,13 @@ class BruteForce(Solver):
         check_first_loss(lowest)
         digits = np.unravel_index(winner, grid.shape)
         for (weight, index), digit in zip(grid.elements, digits, strict=True):
-            fit.machine.arrays[weight][index] = self.values[digit]
+            fit.state.arrays[weight][index] = self.values[digit]
         fit.record([lowest])
         fit.history.stopped = "flat" if fit.goes_on else fit.history.stopped
 
-    def costs(self, machine: Machine, examples: Examples, loss: Loss) -> NDArray[Any]:
+    def costs(self, state: TrainingState, examples: Examples, loss: Loss) -> NDArray[Any]:
         """Every candidate's cost, with one axis for each chosen weight."""
-        grid = _Grid(self, machine, examples, loss)
+        grid = _Grid(self, state, examples, loss)
         if grid.size > _MOST_KEPT:
             raise TanulError(f"{grid.size:,} costs are too many to keep; {_MOST_KEPT:,} are not.")
         return np.concatenate([*grid.parts()]).reshape(grid.shape)
@@ -89,10 +89,10 @@ class _Grid:
     """The last few weights vary within a call, as data. The others are settings of the call."""
 
     def __init__(
-        self, options: BruteForce, machine: Machine, examples: Examples, loss: Loss
+        self, options: BruteForce, state: TrainingState, examples: Examples, loss: Loss
     ) -> None:
-        self.options, self.values, self.machine = options, options.values, machine
-        chosen = _chosen(options.weights, machine.network.weights)
+        self.options, self.values, self.state = options, options.values, state
+        chosen = _chosen(options.weights, state.network.weights)
         self.weight_count = sum(1 if index else count(weight.axes) for weight, index in chosen)
         self._check_time(_BEST_SPEED)
         elements = (
@@ -102,22 +102,22 @@ class _Grid:
         self.shape = (options.points,) * len(self.elements)
         self.size = options.points ** len(self.elements)
 
-        inner = sum(options.points**k <= _MOST_AT_ONCE for k in range(1, len(self.shape) + 1))
+        inner = sum(options.points**k <= MOST_AT_ONCE for k in range(1, len(self.shape) + 1))
         self.outer = len(self.shape) - inner
         columns = np.meshgrid(*[self.values] * inner, indexing="ij")
-        backend = machine.backend
+        backend = state.backend
         self.columns = [backend.to_backend(c.ravel().astype(backend.numbers)) for c in columns]
         self._load(examples, loss)
 
     def _load(self, examples: Examples, loss: Loss) -> None:
-        machine, backend = self.machine, self.machine.backend
-        numbers = examples.rows * machine.network.numbers_per_row
+        state, backend = self.state, self.state.backend
+        numbers = examples.rows * state.network.numbers_per_row
         if numbers > _MOST_NUMBERS:
-            most = _MOST_NUMBERS // machine.network.numbers_per_row
+            most = _MOST_NUMBERS // state.network.numbers_per_row
             raise TanulError(f"With this network, brute force takes at most {most:,} rows.")
-        cost = programs.cost_program(machine.network, loss, examples.form, learning=False)
+        cost = programs.cost_program(state.network, loss, examples.form, learning=False)
         built_in = with_rows_built_in([*cost.inputs, *cost.results], examples.rows)
-        total = (1 if loss is sse else 1 / examples.rows) * built_in[cost.results[0]]
+        total = 1 / loss.divisor(examples.rows) * built_in[cost.results[0]]
 
         inputs = [Input((SAMPLES,), name="candidate") for _ in self.columns]
         candidates = [*(Setting((), name=f"candidate {k}") for k in range(self.outer)), *inputs]
@@ -131,15 +131,15 @@ class _Grid:
         data = [variable for v in cost.inputs if isinstance(variable := built_in[v], Variable)]
         arrays = [backend.zeros(variable.shape) for variable in data]
         for array, given in zip(arrays, examples.data, strict=True):
-            array[...] = given[machine.in_order(examples)].reshape(array.shape)
-        arrays += [machine.arrays[weight] for weight in cost.variables]
+            array[...] = given[state.in_order(examples)].reshape(array.shape)
+        arrays += [state.arrays[weight] for weight in cost.variables]
         self.batch_size = min(8192, max(32, backend.working_memory // (4 * numbers)))
         program = Program(inputs, [*data, *cost.variables], [total])
         self.runner = backend.load(program, arrays, self.batch_size)
 
     def parts(self) -> Iterator[NDArray[Any]]:
         """The costs, in the order of the grid, a call's worth at a time."""
-        order = self.machine.backend.arrays.arange(len(self.columns[0]), dtype=np.int64)
+        order = self.state.backend.arrays.arange(len(self.columns[0]), dtype=np.int64)
         sample, seconds = Batches.cut(order[: 4 * self.batch_size], self.batch_size), []
         for _ in range(3):  # the first call also compiles
             started = perf_counter()
@@ -152,7 +152,7 @@ class _Grid:
 
     def _run(self, batches: Batches, outer: Sequence[float]) -> NDArray[Any]:
         settings = {f"candidate {k}": value for k, value in enumerate(outer)}
-        known = self.machine.layer_settings(np.zeros(1))
+        known = self.state.layer_settings()
         return np.asarray(self.runner.run(self.columns, batches, {**known, **settings})[0])
 
     def _check_time(self, speed: float) -> None:

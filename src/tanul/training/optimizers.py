@@ -14,10 +14,12 @@ from tanul.checks import number, positive
 from tanul.errors import TanulError
 from tanul.program import math
 from tanul.program.values import Setting, Value, Variable
-from tanul.training.schedules import Numbers, Schedule, factors
+from tanul.storage.records import record
+from tanul.training.schedules import Schedule, factors
+from tanul.typing import Floats
 
 Updates = dict[Variable, Value]
-Memory = Callable[[str], Variable]  # by name: numbers that start at 0, shaped like the weight
+Slot = Callable[[str], Variable]  # by name: numbers that start at 0, shaped like the weight
 
 
 def _setting(name: str) -> Value:
@@ -47,7 +49,7 @@ class Optimizer(ABC):
         self.settings(np.zeros(1), np.zeros(1))  # so that a bad number is refused at once
 
     @abstractmethod
-    def change(self, gradient: Value, memory: Memory) -> tuple[Value, Updates]:
+    def change(self, gradient: Value, slot: Slot) -> tuple[Value, Updates]:
         """What to take off one weight, and what to remember for the next step."""
 
     @property
@@ -56,7 +58,7 @@ class Optimizer(ABC):
         options = self.weight_decay, self.clip_norm, self.clip_value, self.average
         return type(self), *map(bool, options)
 
-    def settings(self, steps: Numbers, progress: Numbers) -> dict[str, float | Numbers]:
+    def settings(self, steps: Floats, progress: Floats) -> dict[str, float | Floats]:
         """The formulas' numbers, given each step's count from 0 and its progress in this fit."""
         rate = number("learning_rate", self.learning_rate)
         limits = {"clip_norm": self.clip_norm, "clip_value": self.clip_value}
@@ -69,15 +71,15 @@ class Optimizer(ABC):
             **{name: positive(name, limit) for name, limit in limits.items() if limit is not None},
         }
 
-    def updates(self, gradients: Updates, memory: Callable[[Variable, str], Variable]) -> Updates:
+    def updates(self, gradients: Updates, slot: Callable[[Variable, str], Variable]) -> Updates:
         updates: Updates = {}
         for weight, gradient in self._clipped(gradients).items():
-            change, remembered = self.change(gradient, partial(memory, weight))
+            change, remembered = self.change(gradient, partial(slot, weight))
             if self.weight_decay and weight.decay:
                 change = change + weight.decay * _setting("rate") * _setting("decay") * weight
             updates |= {weight: weight - weight.rate * change, **remembered}
             if self.average:
-                mean = memory(weight, "average")
+                mean = slot(weight, "average")
                 updates[mean] = mean + _setting("newest") * (updates[weight] - mean)
         return updates
 
@@ -93,6 +95,9 @@ class Optimizer(ABC):
         return gradients
 
 
+@record(
+    "learning_rate schedule weight_decay clip_norm clip_value average momentum", {"kind": "SGD"}
+)
 @dataclass
 class SGD(Optimizer):
     """Gradient descent: W ← W − learning rate · ∂J/∂W, plus `momentum` times the last change."""
@@ -104,19 +109,23 @@ class SGD(Optimizer):
     def form(self) -> Hashable:
         return super().form, not self.momentum
 
-    def change(self, gradient: Value, memory: Memory) -> tuple[Value, Updates]:
+    def change(self, gradient: Value, slot: Slot) -> tuple[Value, Updates]:
         change = _setting("rate") * gradient
         if not self.momentum:
             return change, {}
-        last = memory("velocity")
+        last = slot("velocity")
         change = change + _setting("momentum") * last
         return change, {last: change}
 
-    def settings(self, steps: Numbers, progress: Numbers) -> dict[str, float | Numbers]:
+    def settings(self, steps: Floats, progress: Floats) -> dict[str, float | Floats]:
         momentum = number("momentum", self.momentum, below=1)
         return {**super().settings(steps, progress), "momentum": momentum}
 
 
+@record(
+    "learning_rate schedule weight_decay clip_norm clip_value average beta1 beta2 epsilon",
+    {"kind": "Adam"},
+)
 @dataclass
 class Adam(Optimizer):
     """Each weight moves by its recent mean gradient, over the root of its recent mean square."""
@@ -126,15 +135,15 @@ class Adam(Optimizer):
     beta2: float = 0.999
     epsilon: float = 1e-7
 
-    def change(self, gradient: Value, memory: Memory) -> tuple[Value, Updates]:
-        old_mean, old_square = memory("mean"), memory("square")
+    def change(self, gradient: Value, slot: Slot) -> tuple[Value, Updates]:
+        old_mean, old_square = slot("mean"), slot("square")
         mean = old_mean + _setting("1 - beta1") * (gradient - old_mean)
         square = old_square + _setting("1 - beta2") * (gradient**2 - old_square)
         rate = _setting("rate") * _setting("correction")
         change = rate * mean / (math.sqrt(square) + _setting("epsilon"))
         return change, {old_mean: mean, old_square: square}
 
-    def settings(self, steps: Numbers, progress: Numbers) -> dict[str, float | Numbers]:
+    def settings(self, steps: Floats, progress: Floats) -> dict[str, float | Floats]:
         beta1, beta2 = number("beta1", self.beta1, below=1), number("beta2", self.beta2, below=1)
         return {
             **super().settings(steps, progress),
@@ -146,6 +155,6 @@ class Adam(Optimizer):
         }
 
 
-def _filled(beta: float, steps: Numbers) -> Numbers:
+def _filled(beta: float, steps: Floats) -> Floats:
     """1 − β^(step + 1). The exponent is capped where the power is nothing, as underflow is slow."""
     return np.asarray(-np.expm1(np.maximum((steps + 1) * np.log(max(beta, 1e-30)), -50)))

@@ -11,13 +11,48 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.errors import TanulError
+from tanul.messages import Message
 
 Item = TypeVar("Item")
 
 
 class Ranks:
-    """This process is number `rank` of `size`, and one of `neighbours` on its machine."""
+    """This process is number `rank` of `size`, and one of `neighbours` on its machine.
 
+    By itself this class is one process with no MPI, so that the same code serves both.
+    """
+
+    rank, size, neighbours = 0, 1, 1
+
+    def gather(self, item: Item) -> list[Item]:
+        """Every rank's item, by rank, on every rank."""
+        return [item]
+
+    def broadcast(self, item: Item) -> Item:
+        """Rank 0's item."""
+        return item
+
+    def sum_in_place(self, numbers: NDArray[Any]) -> None:
+        """Adds up all ranks' arrays, which must agree in shape and type."""
+
+    def sum(self, numbers: ArrayLike) -> NDArray[Any]:
+        total = np.array(numbers, order="C")
+        self.sum_in_place(total)
+        return total
+
+    def checking(self) -> AbstractContextManager[None]:
+        """A TanulError or Ctrl-C on any rank is raised on all. Within, the ranks must not talk."""
+        return nullcontext()
+
+    def ending_together(self) -> AbstractContextManager[None]:
+        """Any other error ends the whole job, as the other ranks would wait for ever."""
+        return nullcontext()
+
+
+ALONE = Ranks()
+
+
+class MpiRanks(Ranks):
     def __init__(self) -> None:
         try:
             from mpi4py import MPI
@@ -31,31 +66,40 @@ class Ranks:
         self.rank, self.size = self._all.rank, self._all.size
         self.neighbours = self._all.Split_type(MPI.COMM_TYPE_SHARED).size
 
-    def sum(self, numbers: ArrayLike) -> NDArray[Any]:
-        """The sum of all ranks' arrays, which must agree in shape and type."""
-        total = np.array(numbers, order="C")
-        self.sum_in_place(total)
-        return total
+    def gather(self, item: Item) -> list[Item]:
+        return self._all.allgather(item)
+
+    def broadcast(self, item: Item) -> Item:
+        shared: Item = self._all.bcast(item)
+        return shared
 
     def sum_in_place(self, numbers: NDArray[Any]) -> None:
         self._all.Allreduce(self._in_place, numbers)
 
-    def gather(self, item: Item) -> list[Item]:
-        """Every rank's item, by rank, on every rank."""
-        return self._all.allgather(item)
-
-    def broadcast(self, item: Item) -> Item:
-        """Rank 0's item."""
-        shared: Item = self._all.bcast(item)
-        return shared
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        own: Message | None = None
+        is_stopped = False
+        try:
+            yield
+        except TanulError as error:
+            own = error.message
+        except KeyboardInterrupt:
+            is_stopped = True
+        complaints, stops = zip(*self.gather((own, is_stopped)), strict=True)
+        for rank, complaint in enumerate(complaints):
+            if complaint is not None:
+                whose = "" if len(set(complaints)) == 1 else f"On rank {rank}: "
+                raise on_all_ranks(TanulError(whose, complaint))
+        if any(stops):
+            raise on_all_ranks(KeyboardInterrupt())
 
     @contextmanager
     def ending_together(self) -> Iterator[None]:
-        """An error on one rank ends the whole job, as the others would wait for it for ever."""
         try:
             yield
         except BaseException as error:
-            if self.size == 1 or getattr(error, "is_on_all_ranks", False):
+            if self.size == 1 or is_on_all_ranks(error):
                 raise
             if isinstance(error, TanulError):
                 print(f"Rank {self.rank}: {error}", file=sys.stderr)
@@ -65,30 +109,6 @@ class Ranks:
             sys.stderr.flush()
             self._all.Abort(2 if isinstance(error, TanulError) else 1)
 
-    @contextmanager
-    def checking(self) -> Iterator[None]:
-        """A TanulError on any rank is raised on all. The ranks must not talk within the block."""
-        complaint = None
-        try:
-            yield
-        except TanulError as error:
-            complaint = str(error)
-        complaints = self.gather(complaint)
-        for rank, complaint in enumerate(complaints):
-            if complaint is not None:
-                whose = "" if len(set(complaints)) == 1 else f"On rank {rank}: "
-                raise on_all_ranks(TanulError(whose + complaint))
-
-
-def checking(ranks: Ranks | None) -> AbstractContextManager[None]:
-    """`Ranks.checking`, for code that also runs in one process without MPI."""
-    return ranks.checking() if ranks else nullcontext()
-
-
-def ending_together(ranks: Ranks | None) -> AbstractContextManager[None]:
-    """The same for `Ranks.ending_together`."""
-    return ranks.ending_together() if ranks else nullcontext()
-
 
 def on_all_ranks(error: BaseException) -> BaseException:
     """Marks an error that every rank raises at the same point, so that none is left waiting."""
@@ -96,7 +116,13 @@ def on_all_ranks(error: BaseException) -> BaseException:
     return error
 
 
-@cache
-def world() -> Ranks:
+def is_on_all_ranks(error: BaseException) -> bool:
+    return "is_on_all_ranks" in vars(error)
+
+
+def world(distributed: bool = True) -> Ranks:
     """All the processes that mpiexec or srun started. Without those, this one alone."""
-    return Ranks()
+    return _joined() if distributed else ALONE
+
+
+_joined = cache(MpiRanks)

@@ -34,15 +34,15 @@ def shuffled(arrays: Any, seed: int, rows_seen: int, rows: int, epochs: int) -> 
     return keys.view(np.int64).ravel()
 
 
-def spread(number: int, places: int) -> int:
-    """A different place for each number below `places`. Any few in a row lie evenly apart."""
-    return number * _stride(places) % places
+def spread(number: int, count: int) -> int:
+    """A different index for each number below `count`. Any few in a row lie evenly apart."""
+    return number * _stride(count) % count
 
 
 @lru_cache(16)
-def _stride(places: int) -> int:
+def _stride(count: int) -> int:
     """Steps of the golden ratio's share of a circle fill it most evenly."""
-    stride = round(places * (math.sqrt(5) - 1) / 2)
-    while math.gcd(stride, places) != 1:
+    stride = round(count * (math.sqrt(5) - 1) / 2)
+    while math.gcd(stride, count) != 1:
         stride += 1
     return stride

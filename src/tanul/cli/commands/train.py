@@ -64,12 +64,11 @@ def train(
     """Train a network or another method, test it, and save it."""
     from tanul import model
     from tanul.cli import files, job, results
-    from tanul.model.sharing import checking
 
     inputs = [file, labels or file]
     ranks = job.join(distributed)
-    is_first = not (ranks and ranks.rank)
-    with job.told_once(ranks), checking(ranks):
+    is_first = ranks.rank == 0
+    with job.told_once(ranks), ranks.checking():
         if is_first:
             output = files.model_output(output, file)
             files.check_training_outputs(output, report, checkpoint, inputs)

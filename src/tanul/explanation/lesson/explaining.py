@@ -15,7 +15,7 @@ from tanul.explanation.lesson.material import Material
 from tanul.explanation.lesson.result import Draft, Explanation
 from tanul.explanation.working import readable_copy
 from tanul.io.table import Reading, ReadingOptions
-from tanul.layers.losses import Loss
+from tanul.layers.losses import AnyLoss
 from tanul.messages import Option
 from tanul.model.arguments import Names, listed, reading_of
 from tanul.model.loading import looks_like_model, restore
@@ -46,7 +46,7 @@ def explain(
     *,
     target: Names = (),
     row: int | None = None,
-    loss: str | Loss | None = None,
+    loss: AnyLoss | None = None,
     lang: str = "en",
     task: str | None = None,
     bands: Edges | None = None,

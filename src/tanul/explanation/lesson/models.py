@@ -14,7 +14,7 @@ from tanul.explanation.lesson import passes
 from tanul.explanation.lesson.material import typical_row
 from tanul.explanation.lesson.result import Draft
 from tanul.io.table import Reading, Table
-from tanul.layers.losses import Loss
+from tanul.layers.losses import AnyLoss
 from tanul.model import outputs
 from tanul.model.model import Model
 from tanul.model.rows import target_cells
@@ -25,7 +25,7 @@ from tanul.preprocessing.encoding import encode
 from tanul.preprocessing.inputs import read_values
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes, read_targets
-from tanul.recipes.table import table_loss
+from tanul.recipes.table import usual_loss
 from tanul.report import blocks, figures
 from tanul.typing import Floats, Indices
 
@@ -40,7 +40,7 @@ def the_model(
     classes = schema.has_classes
     labels = [str(label) for label in model.classes_] if classes else schema.target_names
     samples, table, index = _samples(schema, rows, row, reading)
-    fitted, sample = outputs.fitted_to(model.network, samples[np.array([index])])
+    fitted, sample = outputs.lengthened(model.network, samples[np.array([index])])
     network, x = working.readable_copy(fitted), sample.x.astype(float)
     inputs, names = [], []
     if isinstance(schema, TableSchema):
@@ -66,7 +66,7 @@ def the_model(
     draft.tell("answer_classes" if classes else "answer_numbers")
     draft.add(_listing(["", draft.say("probability" if classes else "prediction")], lines, 1))
     draft.facts["answer"] = dict(zip(labels, answer, strict=True))
-    _learning(draft, network, x, truth, table_loss(classes), sample.lengths)
+    _learning(draft, network, x, truth, usual_loss(classes), sample.lengths)
 
 
 def _samples(
@@ -83,7 +83,7 @@ def _samples(
 
 
 def the_bare_network(
-    draft: Draft, given: Network, rows: Any, y: Any, row: int, loss: str | Loss
+    draft: Draft, given: Network, rows: Any, y: Any, row: int, loss: AnyLoss
 ) -> None:
     network = working.readable_copy(given)
     _layers(draft, network, [], [])
@@ -147,7 +147,7 @@ def _learning(
     network: Network,
     x: Floats,
     y: Floats | None,
-    loss: str | Loss,
+    loss: AnyLoss,
     lengths: Indices | None = None,
 ) -> None:
     if y is None:

@@ -1,8 +1,8 @@
-"""`train`, and the ways in which it fits prepared data.
+"""`train`, and how it fits prepared data.
 
-running        `train`: read, prepare, fit and test
-trainers       one network, a table's default ensemble, or a classic method
-share_trainer  the same for rows that lie on disk or on other ranks
-members        an ensemble's members; `search` tries many settings for them
-journal        one checkpoint file for all the networks of a call
+pipeline  `train`: read, prepare, fit, test, and fit again to all rows
+request   what the user asked of the fitting
+source    the prepared rows as each member's batches, wherever they lie
+trainer   trains members on that source: on threads, on ranks, or from a checkpoint
+learners  which members there are: one network, an `ensemble`, or those of a `search`
 """

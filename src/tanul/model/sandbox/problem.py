@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
+from tanul.inspection.held_out import HeldOut
 from tanul.io.sources import read_table
 from tanul.io.table import Reading, ReadingOptions
 from tanul.layers import Layer
-from tanul.model.held_out import HeldOut
+from tanul.model import outputs
 from tanul.model.model import Model
 from tanul.model.preparing import Choices
 from tanul.model.rows import read_with_targets
@@ -105,14 +106,14 @@ class Problem:
         samples, tested = Samples(self.test_x), len(self.test)
         held_out = HeldOut(
             known, self.rows[self.test], samples, self.truth[self.test],
-            [(network, np.arange(tested))],
+            [(network, np.arange(tested))], outputs.answers,
         )  # fmt: skip
         run = Run(
             training_rows=len(self.x), validation_rows=0, test_rows=tested, refit_rows=0,
             members=0, cross_validated=False, batch_size=batch, left_out=self.left_out,
             epochs=epochs, kept_epoch=epochs, interrupted=False, notes=self.notes,
-            scores=held_out.scores() if tested else {}, misses=held_out.misses() if tested else [],
-            class_weights=[],
+            scores=held_out.scores() if tested else {}, class_weights=[],
+            misses=held_out.residuals() if tested else [],
         )  # fmt: skip
         return Model(network, self.schema, run, held_out if tested else None)
 

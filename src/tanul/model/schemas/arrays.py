@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tanul.errors import TanulError
 from tanul.export.bundle import Bundle
@@ -22,12 +21,13 @@ from tanul.preprocessing import arrays
 from tanul.preprocessing.encoding import ABSURD
 from tanul.preprocessing.formulas import Tensor, apply
 from tanul.preprocessing.samples import Samples, padded
+from tanul.preprocessing.sampling import row_hashes
 from tanul.preprocessing.scaling import Scaler, to_scale
 from tanul.preprocessing.split import copy_groups
-from tanul.preprocessing.targets import Target
 from tanul.recipes.convolutional import Rescale, image_recipe, signal_recipe
 from tanul.recipes.table import Recipe
 from tanul.report import figures
+from tanul.runtime.examples import Rows
 from tanul.storage.records import record
 from tanul.typing import Indices
 
@@ -106,9 +106,9 @@ class ArraySchema(Schema):
     def first_layers(self) -> list[Layer]:
         return [Rescale(self.mean, self.deviation)] if self.scaled_inside else []
 
-    def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:
+    def recipe(self, count: int, rows: Rows, chosen: Indices) -> Recipe:
         choose = signal_recipe if self.kind == "signals" else image_recipe
-        return choose(len(x), self.shape, self.target.width, self.has_classes)
+        return choose(count, self.shape, self.target.width, self.has_classes)
 
     def facts(self) -> list[tuple[str, str]]:
         axes = figures.shape(self.sizes), " × ".join(arrays.AXES[self.kind])
@@ -120,7 +120,7 @@ class ArraySchema(Schema):
 
 def prepare(data: object, y: object, choices: Choices) -> Prepared:
     given, table = arrays.read_samples(data, choices.lengths, "train")
-    kind = named_kind(choices.kind) or arrays.guess_kind(given, table.notes)
+    kind = arrays.named_kind(choices.kind) or arrays.guess_kind(given, table.notes)
     raw = arrays.as_kind(given, kind)
     if raw.x.shape[1] <= 3 and raw.x.shape[-1] > 4:
         table.notes.append(
@@ -128,43 +128,27 @@ def prepare(data: object, y: object, choices: Choices) -> Prepared:
         )
     cells = table.cells[:, 1:] if y is None else separate_targets(table, y)
     if not cells.width:
-        raise TanulError(
-            "There are no answers to learn: give ", Option("y"), ", an array or a .npy file."
-        )
+        raise no_answers()
     if are_pictures(data) and y is None and not choices.task:
         choices = choices.with_task("classification")  # even if the folders' names are numbers
     answers = Answers.read(cells, table, choices)
     raw = raw[answers.places]
 
     own_test = choices.test and arrays.has_test_part(data)
-    copies = copy_groups([pl.Series([hash(sample.tobytes()) for sample in raw.x])])
+    copies = copy_groups([pl.Series(row_hashes(raw.x))])
     split = answers.split(copies, choices.seed, validate=False, test=choices.test and not own_test)
-    schema = fit_schema(
-        raw, split.training, kind, answers.fit(split.training, table.notes), choices
-    )
+    target, scaler = answers.fit(split.training, table.notes), _measure(raw, split.training)
+    mean, deviation = scaler.shift.tolist(), scaler.scale.tolist()
+    pixels = raw.x.dtype == np.uint8 and kind != "signals"
+    scaled_inside = pixels and not choices.whole_network
+    schema = ArraySchema(target, kind, [*raw.x.shape[1:]], mean, deviation, pixels, scaled_inside)
     return Prepared(schema, schema.encode(raw), answers, split, {}, table.notes, own_test, copies)
 
 
-def fit_schema(
-    raw: Samples, training: Indices, kind: arrays.Kind, target: Target, choices: Choices
-) -> ArraySchema:
-    scaler = _measure(raw, training)
-    pixels = raw.x.dtype == np.uint8 and kind != "signals"
-    return ArraySchema(
-        target,
-        kind,
-        list(raw.x.shape[1:]),
-        scaler.shift.tolist(),
-        scaler.scale.tolist(),
-        pixels,
-        scaled_inside=pixels and not choices.whole_network,
+def no_answers() -> TanulError:
+    return TanulError(
+        "There are no answers to learn: give ", Option("y"), ", an array or a .npy file."
     )
-
-
-def named_kind(given: str | None) -> arrays.Kind | None:
-    if given is not None and given not in arrays.AXES:
-        raise TanulError(f"The kind is signals, images or volumes, not {given!r}.")
-    return next((kind for kind in arrays.AXES if kind == given), None)
 
 
 def _measure(raw: Samples, training: Indices) -> Scaler:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tanul.export.bundle import Bundle
 from tanul.io.table import Reading, Table
@@ -18,6 +18,8 @@ from tanul.preprocessing.few_rows import NeedsTable
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes, Target
 from tanul.recipes.table import Recipe
+from tanul.runtime.examples import Rows
+from tanul.typing import Indices
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,8 @@ class Schema(ABC):
         raise NeedsTable
 
     @abstractmethod
-    def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:
-        """The network and the schedule for these training samples."""
+    def recipe(self, count: int, rows: Rows, chosen: Indices) -> Recipe:
+        """The network and the schedule for `count` samples, of which the `chosen` are at hand."""
 
     @abstractmethod
     def facts(self) -> list[tuple[str, str]]:

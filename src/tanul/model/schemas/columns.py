@@ -134,7 +134,7 @@ class Columns:
     ) -> "Columns":
         """All but the columns `apart`, which have another job."""
         dropped = dict.fromkeys(table.find(choices.drop), _DROPPED)
-        columns = cls({}, dropped, needed, choices.ensemble or choices.ranked)
+        columns = cls({}, dropped, needed, choices.ensemble)
         for cells in table.cells:
             if cells.name not in columns.left_out and cells.name not in apart:
                 column = recognise(cells, table, choices.keep_case)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tanul.checks import whole
 from tanul.errors import TanulError
@@ -29,6 +29,7 @@ from tanul.preprocessing.split import split_in_time
 from tanul.preprocessing.targets import Quantities
 from tanul.recipes.forecast import forecast_recipe
 from tanul.recipes.table import Recipe
+from tanul.runtime.examples import Rows
 from tanul.storage.records import record
 from tanul.typing import Floats, Indices
 
@@ -121,8 +122,8 @@ class ForecastSchema(ColumnSchema):
             remarks=[f"{remark} ahead."],
         )  # fmt: skip
 
-    def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:
-        return forecast_recipe(x, y)
+    def recipe(self, count: int, rows: Rows, chosen: Indices) -> Recipe:
+        return forecast_recipe(rows.x[chosen], rows.y[chosen])
 
     def facts(self) -> list[tuple[str, str]]:
         about = f"{counted(self.ahead, 'row')} ahead, from the last {self.window:,}"

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tanul.errors import TanulError
 from tanul.export.bundle import Bundle
@@ -21,6 +21,7 @@ from tanul.preprocessing.samples import Samples, padded
 from tanul.preprocessing.split import copy_groups
 from tanul.recipes.convolutional import signal_recipe
 from tanul.recipes.table import Recipe
+from tanul.runtime.examples import Rows
 from tanul.storage.records import record
 from tanul.typing import Indices
 
@@ -63,8 +64,8 @@ class SequenceSchema(ColumnSchema):
         order = np.lexsort((series.read_times(self.clock, table), numbers))
         return padded(self.encode(table)[order], np.bincount(numbers), least=self.length)
 
-    def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:
-        return signal_recipe(len(x), self.shape, self.target.width, self.has_classes)
+    def recipe(self, count: int, rows: Rows, chosen: Indices) -> Recipe:
+        return signal_recipe(count, self.shape, self.target.width, self.has_classes)
 
     def facts(self) -> list[tuple[str, str]]:
         about = f"up to {self.length:,} in each {self.sequence!r}"

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tanul.errors import TanulError
 from tanul.io.table import Reading, Table
@@ -23,6 +23,7 @@ from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.split import Split, copy_groups, deal_slices, split_at_a_time
 from tanul.preprocessing.targets import Classes
 from tanul.recipes.table import Recipe, table_recipe
+from tanul.runtime.examples import Rows
 from tanul.storage.records import record
 from tanul.typing import Floats, Indices
 
@@ -74,8 +75,8 @@ class TableSchema(ColumnSchema):
         """Of a row of an array that already is the matrix of values, if one can be."""
         return (len(self.inputs),) if {i.column.kind for i in self.inputs} == {"number"} else None
 
-    def recipe(self, x: NDArray[Any], y: NDArray[Any]) -> Recipe:
-        return table_recipe(len(x), self.target.width, self.has_classes)
+    def recipe(self, count: int, rows: Rows, chosen: Indices) -> Recipe:
+        return table_recipe(count, self.target.width, self.has_classes)
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class LabelledTable:
         """Nothing is learned from any but the training rows."""
         notes = self.table.notes
         target = self.answers.fit(training, notes)
-        inputs = self.columns.fit(training, notes, choices.ensemble or choices.ranked)
+        inputs = self.columns.fit(training, notes, choices.ensemble)
         if choices.straight and not isinstance(target, Classes):
             inputs = [one.rescaled(shift=one.encoder.fill) for one in inputs]
         point_out_leaks(self.columns, self.answers.values, notes)

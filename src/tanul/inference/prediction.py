@@ -1,30 +1,33 @@
 """Predicting: many rows, a few rows with next to no Python, or one reading of a sequence."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.backends.base import Array, Batches, Port, Runner, settings_table
+from tanul.program import math
 from tanul.program.graph import Program
+from tanul.program.shortcuts import with_shortcuts
 from tanul.program.stepping import one_step
 from tanul.program.values import Value
-from tanul.training import programs
-from tanul.training.examples import Examples, Form, checked_inputs, checked_reading
-from tanul.training.machine import Machine
+from tanul.runtime.examples import Examples
+from tanul.runtime.session import Session
+from tanul.runtime.validation import checked_inputs, checked_reading, faults_in
 
 # Each has a program of its own, as a larger one would waste its lanes.
 _FEW_ROWS = 1, 4, 8, 12, 16, 32
 _MOST_SHAPES = 16  # of x, for which ports are kept
 
 
-class Recall:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
+class Predictor:
+    def __init__(self, session: Session) -> None:
+        self.session = session
         # By the shape and type of x. A thread takes a port out while it uses it.
         self._idle: dict[tuple[Any, Any], list[Port]] = {}
 
-    def again(self, x: NDArray[Any]) -> NDArray[Any] | None:
+    def cached(self, x: NDArray[Any]) -> NDArray[Any] | None:
         """The last layer's output, if x is like an earlier one. None if it needs `predict`."""
         try:
             idle = self._idle[x.shape, x.dtype]
@@ -40,9 +43,9 @@ class Recall:
         return answer
 
     def predict(self, x: ArrayLike, lengths: ArrayLike | None, output: Value) -> NDArray[Any]:
-        machine, network = self.machine, self.machine.network
+        session, network = self.session, self.session.network
         # The program looks for numbers that are not finite, so that x is read only once.
-        inputs = checked_inputs(network, machine.backend, x, lengths, finite=False, blocks=True)
+        inputs = checked_inputs(network, session.backend, x, lengths, finite=False, blocks=True)
         if not inputs.rows:
             return np.zeros((0, *output.shape), np.float32)
         runner, size = self._runner(inputs, output)
@@ -52,34 +55,37 @@ class Recall:
             and output is network.output
             and network.item_count is None
         )
-        if is_plain and (answer := self._through_a_port(runner, inputs.data[0])) is not None:
+        if is_plain and (answer := self._through_a_port(runner, inputs.arrays.x)) is not None:
             return answer
 
         def answer_for(block: Examples) -> NDArray[Any]:
-            batches = Batches.cut(machine.in_order(block), size)
-            answer, faults = runner.run(block.data, batches, machine.layer_settings(np.zeros(1)))
+            batches = Batches.cut(session.in_order(block), size)
+            answer, faults = runner.run(block.data, batches, session.layer_settings())
             if faults.any():  # this names the row
-                checked_inputs(network, machine.backend, x, lengths, blocks=True)
+                checked_inputs(network, session.backend, x, lengths, blocks=True)
             return np.asarray(answer)
 
         if not inputs.on_disk:
             return answer_for(inputs)
-        whole: NDArray[Any] = np.empty((inputs.rows, *output.shape), machine.backend.numbers)
-        for k, answer in enumerate(map(answer_for, inputs.blocks(machine.backend))):
+        whole: NDArray[Any] = np.empty((inputs.rows, *output.shape), session.backend.numbers)
+        for k, answer in enumerate(map(answer_for, inputs.blocks(session.backend))):
             whole[k * inputs.block_rows :][: len(answer)] = answer
         return whole
 
     def _runner(self, inputs: Examples, output: Value) -> tuple[Runner, int]:
-        machine = self.machine
-        most = machine.rows_at_once(machine.backend.recall_rows)
-        sizes = _FEW_ROWS if machine.backend.has_ports else ()
+        session = self.session
+        most = session.rows_at_once(session.backend.recall_rows)
+        sizes = _FEW_ROWS if session.backend.has_ports else ()
         size = next((size for size in sizes if inputs.rows <= size <= most), most)
 
         def write() -> Program:
-            recall = programs.recall_program(machine.network, output, inputs.form)
-            return programs.with_input_check(recall, machine.network, inputs.form)
+            """With one more result: 1 for each row of x that is not finite."""
+            network, padded = session.network, inputs.form.padded
+            program = with_shortcuts(network.program([output], padded))
+            x = math.where(network.mask, network.x, 0) if padded else network.x
+            return replace(program, results=[*program.results, faults_in(x)])
 
-        return machine.runner((output, inputs.form), size, write), size
+        return session.runner((output, inputs.form), size, write), size
 
     def _through_a_port(self, runner: Runner, x: Array) -> NDArray[Any] | None:
         """A port is made only when a shape comes for the second time."""
@@ -87,25 +93,25 @@ class Recall:
         if idle is None:
             kept = self._idle if len(self._idle) < _MOST_SHAPES else {}
             self._idle = {**kept, (x.shape, x.dtype): []}
-        elif not idle and (port := _ready_port(self.machine, runner, [x])):
+        elif not idle and (port := _ready_port(self.session, runner, [x])):
             idle.append(port)
-        return self.again(x)
+        return self.cached(x)
 
 
 class Stream:
-    """A recurrent network's state within one sequence. It always uses the present weights.
+    """A recurrent network's state within one sequence. It always uses the current weights.
 
     A stream is for one thread at a time, but a network can have many.
     """
 
-    def __init__(self, machine: Machine) -> None:
-        network = machine.network
-        recall = programs.recall_program(network, network.output, Form(padded=False))
-        program = one_step(recall.results[0], network.x)
-        self._machine = machine
-        self._runner = machine.runner("stream", 1, lambda: program)
+    def __init__(self, session: Session) -> None:
+        network = session.network
+        forward = with_shortcuts(network.program([network.output], padded=False))
+        program = one_step(forward.results[0], network.x)
+        self._session = session
+        self._runner = session.runner("stream", 1, lambda: program)
         self._data = [np.zeros((1, *value.shape)) for value in program.inputs]
-        self._port = _ready_port(machine, self._runner, self._data)
+        self._port = _ready_port(session, self._runner, self._data)
         if self._port:
             self._data = self._port.inputs
 
@@ -114,15 +120,15 @@ class Stream:
 
         A bad reading raises an error, and leaves the state as it was.
         """
-        machine, data = self._machine, self._data
-        data[0][0] = checked_reading(machine.network, machine.backend, reading)
+        session, data = self._session, self._data
+        data[0][0] = checked_reading(session.network, session.backend, reading)
         if self._port:
             self._port.run()
             results = self._port.results
         else:
-            given = [machine.backend.accept(machine.backend.to_backend(array)) for array in data]
-            batches = Batches.cut(machine.backend.arrays.zeros(1, dtype=np.int64), 1)
-            results = self._runner.run(given, batches, machine.layer_settings(np.zeros(1)))
+            given = [session.backend.accept(session.backend.to_backend(array)) for array in data]
+            batches = Batches.cut(session.backend.arrays.zeros(1, dtype=np.int64), 1)
+            results = self._runner.run(given, batches, session.layer_settings())
         for state, following in zip(data[1:], results[1:], strict=True):
             state[...] = following
         return np.array(results[0][0])
@@ -133,8 +139,8 @@ class Stream:
             state[...] = 0
 
 
-def _ready_port(machine: Machine, runner: Runner, like: list[Array]) -> Port | None:
+def _ready_port(session: Session, runner: Runner, like: list[Array]) -> Port | None:
     if port := runner.port(like):
-        settings = machine.layer_settings(np.zeros(1))
+        settings = session.layer_settings()
         port.settings[:] = settings_table(port.names, port.batches, settings)
     return port

@@ -9,21 +9,22 @@ import numpy as np
 
 from tanul.backends.base import Array, Batches, Port, Runner, Settings, settings_table
 from tanul.errors import DivergenceError
-from tanul.layers.losses import Loss, sse
+from tanul.layers.losses import Loss
 from tanul.program.graph import Program
+from tanul.runtime.examples import Examples
 from tanul.training import programs
-from tanul.training.examples import Examples
-from tanul.training.machine import Machine, capacity_for
 from tanul.training.optimizers import Optimizer
-from tanul.training.schedules import Numbers, lasting_factor
+from tanul.training.schedules import lasting_factor
+from tanul.training.state import TrainingState, capacity_for
+from tanul.typing import Floats
 
-_FEWEST_FOR_STATISTICS = 16  # rows in a batch; with fewer, batch normalisation acts as in recall
+_FEWEST_FOR_STATISTICS = 16  # rows in a batch; with fewer, batch normalisation acts as in inference
 _STEPS_AT_ONCE = 256
 
 
-class Adapter:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
+class OnlineLearner:
+    def __init__(self, state: TrainingState) -> None:
+        self.state = state
         self._last: _OneStep | None = None
 
     def learn(
@@ -34,46 +35,47 @@ class Adapter:
         if rows <= batch_size and not afresh and not optimizer.average:
             total = self._one_step(examples, loss, optimizer, batch_size)
         else:
-            with self.machine.undone_on_failure():
+            with self.state.undone_on_failure():
                 if afresh:
-                    self.machine.forget()
-                with _behind_the_averages(self.machine, optimizer):
+                    self.state.reset_optimizer()
+                with _behind_the_averages(self.state, optimizer):
                     total = self._steps(examples, loss, optimizer, batch_size)
-        return total if loss is sse else total / rows
+        return float(total / loss.divisor(rows))
 
     def _one_step(
         self, examples: Examples, loss: Loss, optimizer: Optimizer, batch_size: int
     ) -> float:
         """The program itself changes nothing on a fault, so no copy of the weights is needed."""
-        machine, last = self.machine, self._last
-        arrays = [(array.shape, array.dtype) for array in examples.data]
+        state, last = self.state, self._last
+        data = examples.data
+        arrays = [(array.shape, array.dtype) for array in data]
         numbers = type(optimizer), dict(vars(optimizer))  # a user may change them between calls
-        key = machine.loss_key(loss, examples.form), arrays, batch_size, numbers
+        key = state.loss_key(loss, examples.form), arrays, batch_size, numbers
         if last is None or last.key != key:
-            port = self._runner(examples, loss, optimizer, batch_size).port(examples.data)
+            port = self._runner(examples, loss, optimizer, batch_size).port(data)
             last = self._last = _OneStep(key, port)
         if (port := last.port) is None:
             return self._steps(examples, loss, optimizer, batch_size)
-        if not 0 <= machine.steps - last.first < len(last.table):
+        if not 0 <= state.steps - last.first < len(last.table):
             rows = np.full(_STEPS_AT_ONCE, examples.rows)
             settings = self._settings(rows, loss, optimizer)
             last.table = settings_table(port.names, Batches(None, rows, rows), settings)
-            last.first = machine.steps
-        port.settings[:] = last.table[machine.steps - last.first]
-        for place, array in zip(port.inputs, examples.data, strict=True):
-            place[...] = array
+            last.first = state.steps
+        port.settings[:] = last.table[state.steps - last.first]
+        for buffer, array in zip(port.inputs, data, strict=True):
+            buffer[...] = array
         port.run()
         total, faults = port.results
         if faults[0]:
             raise _refusal(0, examples.rows)
-        machine.steps += 1
+        state.steps += 1
         return float(total[0])
 
     def _steps(
         self, examples: Examples, loss: Loss, optimizer: Optimizer, batch_size: int
     ) -> float:
         runner = self._runner(examples, loss, optimizer, batch_size)
-        order, total = self.machine.in_order(examples), 0.0
+        order, total = self.state.in_order(examples), 0.0
         for first in range(0, examples.rows, _STEPS_AT_ONCE * batch_size):
             size = min(batch_size, examples.rows)
             batches = Batches.cut(order[first : first + _STEPS_AT_ONCE * size], size)
@@ -82,36 +84,36 @@ class Adapter:
             if faults.any():
                 step = np.flatnonzero(faults)[0]
                 raise _refusal(first + batches.first[step], batches.rows[step])
-            self.machine.steps += len(totals)
+            self.state.steps += len(totals)
             total += float(totals.sum(dtype=np.float64))
         return total
 
     def _runner(
         self, examples: Examples, loss: Loss, optimizer: Optimizer, batch_size: int
     ) -> Runner:
-        machine, rows = self.machine, examples.rows
+        state, rows = self.state, examples.rows
         last_batch = (rows - 1) % batch_size + 1
-        frozen = bool(machine.network.updates) and last_batch < _FEWEST_FOR_STATISTICS
+        frozen = bool(state.network.updates) and last_batch < _FEWEST_FOR_STATISTICS
 
         def write() -> Program:
-            cost = programs.cost_program(machine.network, loss, examples.form, True, frozen)
-            updates = optimizer.updates(programs.gradients_of(cost), machine.memory)
+            cost = programs.cost_program(state.network, loss, examples.form, True, frozen)
+            updates = optimizer.updates(programs.gradients_of(cost), state.slot)
             return programs.all_or_nothing(programs.with_updates(cost, updates))
 
-        key = "adapt", optimizer.form, machine.loss_key(loss, examples.form), frozen
+        key = "adapt", optimizer.form, state.loss_key(loss, examples.form), frozen
         capacity = capacity_for(rows, batch_size)
-        if rows == 1 or machine.rows_at_once(capacity) < capacity:  # spare room would cost much
+        if rows == 1 or state.rows_at_once(capacity) < capacity:  # spare room would cost much
             capacity = min(rows, batch_size)
-        return machine.runner(key, capacity, write)
+        return state.runner(key, capacity, write)
 
     def _settings(self, rows: Array, loss: Loss, optimizer: Optimizer) -> Settings:
-        steps: Numbers = self.machine.steps + np.arange(float(len(rows)))
+        steps: Floats = self.state.steps + np.arange(float(len(rows)))
         steady = copy(optimizer)
         steady.schedule = None
         settings = steady.settings(steps, np.ones(len(rows)))
         settings["rate"] = settings["rate"] * lasting_factor(optimizer.schedule)
-        share = 1 if loss is sse else 1 / rows
-        return {**self.machine.layer_settings(steps), **settings, "share": share}
+        share = 1 / loss.divisor(rows)
+        return {**self.state.layer_settings(steps), **settings, "share": share}
 
 
 class _OneStep:
@@ -123,11 +125,11 @@ class _OneStep:
 
 
 @contextmanager
-def _behind_the_averages(machine: Machine, optimizer: Optimizer) -> Iterator[None]:
+def _behind_the_averages(state: TrainingState, optimizer: Optimizer) -> Iterator[None]:
     """Between calls the weights are the running mean. The steps go on from where they had led."""
-    learned = [w for w in machine.network.weights if w.rate and optimizer.average]
+    learned = [w for w in state.network.weights if w.rate and optimizer.average]
     triples = [
-        [machine.arrays[v] for v in (w, machine.memory(w, "average"), machine.memory(w, "lead"))]
+        [state.arrays[v] for v in (w, state.slot(w, "average"), state.slot(w, "lead"))]
         for w in learned
     ]
     for weight, mean, lead in triples:

@@ -1,0 +1,88 @@
+"""What the user asked of the fitting, and what comes of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+from tanul.checks import one_of, whole
+from tanul.errors import TanulError
+from tanul.inspection.predictors import Predictor
+from tanul.layers import Layer
+from tanul.messages import Option
+from tanul.model import outputs
+from tanul.model.arguments import check_progress
+from tanul.model.methods import Method
+from tanul.network import Network
+from tanul.preprocessing.weights import ClassWeight
+from tanul.recipes.ensemble import EFFORTS, Setting
+from tanul.recipes.search import MOST_SETTINGS
+from tanul.training import History
+from tanul.typing import Indices
+
+Progress = Callable[[History, int], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """`train` explains each."""
+
+    method: Method
+    seed: int
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    network: Network | Sequence[Layer] | None = None
+    effort: str = "normal"
+    search: int = 0
+    class_weight: ClassWeight = None
+    backend: str | None = None
+    threads: int | None = None
+    progress: Progress | None = None
+    checkpoint: str | PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        check_progress(self.progress)
+        one_of("effort", self.effort, EFFORTS)
+        self.method.check_settings(self.settings)
+        if whole("search", self.search, least=0) > MOST_SETTINGS:
+            raise TanulError(Option("search"), f" tries up to {MOST_SETTINGS:,} settings.")
+        if not isinstance(self.network, Network | list | tuple | None):
+            raise TanulError(
+                "network is a Network or a list of layers, such as [tanul.Dense(1)], "
+                f"not {self.network!r}."
+            )
+
+    @property
+    def ensemble_options(self) -> list[Option]:
+        """Those that were given, and that only a table's default ensemble has a use for."""
+        given = {"effort": self.effort.lower() != "normal", "search": self.search}
+        return [Option(name) for name, is_given in given.items() if is_given]
+
+    @property
+    def needs_all_rows(self) -> Option | None:
+        """An option that was given, and works only on rows in the memory of one process."""
+        if self.method.fit:
+            return Option("method", self.method.name)
+        return Option("search") if self.search else None
+
+    def check_use(self, validation: object, distributed: bool) -> None:
+        """Refuse options that do not go together."""
+        given = {"network": self.network, "validation": validation, "checkpoint": self.checkpoint}
+        for_networks = [Option(name) for name, value in given.items() if value is not None]
+        if self.method.fit and (unused := [*for_networks, *self.ensemble_options]):
+            raise TanulError(unused[0], f" is for networks, not for {self.method.name!r}.")
+        if distributed and (option := self.needs_all_rows):
+            why = " needs all rows in one process: it cannot go with "
+            raise TanulError(option, why, Option("distributed", True), ".")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    predictor: Predictor
+    batch_size: int = 0
+    # An ensemble's members, each with the prepared samples on which its error is reported.
+    members: Sequence[tuple[Network, Indices]] = ()
+    winners: Sequence[Setting] = ()  # of a search
+
+    @property
+    def history(self) -> History:
+        return outputs.history(self.predictor)
