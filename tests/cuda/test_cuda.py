@@ -65,7 +65,7 @@ def test_every_operation_in_every_way(name, way, device, monkeypatch):
             return plan.Plan(program, rows, strategy, specs, None)
 
         monkeypatch.setattr(backend, "best_plan", forced)
-    monkeypatch.setattr(backend.CudaBackend, "recall_rows", 8)
+    monkeypatch.setattr(backend.CudaBackend, "inference_rows", 8)
     net, case = make_case(name, rows=21, backend="cuda")
     check_against_numpy(net, **case, batch_size=13, sample_weight=np.linspace(0, 2, 21))
 

@@ -7,6 +7,7 @@ import tanul
 from cases import CASES, make_case
 from helpers import check_finite_differences, course_network, jolted, worked_example
 from tanul.layers.activations import ACTIVATIONS
+from tanul.program.values import Input, Value
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -38,3 +39,10 @@ def test_worked_example_descent(backend):
     history = net.fit(example["X"], example["y"], "sse", tanul.SGD(0.5), epochs=10_001)
     for steps, cost in example["J_after_steps"].items():
         assert history.loss[int(steps)] == pytest.approx(cost, rel=1e-3)
+
+
+def test_a_value_compares_with_one_of_a_parent_class():
+    parent, child = Value(()), Input(())
+    for comparison, function in [(child > parent, "less"), (child >= parent, "less_equal")]:
+        assert (comparison.function, comparison.inputs) == (function, (parent, child))
+    assert (parent < child).inputs == (parent, child)

@@ -51,7 +51,7 @@ def every_operation():
     padded = math.spread(state.axes, (pooled, {time: pair + 3}))
     added = Scatter(table.axes, (padded, x), axis=item)
     total = math.dot(added, math.arange(item), item)
-    noise = Setting((), name="seed").apply("scramble", float("-inf"))
+    noise = Setting((), name="seed").apply("hash", float("-inf"))
     return x, table, Phase(total.axes, (total * noise, total)).named("y")
 
 

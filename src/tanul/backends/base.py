@@ -81,8 +81,8 @@ class Backend(ABC):
     """Runs programs. It knows their operations, and nothing of layers."""
 
     arrays: Any = np  # the module that makes arrays in this back end's memory
-    numbers: type = np.float32
-    recall_rows = 256  # in a batch, when only predicting
+    dtype: type = np.float32
+    inference_rows = 256  # in a batch, when only predicting
     has_ports = False  # whether a few rows are worth a program of their own
     working_memory = 64 << 20  # bytes for one batch's values; a larger batch is taken in parts
 

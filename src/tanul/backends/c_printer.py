@@ -60,7 +60,7 @@ class _Unsigned(str):
         return self._with(">>", other)
 
 
-FUNCTIONS["scramble"] = integer_hash(_Unsigned("(unsigned){0}"), _Unsigned("(unsigned){1}"))
+FUNCTIONS["hash"] = integer_hash(_Unsigned("(unsigned){0}"), _Unsigned("(unsigned){1}"))
 
 
 _IN_DOUBLE = {name: re.sub(r"f\b", "", text) for name, text in FUNCTIONS.items()}

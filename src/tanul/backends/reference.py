@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from tanul.backends.base import Array, Backend, Batches, Runner, Settings
-from tanul.program.axes import SAMPLES, Axes, Axis, Places, as_position, without
+from tanul.program.axes import SAMPLES, Axes, Axis, IndexMap, as_position, without
 from tanul.program.derivatives import integer_hash
 from tanul.program.graph import Program, Recurrence, in_running_order, needs
 from tanul.program.math import ROWS
 from tanul.program.operations import Contract, Delay, Gather, Scatter, Spread, View
-from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
+from tanul.program.values import Arange, Constant, Map, Reduce, Setting, Value
 
 Arrays = dict[Value, Array]
 Sizes = Mapping[Axis, int]  # the axes whose size differs, for now, from their own
@@ -25,12 +25,12 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "step": lambda s: np.where(s > 0, 1, -1),
     "erf": np.vectorize(math.erf, otypes=[float]),
     "stop_gradient": np.copy,
-    "scramble": lambda a, b: integer_hash(a.astype(np.uint32), b.astype(np.uint32)),
+    "hash": lambda a, b: integer_hash(a.astype(np.uint32), b.astype(np.uint32)),
 }
 
 
 class NumpyBackend(Backend):
-    numbers = np.float64
+    dtype = np.float64
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
         return np.zeros(shape)
@@ -85,7 +85,7 @@ def _compute(value: Value, inputs: list[Array], sizes: Sizes) -> Array:
     match value:
         case Constant():
             return np.array(value.number)
-        case Count():
+        case Arange():
             return np.arange(shape[0], dtype=np.float64)
         case Map():
             function = _FUNCTIONS.get(value.function) or getattr(np, value.function)
@@ -111,10 +111,10 @@ def _rearrange(value: Value, inputs: list[Array], sizes: Sizes) -> Array:
     shape = _shape(value.axes, sizes)
     match value:
         case View():
-            return inputs[0][_indices(value.axes, value.places, value.inputs[0].axes, sizes)]
+            return inputs[0][_indices(value.axes, value.index_map, value.inputs[0].axes, sizes)]
         case Spread():
             total = np.zeros(shape)
-            for array, piece, index_map in zip(inputs, value.inputs, value.places, strict=True):
+            for array, piece, index_map in zip(inputs, value.inputs, value.index_maps, strict=True):
                 np.add.at(total, _indices(piece.axes, index_map, value.axes, sizes), array)
             return total
         case Gather():
@@ -161,7 +161,7 @@ def _aligned(array: Array, axes: Axes, wanted: Axes) -> Array:
     return ordered[(*(slice(None) if axis in axes else None for axis in wanted), ...)]
 
 
-def _indices(part: Axes, index_map: Places, whole: Axes, sizes: Sizes) -> tuple[Array, ...]:
+def _indices(part: Axes, index_map: IndexMap, whole: Axes, sizes: Sizes) -> tuple[Array, ...]:
     """For each element of the part, its index along each axis of the whole."""
     grid = dict(zip(part, np.indices(_shape(part, sizes), sparse=True), strict=True))
     positions = [as_position(index_map.get(axis, axis)) for axis in whole]

@@ -24,7 +24,7 @@ DataFile = Annotated[
 Labels = Annotated[Path | None, Option(metavar="FILE.npy", help="The answers for a .npy file.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that tanul saved.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
-Backend = Annotated[str, Option(metavar="native|numpy", help="What runs the network.")]
+Backend = Annotated[str, Option(metavar="native|numpy|cuda", help="What runs the network.")]
 Report = Annotated[
     Path | None, Option(metavar="PAGE.html", help="Write a page on how the model does.")
 ]

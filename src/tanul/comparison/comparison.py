@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tanul.comparison import page
-from tanul.comparison.folds import Material
+from tanul.comparison.folds import Dataset
 from tanul.comparison.ranking import OutOfFold, Result
 from tanul.comparison.summary import heading, ranking, verdict
 from tanul.errors import TanulError
@@ -26,7 +26,7 @@ class Comparison:
     notes: list[Message]
     folds: Indices  # of each sample that has a target, or −1 if it was never tested
     predictions: dict[str, OutOfFold]
-    data: Material
+    data: Dataset
     retrain: Callable[..., Model]
 
     def __repr__(self) -> str:

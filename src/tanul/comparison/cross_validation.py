@@ -8,7 +8,7 @@ from time import perf_counter
 import numpy as np
 
 from tanul.comparison import contenders
-from tanul.comparison.folds import Fold, Material
+from tanul.comparison.folds import Dataset, Fold
 from tanul.comparison.ranking import OutOfFold
 from tanul.errors import TanulError
 from tanul.messages import Message, Option
@@ -58,7 +58,7 @@ def _fit_and_predict(method: Method, fold: Fold, seed: int) -> FoldResult:
 class CrossValidation:
     """Keeps each method's answers for each fold, and why any dropped out."""
 
-    data: Material
+    data: Dataset
     folds: Indices
     time_limit: float
     parts: dict[str, list[OutOfFold]] = field(default_factory=dict)

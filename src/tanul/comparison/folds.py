@@ -29,7 +29,7 @@ class Fold:
 
 
 @dataclass(frozen=True)
-class Material:
+class Dataset:
     """Samples are counted as in `whole`, which has only those with a target."""
 
     whole: Prepared  # for what the data are; no method learns from it
@@ -39,7 +39,7 @@ class Material:
     count: int  # of the samples given
 
     @classmethod
-    def read(cls, data: object, y: object, choices: Choices, reading: Reading) -> "Material":
+    def read(cls, data: object, y: object, choices: Choices, reading: Reading) -> "Dataset":
         check_tables_work()
         whole = schemas.prepare(data, y, choices, reading)
         # The task and the columns are settled here, so that no fold guesses them differently.

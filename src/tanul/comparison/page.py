@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.comparison.folds import Material
+from tanul.comparison.folds import Dataset
 from tanul.comparison.regions import decision_regions
 from tanul.inspection.confusion import about_confusion, confusion_table
 from tanul.preprocessing.targets import Classes
@@ -17,7 +17,7 @@ MOST_DOTS = 600
 
 
 def document(
-    lead: str, ranking: list[Item], answers: dict[str, Floats], truth: NDArray[Any], data: Material
+    lead: str, ranking: list[Item], answers: dict[str, Floats], truth: NDArray[Any], data: Dataset
 ) -> Document:
     schema, sections = data.whole.schema, [Section("Ranking", [*ranking])]
     if isinstance(schema.target, Classes):

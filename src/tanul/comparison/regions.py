@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tanul.comparison.contenders import learn
-from tanul.comparison.folds import Material
+from tanul.comparison.folds import Dataset
 from tanul.errors import TanulError
 from tanul.inspection.confusion import MOST_CLASSES
 from tanul.io.table import Reading, Table
@@ -24,7 +24,7 @@ from tanul.typing import Floats, Indices
 MOST_ROWS, POINTS = 600, 120
 
 
-def decision_regions(data: Material, methods: list[str], labels: list[str]) -> list[Section]:
+def decision_regions(data: Dataset, methods: list[str], labels: list[str]) -> list[Section]:
     """One section, or none for data that are no table."""
     whole, schema, table = data.whole, data.whole.schema, data.x
     if not (isinstance(schema, TableSchema) and isinstance(table, Table)):

@@ -9,7 +9,7 @@ from tanul.checks import positive, whole
 from tanul.comparison import contenders
 from tanul.comparison.comparison import Comparison
 from tanul.comparison.cross_validation import CrossValidation, Progress
-from tanul.comparison.folds import Material
+from tanul.comparison.folds import Dataset
 from tanul.comparison.ranking import Scorer
 from tanul.errors import TanulError, warn
 from tanul.io.table import ReadingOptions
@@ -64,7 +64,7 @@ def compare(
     }  # fmt: skip
     check_progress(progress)
     limit = positive("time_limit", time_limit)
-    dataset = Material.read(data, y, Choices(**options, test=False), reading_of(reading))
+    dataset = Dataset.read(data, y, Choices(**options, test=False), reading_of(reading))
     schema, groups = dataset.whole.schema, dataset.groups()
     chosen, folds = contenders.chosen(listed(methods), schema), dataset.folds(groups)
     warn(dataset.whole.notes, stacklevel=3)

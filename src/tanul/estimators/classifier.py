@@ -22,7 +22,7 @@ from tanul.typing import Floats
 class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]
     """Predicts a class. `class_weight` is {label: weight} or "balanced".
 
-    The rest is as in `NetRegressor`. `model_` knows each class by its place in `classes_`.
+    The rest is as in `NetRegressor`. `model_` knows each class by its index in `classes_`.
     """
 
     def __init__(
@@ -46,12 +46,13 @@ class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]
         """Learn afresh from a label for each row."""
         cells, weights = self._read(X, y, sample_weight)
         labels = _checked_labels(y)
-        self.classes_, places = np.unique(labels, return_inverse=True)
+        self.classes_, indices = np.unique(labels, return_inverse=True)
         if self.class_weight is not None:
-            by_class = class_weights(self.class_weight, self.classes_.tolist(), np.bincount(places))
-            weights = checked_weights(weights * by_class[places], len(places))
-        self._count_classes(places, weights)
-        self._learn(cells, places, weights, "classification", self.search)
+            counts = np.bincount(indices)
+            by_class = class_weights(self.class_weight, self.classes_.tolist(), counts)
+            weights = checked_weights(weights * by_class[indices], len(indices))
+        self._count_classes(indices, weights)
+        self._learn(cells, indices, weights, "classification", self.search)
         return self
 
     def partial_fit(
@@ -73,27 +74,27 @@ class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]
             self.classes_ = classes
         elif is_first:
             raise TanulError("classes must be passed on the first call to partial_fit.")
-        places = self._places_of(y)
+        indices = self._indices_of(y)
         if self.class_weight is not None:
-            given = checked_weights(sample_weight, len(places), allow_zeros=True)
+            given = checked_weights(sample_weight, len(indices), allow_zeros=True)
             sample_weight = (
-                given * class_weights(self.class_weight, self.classes_.tolist(), ())[places]
+                given * class_weights(self.class_weight, self.classes_.tolist(), ())[indices]
             )
-        self._go_on(X, places, sample_weight, is_first)
+        self._go_on(X, indices, sample_weight, is_first)
         return self
 
-    def _places_of(self, y: Any) -> NDArray[Any]:
+    def _indices_of(self, y: Any) -> NDArray[Any]:
         is_plain = type(y) is np.ndarray and y.ndim == 1 and y.size
         labels = (y if is_plain else _checked_labels(y)).tolist()
-        known = {label: place for place, label in enumerate(self.classes_.tolist())}
+        known = {label: index for index, label in enumerate(self.classes_.tolist())}
         if unknown := [label for label in labels if label not in known]:
             raise TanulError(
                 f"y holds {quoted(dict.fromkeys(unknown))}, but the classes are {quoted(known)}."
             )
         return np.array([known[label] for label in labels])
 
-    def _count_classes(self, places: NDArray[Any], weights: Floats) -> None:
-        self._mean = np.bincount(places, weights, len(self.classes_)) / weights.sum()
+    def _count_classes(self, indices: NDArray[Any], weights: Floats) -> None:
+        self._mean = np.bincount(indices, weights, len(self.classes_)) / weights.sum()
         self._varies = (self._mean > 0) & (np.count_nonzero(self._mean) > 1)
         self._in_model = np.where(self._varies, self._varies.cumsum() - 1, -1)
 
@@ -106,8 +107,8 @@ class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]
         self._learn(pl.concat([cells, cells[[first] * len(absent)]]), y, weights, "classification")
 
     def _truth(self, y: NDArray[Any]) -> NDArray[Any]:
-        places: NDArray[Any] = self._in_model[y]
-        return places
+        indices: NDArray[Any] = self._in_model[y]
+        return indices
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
@@ -115,8 +116,8 @@ class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row."""
-        places = self._answers(X).argmax(axis=1)
-        labels: NDArray[Any] = self.classes_[places]
+        indices = self._answers(X).argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[indices]
         return labels
 
 

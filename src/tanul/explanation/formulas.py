@@ -12,7 +12,7 @@ from tanul.program.axes import SAMPLES, without
 from tanul.program.graph import needs, walk
 from tanul.program.math import ROWS
 from tanul.program.operations import Contract, Delay, View
-from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value
+from tanul.program.values import Arange, Constant, Map, Reduce, Setting, Value
 
 Term = tuple[Any, ...]
 
@@ -90,9 +90,9 @@ def _formula(value: Value, parts: list[Term]) -> Term:
             return ("call", "previous" if value.shift == 1 else "next", *parts)
         case View():
             grows = len(value.axes) > len(value.inputs[0].axes)
-            offsets = [("number", at.start) for at in value.places.values() if at.start]
+            offsets = [("number", at.start) for at in value.index_map.values() if at.start]
             return ("call", "windows" if grows else "view", *parts, *offsets)
-        case Count():
+        case Arange():
             return ("call", "index", ("name", value.axes[0].name))
     kind = type(value).__name__.lower()
     return ("call", kind, *parts) if parts else ("name", value.name or kind)

@@ -16,7 +16,7 @@ from tanul.layers.losses import AnyLoss, find_loss
 from tanul.network import Network
 from tanul.program import math
 from tanul.program.gradient import backpropagate
-from tanul.program.graph import Program, after_their_needs, users_of, walk
+from tanul.program.graph import Program, topological_sort, users_of, walk
 from tanul.program.values import Constant, Map, Setting, Value
 from tanul.runtime.examples import Rows
 from tanul.runtime.validation import checked_examples, checked_inputs
@@ -82,13 +82,13 @@ def forward(network: Network, x: Floats, lengths: Indices | None = None) -> list
     """From X to ŷ, which is the last step."""
     architecture = network.architecture
     rows = checked_inputs(architecture, NumpyBackend(), x, lengths)
-    recall = architecture.program([architecture.output], rows.form.padded)
-    (output,) = recall.results
+    inference = architecture.program([architecture.output], rows.form.padded)
+    (output,) = inference.results
     values = walk([output])
     names = {value: ("name", value.name) for value in _named(values)}
     formulas = Formulas([output], names, spare="t")
-    record = _record(network, recall, rows.data)
-    shown = [v for v in values if v in formulas.names and v not in recall.variables]
+    record = _record(network, inference, rows.data)
+    shown = [v for v in values if v in formulas.names and v not in inference.variables]
     steps = [_step(value, formulas, record) for value in shown]
     if output.name != Y_HAT:
         steps.append(Step("y_hat", ("name", Y_HAT), formulas.mention(output), record[output]))
@@ -153,7 +153,7 @@ def _activation_derivatives(
     for a in _named(values):
         if not isinstance(a, Map) or a not in gradients or _is_sum(a):
             continue
-        parts = after_their_needs(a.inputs, lambda value: () if value.name else value.inputs)
+        parts = topological_sort(a.inputs, lambda value: () if value.name else value.inputs)
         parts = [part for part in parts if not isinstance(part, Constant)]
         z, *between = parts or [a]
         each_alone = all(isinstance(part, Map) and not part.name for part in between)

@@ -14,7 +14,7 @@ from tanul.preprocessing.formulas import Formula, Known
 from tanul.program.axes import SAMPLES, Axes, Axis
 from tanul.program.graph import Program, walk
 from tanul.program.operations import Delay, Scatter
-from tanul.program.values import Count, Input, Map, Setting, Value
+from tanul.program.values import Arange, Input, Map, Setting, Value
 
 Array = NDArray[Any]
 
@@ -100,7 +100,7 @@ class Bundle:
 def _needs_more_than_its_row(value: Value) -> bool:
     return (
         isinstance(value, Setting | Scatter)
-        or (isinstance(value, Count) and SAMPLES in value.axes)
-        or (isinstance(value, Map) and value.function == "scramble")
+        or (isinstance(value, Arange) and SAMPLES in value.axes)
+        or (isinstance(value, Map) and value.function == "hash")
         or (SAMPLES in value.input_axes and SAMPLES not in value.axes)
     )

@@ -13,7 +13,7 @@ from tanul.export.bundle import Array, Part
 from tanul.export.c_memory import in_reading_order, lay_out, lifetimes, share_memory
 from tanul.program.axes import SAMPLES, Axes, Axis, without
 from tanul.program.operations import Spread
-from tanul.program.values import Count, Value, Variable
+from tanul.program.values import Arange, Value, Variable
 
 Indices = dict[Axis, str]  # the loops' variables
 _IN_A_LINE = 6
@@ -132,7 +132,7 @@ class Function:
         def leaf(value: Value) -> str:
             if value in kernel.loads:
                 return self._element(kernel.loads[value], at)
-            if isinstance(value, Count):
+            if isinstance(value, Arange):
                 return f"({self.kind}){at[value.axes[0]]}" if value.axes[0].size > 1 else "0"
             return total
 

@@ -25,7 +25,7 @@ def in_reading_order(buffer: Buffer, kernels: Sequence[Kernel]) -> Axes:
         for kernel in kernels
         for access in kernel.loads.values()
         if access.buffer is buffer
-        for axis, position in access.places.items()
+        for axis, position in access.index_map.items()
         if set(position.steps) & set(kernel.summed)
     }
     return tuple(sorted(buffer.axes, key=summed.__contains__))

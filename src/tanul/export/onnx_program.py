@@ -13,7 +13,7 @@ from tanul.export.onnx_views import Windows
 from tanul.program.axes import SAMPLES, Axes, Axis, count, without
 from tanul.program.graph import Recurrence, in_running_order, needs, users_of, walk
 from tanul.program.operations import Contract, Delay, Gather, Spread, View
-from tanul.program.values import Constant, Count, Map, Reduce, Value, Variable
+from tanul.program.values import Arange, Constant, Map, Reduce, Value, Variable
 
 _OPERATORS = {
     "add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow",
@@ -59,7 +59,7 @@ class _Writer:
         match value:
             case Constant():
                 return Tensor(self._number(value.number), ())
-            case Count():
+            case Arange():
                 return Tensor(graph.constant(np.arange(value.shape[0]), self.kind), value.axes)
             case Variable():
                 return Tensor(graph.constant(self.part.tables[value], self.kind), value.axes)
@@ -75,9 +75,9 @@ class _Writer:
         graph, zero = self.graph, self._number(0)
         match value:
             case View():
-                return onnx_views.view(graph, inputs[0], value.places)
+                return onnx_views.view(graph, inputs[0], value.index_map)
             case Spread():
-                pairs = zip(inputs, value.places, strict=True)
+                pairs = zip(inputs, value.index_maps, strict=True)
                 total, *rest = (onnx_views.spread(graph, *pair, zero) for pair in pairs)
                 for piece in rest:
                     name = graph.node("Add", total.name, graph.aligned(piece, total.axes))
@@ -142,8 +142,8 @@ class _Writer:
         if not (is_total and isinstance(seen := value.inputs[0], View) and SAMPLES in seen.axes):
             return None
         summed = without(value.input_axes, value.axes)
-        windows = Windows.find(seen.places, summed)
-        channels = without(seen.inputs[0].axes, [SAMPLES, *seen.places])
+        windows = Windows.find(seen.index_map, summed)
+        channels = without(seen.inputs[0].axes, [SAMPLES, *seen.index_map])
         if not windows or len(channels) != 1:
             return None
         graph, weights = self.graph, value.inputs[-1]
@@ -176,7 +176,7 @@ class _Writer:
         delays = [value for value in values if isinstance(value, Delay)]
         outside = {v: self.tensor(v) for value in values for v in value.inputs if v not in values}
         # Scan counts its steps by what it reads, so it must read something.
-        read = [value for value in outside if time in value.axes] or [Count((time,))]
+        read = [value for value in outside if time in value.axes] or [Arange((time,))]
         stepped = {v: Tensor(next(graph.names), without(v.axes, [time])) for v in delays + read}
         body = _Writer(graph.inner(), self.part, outside | stepped, (time,))
         for value in values:

@@ -6,10 +6,10 @@ import numpy as np
 
 from tanul.export.bundle import Array
 from tanul.export.onnx_graph import Graph, Tensor
-from tanul.program.axes import Axes, Axis, Places, Position, count, in_row_order, joined, without
+from tanul.program.axes import Axes, Axis, IndexMap, Position, count, in_row_order, joined, without
 
 
-def view(graph: Graph, tensor: Tensor, positions: Places) -> Tensor:
+def view(graph: Graph, tensor: Tensor, positions: IndexMap) -> Tensor:
     walked = [axis for position in positions.values() for axis in position.steps]
     if len(set(walked)) < len(walked):  # a diagonal, which is a line through the flattened axes
         kept, flat = without(tensor.axes, positions), Axis("flat", count(positions))
@@ -33,7 +33,7 @@ def _along(graph: Graph, name: str, k: int, axis: Axis, position: Position) -> s
     return graph.node("Gather", name, graph.constant(_numbers(position)), axis=k)
 
 
-def spread(graph: Graph, piece: Tensor, positions: Places, zero: str) -> Tensor:
+def spread(graph: Graph, piece: Tensor, positions: IndexMap, zero: str) -> Tensor:
     """One piece among zeros."""
     walked = joined(*(position.steps for position in positions.values()))
     is_shifted = all([*position.steps.values()] == [1] for position in positions.values())
@@ -59,7 +59,7 @@ def spread(graph: Graph, piece: Tensor, positions: Places, zero: str) -> Tensor:
     return graph.ungrouped(name, [whole, *kept])
 
 
-def _flat(positions: Places) -> Position:
+def _flat(positions: IndexMap) -> Position:
     return in_row_order(tuple(positions)).through(positions)
 
 
@@ -79,7 +79,7 @@ class Windows:
     attributes: dict[str, list[int]]
 
     @classmethod
-    def find(cls, positions: Places, summed: Axes) -> "Windows | None":
+    def find(cls, positions: IndexMap, summed: Axes) -> "Windows | None":
         found = []
         for axis, position in positions.items():
             inside_last = sorted(position.steps, key=summed.__contains__)

@@ -67,14 +67,14 @@ class Predictor:
 
         if not inputs.on_disk:
             return answer_for(inputs)
-        whole: NDArray[Any] = np.empty((inputs.rows, *output.shape), session.backend.numbers)
+        whole: NDArray[Any] = np.empty((inputs.rows, *output.shape), session.backend.dtype)
         for k, answer in enumerate(map(answer_for, inputs.blocks(session.backend))):
             whole[k * inputs.block_rows :][: len(answer)] = answer
         return whole
 
     def _runner(self, inputs: Examples, output: Value) -> tuple[Runner, int]:
         session = self.session
-        most = session.rows_at_once(session.backend.recall_rows)
+        most = session.rows_at_once(session.backend.inference_rows)
         sizes = _FEW_ROWS if session.backend.has_ports else ()
         size = next((size for size in sizes if inputs.rows <= size <= most), most)
 

@@ -78,7 +78,7 @@ class Scope:
         element = element_number(like.axes[1:])
         noise: Value = Setting((), name="seed")
         for part in (self._noises, Setting((), name="step"), math.arange(SAMPLES), element):
-            noise = noise.apply("scramble", part)
+            noise = noise.apply("hash", part)
         return noise * (1 / HASH_RANGE)
 
     def has_time(self, x: Value) -> bool:

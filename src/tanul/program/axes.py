@@ -60,7 +60,7 @@ class Position:
     def step(self, axis: Axis) -> int:
         return self.steps.get(axis, 0)
 
-    def through(self, index_map: Places) -> Position:
+    def through(self, index_map: IndexMap) -> Position:
         """This position, with some of its axes replaced by positions of their own."""
         moved = (index_map.get(axis, axis) * step for axis, step in self.steps.items())
         return sum(moved, Position(start=self.start))
@@ -73,7 +73,7 @@ class Position:
 
 
 PositionLike = Axis | Position | int
-Places = Mapping[Axis, Position]  # for each of some axes, its index in terms of other axes
+IndexMap = Mapping[Axis, Position]  # for each of some axes, its index in terms of other axes
 
 
 def as_position(index: PositionLike) -> Position:

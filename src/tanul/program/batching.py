@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tanul.errors import TanulError
 from tanul.program.axes import SAMPLES, Axis, joined
-from tanul.program.graph import after_their_needs, remade, rewrite, users_of, walk
+from tanul.program.graph import remade, rewrite, topological_sort, users_of, walk
 from tanul.program.math import ROWS
 from tanul.program.operations import Gather, Spread
 from tanul.program.values import Input, Setting, Value, Variable, as_value, expand
@@ -14,7 +14,7 @@ from tanul.program.values import Input, Setting, Value, Variable, as_value, expa
 def varying_by_sample(root: Value, replacements: Mapping[Value, Value]) -> Value:
     """The root, with some weights replaced by values that differ from sample to sample."""
     users = users_of(walk([root]))
-    affected = set(after_their_needs(replacements, users.__getitem__))
+    affected = set(topological_sort(replacements, users.__getitem__))
 
     def change(value: Value, inputs: tuple[Value, ...]) -> Value:
         if value in replacements:

@@ -40,7 +40,7 @@ RULES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "equal": lambda g, y, a, b: (None, None),
     "copy": lambda g, y, a: (g,),
     "stop_gradient": lambda g, y, a: (None,),
-    "scramble": lambda g, y, a, b: (None, None),
+    "hash": lambda g, y, a, b: (None, None),
 }
 
 HASH_RANGE = 1 << 24  # float32 holds every whole number below this

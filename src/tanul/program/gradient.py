@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import add
 
-from tanul.program.graph import after_their_needs, needs, users_of, walk
+from tanul.program.graph import needs, topological_sort, users_of, walk
 from tanul.program.operations import Delay, Spread
 from tanul.program.values import Value, as_value, expand
 
@@ -14,7 +14,7 @@ def backpropagate(cost: Value, weights: Sequence[Value]) -> dict[Value, Value]:
     """∂cost/∂value for the weights, and for each value on the way from them to the cost."""
     values = walk([cost])
     users = users_of(values)
-    on_the_way = set(after_their_needs(weights, users.__getitem__))
+    on_the_way = set(topological_sort(weights, users.__getitem__))
 
     terms: dict[Value, list[Value]] = defaultdict(list, {cost: [as_value(1)]})
     reversed_delays = {v: v.reversed() for v in values if isinstance(v, Delay) and v in on_the_way}
@@ -42,7 +42,7 @@ def _total(terms: list[Value]) -> Value:
     if len(spreads) > 1:
         # The gradients of slices go side by side into one array, not each into zeros of its own.
         pieces = tuple(piece for spread in spreads for piece in spread.inputs)
-        index_maps = tuple(each for spread in spreads for each in spread.places)
+        index_maps = tuple(each for spread in spreads for each in spread.index_maps)
         terms = [term for term in terms if not isinstance(term, Spread)]
-        terms.append(Spread(spreads[0].axes, pieces, places=index_maps))
+        terms.append(Spread(spreads[0].axes, pieces, index_maps=index_maps))
     return reduce(add, terms)

@@ -69,9 +69,7 @@ def needs(value: Value) -> Sequence[Value]:
     return [value.source]
 
 
-def after_their_needs(
-    roots: Iterable[Node], needed: Callable[[Node], Sequence[Node]]
-) -> list[Node]:
+def topological_sort(roots: Iterable[Node], needed: Callable[[Node], Sequence[Node]]) -> list[Node]:
     """All that the roots need, each after what it needs. A stack, as networks can be deep."""
     order: list[Node] = []
     seen: set[Node] = set()
@@ -88,7 +86,7 @@ def after_their_needs(
 
 def walk(roots: Iterable[Value]) -> list[Value]:
     """Every value behind the roots, each after its inputs."""
-    return after_their_needs(after_their_needs(roots, needs), lambda value: value.inputs)
+    return topological_sort(topological_sort(roots, needs), lambda value: value.inputs)
 
 
 def users_of(values: Iterable[Value]) -> dict[Value, list[Value]]:
@@ -107,7 +105,7 @@ def in_running_order(roots: Sequence[Value]) -> list[Value | Recurrence]:
     for delay in values:
         if isinstance(delay, Delay) and delay not in recurrences:
             cycle = set(walk([delay]))
-            cycle &= set(after_their_needs(users[delay], users.__getitem__))
+            cycle &= set(topological_sort(users[delay], users.__getitem__))
             recurrence = _recurrence(delay, [value for value in values if value in cycle])
             recurrences |= dict.fromkeys(cycle, recurrence)
 
@@ -115,7 +113,7 @@ def in_running_order(roots: Sequence[Value]) -> list[Value | Recurrence]:
         members = item.values if isinstance(item, Recurrence) else [item]
         return [recurrences.get(other, other) for value in members for other in needs(value)]
 
-    return after_their_needs([recurrences.get(root, root) for root in roots], needed)
+    return topological_sort([recurrences.get(root, root) for root in roots], needed)
 
 
 def _recurrence(delay: Delay, values: list[Value]) -> Recurrence:

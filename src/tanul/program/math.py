@@ -7,7 +7,7 @@ from tanul.program.axes import (
     SAMPLES,
     Axes,
     Axis,
-    Places,
+    IndexMap,
     PositionLike,
     as_position,
     count,
@@ -16,7 +16,7 @@ from tanul.program.axes import (
     without,
 )
 from tanul.program.operations import Contract, Gather, Spread, View
-from tanul.program.values import Count, Operand, Reduce, Setting, Value, as_value
+from tanul.program.values import Arange, Operand, Reduce, Setting, Value, as_value
 
 ROWS = "rows"  # the setting that holds the number of real rows in the batch
 
@@ -103,7 +103,7 @@ def stop_gradient(x: Value) -> Value:
 
 def arange(axis: Axis) -> Value:
     """0, 1, 2, ... along an axis."""
-    return Count((axis,))
+    return Arange((axis,))
 
 
 def sum(x: Value, *axes: Axis) -> Value:
@@ -135,13 +135,13 @@ def view(x: Value, index_map: Mapping[Axis, PositionLike]) -> Value:
     """x at other positions: `view(x, {time: 2 * window + tap})` has axes `window` and `tap`."""
     positions = _as_positions(index_map)
     axes = joined(*(positions[axis].steps if axis in index_map else [axis] for axis in x.axes))
-    return View(axes, (x,), places=positions)
+    return View(axes, (x,), index_map=positions)
 
 
 def spread(axes: Axes, *pieces: tuple[Value, Mapping[Axis, PositionLike]]) -> Value:
     """Zeros with the given axes, to which each piece is added at its indices."""
     index_maps = tuple(_as_positions(index_map) for _, index_map in pieces)
-    return Spread(axes, tuple(piece for piece, _ in pieces), places=index_maps)
+    return Spread(axes, tuple(piece for piece, _ in pieces), index_maps=index_maps)
 
 
 def gather(table: Value, axis: Axis, index: Value) -> Value:
@@ -155,7 +155,7 @@ def flatten(x: Value, axes: Sequence[Axis]) -> Value:
     return spread((*_others(x.axes, axes), merged), (x, {merged: in_row_order(tuple(axes))}))
 
 
-def _as_positions(index_map: Mapping[Axis, PositionLike]) -> Places:
+def _as_positions(index_map: Mapping[Axis, PositionLike]) -> IndexMap:
     return {axis: as_position(index) for axis, index in index_map.items()}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tanul.program.axes import SAMPLES, Axes, Axis, Places, without
+from tanul.program.axes import SAMPLES, Axes, Axis, IndexMap, without
 from tanul.program.values import Map, Value, copy_of, expand
 
 
@@ -30,16 +30,16 @@ def _contract_to(axes: Axes, a: Value, b: Value) -> Value:
 class View(Value):
     """Elements of the input picked by position: a window, a slice, a reversal, a new shape.
 
-    `places` gives a position for some of the input's axes; the others pass through.
+    `index_map` gives a position for some of the input's axes; the others pass through.
     """
 
-    places: Places
+    index_map: IndexMap
 
     def is_sound(self) -> bool:
-        return len(self.inputs) == 1 and _fits(self.axes, self.places, self.inputs[0].axes)
+        return len(self.inputs) == 1 and _fits(self.axes, self.index_map, self.inputs[0].axes)
 
     def gradients(self, g: Value) -> Sequence[Value | None]:
-        return [Spread(self.inputs[0].axes, (g,), places=(self.places,))]
+        return [Spread(self.inputs[0].axes, (g,), index_maps=(self.index_map,))]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -49,29 +49,29 @@ class Spread(Value):
     This pads, joins and flattens, and overlap-adds the gradients of windows.
     """
 
-    places: tuple[Places, ...]
+    index_maps: tuple[IndexMap, ...]
 
     def is_sound(self) -> bool:
-        return 0 < len(self.inputs) == len(self.places) and all(
+        return 0 < len(self.inputs) == len(self.index_maps) and all(
             _fits(piece.axes, index_map, self.axes)
-            for piece, index_map in zip(self.inputs, self.places, strict=True)
+            for piece, index_map in zip(self.inputs, self.index_maps, strict=True)
         )
 
     def gradients(self, g: Value) -> Sequence[Value | None]:
         return [
-            View(piece.axes, (g,), places=index_map)
-            for piece, index_map in zip(self.inputs, self.places, strict=True)
+            View(piece.axes, (g,), index_map=index_map)
+            for piece, index_map in zip(self.inputs, self.index_maps, strict=True)
         ]
 
 
-def index_maps_of(value: Value) -> tuple[Places, ...]:
+def index_maps_of(value: Value) -> tuple[IndexMap, ...]:
     """Those of a view or a spread. Other operations have none."""
     if isinstance(value, View):
-        return (value.places,)
-    return value.places if isinstance(value, Spread) else ()
+        return (value.index_map,)
+    return value.index_maps if isinstance(value, Spread) else ()
 
 
-def _fits(part: Axes, index_map: Places, whole: Axes) -> bool:
+def _fits(part: Axes, index_map: IndexMap, whole: Axes) -> bool:
     """Whether each element of the part lies inside the whole, in its own row."""
     kept = without(whole, index_map)
     walked = [axis for position in index_map.values() for axis in position.steps]

@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tanul.checks import number
-from tanul.program.axes import SAMPLES, Axis, Places, Position
+from tanul.program.axes import SAMPLES, Axis, IndexMap, Position
 from tanul.program.graph import Program, walk
 from tanul.program.operations import Contract, Delay, Gather, Phase, Scatter, Spread, View
-from tanul.program.values import Constant, Count, Input, Map, Reduce, Setting, Value, Variable
+from tanul.program.values import Arange, Constant, Input, Map, Reduce, Setting, Value, Variable
 
 Record = dict[str, Any]
 
@@ -26,7 +26,7 @@ STORED_FUNCTIONS = {
     "sigmoid": "sigmoid", "tanh": "tanh", "softplus": "softplus", "relu": "relu", "step": "step",
     "maximum": "maximum", "minimum": "minimum", "where": "where", "less": "less",
     "less_equal": "less_equal", "equal": "equal", "copy": "copy", "stop_gradient": "stop_gradient",
-    "scramble": "scramble",
+    "hash": "scramble",
 }  # fmt: skip
 _FUNCTIONS = {stored: name for name, stored in STORED_FUNCTIONS.items()}
 
@@ -54,7 +54,7 @@ def _factor(name: str) -> _Codec:
     return _Codec(_AS_IT_IS.write, lambda factor, _: number(name, factor))
 
 
-def _write_index_map(index_map: Places, table: _Table) -> list[Any]:
+def _write_index_map(index_map: IndexMap, table: _Table) -> list[Any]:
     axes = table.axes
     return [
         [axes[axis], [index.start, [[axes[along], step] for along, step in index.steps.items()]]]
@@ -62,7 +62,7 @@ def _write_index_map(index_map: Places, table: _Table) -> list[Any]:
     ]
 
 
-def _read_index_map(entries: Any, table: _Table) -> Places:
+def _read_index_map(entries: Any, table: _Table) -> IndexMap:
     axes = table.axes
     return {
         axes[axis]: Position({axes[along]: step for along, step in steps}, start)
@@ -93,12 +93,12 @@ _RECORDS = {
     Variable: _record(
         "Variable", rate=("rate", _factor("rate")), decay=("decay", _factor("decay"))
     ),
-    Count: _record("Count"),
+    Arange: _record("Count"),
     Map: _record("Map", function=("function", _FUNCTION)),
     Reduce: _record("Reduce", function=("function", _FUNCTION)),
     Contract: _record("Contract"),
-    View: _record("View", places=("places", _INDEX_MAP)),
-    Spread: _record("Spread", places=("places", _each(_INDEX_MAP))),
+    View: _record("View", places=("index_map", _INDEX_MAP)),
+    Spread: _record("Spread", places=("index_maps", _each(_INDEX_MAP))),
     Gather: _record("Gather", axis=("axis", _AXIS)),
     Scatter: _record("Scatter", axis=("axis", _AXIS)),
     Delay: _record(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from tanul.program.axes import Axis, Position, without
 from tanul.program.graph import Program, remade, walk
 from tanul.program.operations import Contract, View
-from tanul.program.values import Constant, Count, Map, Reduce, Value
+from tanul.program.values import Arange, Constant, Map, Reduce, Value
 
 _RISING = ("copy", "relu", "sigmoid", "tanh", "softplus")  # monotonically
 
@@ -21,7 +21,7 @@ def _pool_first(value: Value, inputs: tuple[Value, ...]) -> Value:
     if not (isinstance(value, Reduce) and value.function == "maximum"):
         return remade(value, inputs)
     (seen,) = inputs
-    index_map = seen.places if isinstance(seen, View) else {}
+    index_map = seen.index_map if isinstance(seen, View) else {}
     pooled = {*without(seen.axes, value.axes), *index_map}
 
     def largest(x: Value) -> Value:
@@ -44,8 +44,8 @@ def _without_unseen_edges(program: Program) -> Program:
         axes = tuple(shorter.get(axis, axis) for axis in value.axes)
         if not isinstance(value, View):
             return replace(value, axes=axes, inputs=inputs)
-        index_map = {shorter.get(a, a): _along(shorter, index) for a, index in value.places.items()}
-        return replace(value, axes=axes, inputs=inputs, places=index_map)
+        index_map = {shorter.get(a, a): _along(shorter, at) for a, at in value.index_map.items()}
+        return replace(value, axes=axes, inputs=inputs, index_map=index_map)
 
     return program.rewritten(change) if shorter else program
 
@@ -56,9 +56,9 @@ def _seen_parts(program: Program) -> dict[Axis, Axis]:
     readers: dict[Axis, list[Position]] = defaultdict(list)
     for value in reversed(walk(program.roots)):
         if isinstance(value, View):
-            for axis, index in value.places.items():
+            for axis, index in value.index_map.items():
                 readers[axis].append(index)
-        elif isinstance(value, Map | Reduce | Contract | Count | Constant):
+        elif isinstance(value, Map | Reduce | Contract | Arange | Constant):
             whole.update(without(value.input_axes, value.axes))
         else:
             whole.update(value.axes, value.input_axes)

@@ -7,7 +7,7 @@ from tanul.errors import TanulError
 from tanul.program.axes import SAMPLES, Axis, joined, without
 from tanul.program.graph import Program, needs, remade, rewrite, walk
 from tanul.program.operations import Delay, Gather, Scatter, View, index_maps_of
-from tanul.program.values import Count, Input, Value, Variable, copy_of
+from tanul.program.values import Arange, Input, Value, Variable, copy_of
 
 
 def one_step(output: Value, x: Input) -> Program:
@@ -31,9 +31,9 @@ def one_step(output: Value, x: Input) -> Program:
         if isinstance(value, Delay) and value.time is time:
             states[value] = Input(joined([SAMPLES], axes), name=f"state {len(states)}")
             return states[value]
-        if isinstance(value, View) and time in value.places:  # the last step is the current one
-            index_map = {axis: index for axis, index in value.places.items() if axis is not time}
-            return replace(value, inputs=inputs, places=index_map)
+        if isinstance(value, View) and time in value.index_map:  # the last step is the current one
+            index_map = {axis: index for axis, index in value.index_map.items() if axis is not time}
+            return replace(value, inputs=inputs, index_map=index_map)
         if time in value.axes:
             return replace(value, axes=axes, inputs=inputs)
         return remade(value, inputs)
@@ -63,7 +63,7 @@ def _check(values: list[Value], x: Input) -> None:
 
 
 def _takes_the_last_step(view: View, time: Axis) -> bool:
-    index = view.places.get(time)
+    index = view.index_map.get(time)
     return index is not None and not index.steps and index.start == time.size - 1
 
 
@@ -73,7 +73,7 @@ def _obstacle(value: Value, x: Input) -> str | None:
         return "a bidirectional layer also reads the sequence backwards, from its end"
     if isinstance(value, Input) and value is not x:
         return f"it has another input, {value.name!r}"
-    if isinstance(value, Count | Variable) and time in value.axes:
+    if isinstance(value, Arange | Variable) and time in value.axes:
         return "a layer depends on the position in a sequence of fixed length"
     entries = (entry for index_map in index_maps_of(value) for entry in index_map.items())
     moved = {axis for key, index in entries for axis in (key, *index.steps)}

@@ -105,10 +105,11 @@ class Value:
         return self.apply("less_equal", other)
 
     def __gt__(self, other: Operand) -> Value:
-        return as_value(other) < self
+        # Not `other < self`, which Python hands back here if this class is a subclass of other's.
+        return as_value(other).apply("less", self)
 
     def __ge__(self, other: Operand) -> Value:
-        return as_value(other) <= self
+        return as_value(other).apply("less_equal", self)
 
     def __array_ufunc__(self, function: Any, method: str, *inputs: Operand) -> Value:
         """Lets NumPy's numbers and functions, such as `np.tanh(s)`, appear in a formula."""
@@ -163,7 +164,7 @@ class Variable(Value):
         return not self.inputs and SAMPLES not in self.axes and self.rate >= 0 <= self.decay
 
 
-class Count(Value):
+class Arange(Value):
     """0, 1, 2, ... along its one axis."""
 
     def is_sound(self) -> bool:
@@ -224,7 +225,7 @@ def element_number(axes: Axes) -> Value:
     """0, 1, 2, ... through the elements along these axes, with the last counting fastest."""
     number = as_value(0)
     for axis in axes:
-        number = number * axis.size + Count((axis,))
+        number = number * axis.size + Arange((axis,))
     return number
 
 

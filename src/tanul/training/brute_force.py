@@ -106,7 +106,7 @@ class _Grid:
         self.outer = len(self.shape) - inner
         columns = np.meshgrid(*[self.values] * inner, indexing="ij")
         backend = state.backend
-        self.columns = [backend.to_backend(c.ravel().astype(backend.numbers)) for c in columns]
+        self.columns = [backend.to_backend(c.ravel().astype(backend.dtype)) for c in columns]
         self._load(examples, loss)
 
     def _load(self, examples: Examples, loss: Loss) -> None:

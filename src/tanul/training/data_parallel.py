@@ -14,7 +14,7 @@ from tanul.errors import TanulError
 from tanul.messages import Option
 from tanul.program.axes import SAMPLES
 from tanul.program.graph import Program, remade
-from tanul.program.values import Count, Input, Map, Setting, Value, Variable
+from tanul.program.values import Arange, Input, Map, Setting, Value, Variable
 from tanul.runtime.examples import Examples
 from tanul.training import programs
 from tanul.training.descent import Descent
@@ -36,7 +36,7 @@ def check_same_fit(
         if state.backend.arrays is not np:
             raise TanulError(Option("distributed"), " does not work on the cuda back end.")
         facts = settings_of(state.network, settings)
-        facts |= {"numbers": state.backend.numbers.__name__, "checkpoint given": has_checkpoint}
+        facts |= {"numbers": state.backend.dtype.__name__, "checkpoint given": has_checkpoint}
     _check_agreement(dict(enumerate(ranks.gather(facts))))
     given = {"lengths given": examples.form.padded, "weights given": examples.form.weighted}
     forms = ranks.gather(given if examples.rows else None)
@@ -176,7 +176,7 @@ class DataParallelDescent(Descent):
 
 def _counting_rows_of_the_whole_batch(value: Value, inputs: tuple[Value, ...]) -> Value:
     """So that dropout silences the same values as it would in one process."""
-    is_noise = isinstance(value, Map) and value.function == "scramble"
-    if is_noise and isinstance(inputs[1], Count) and inputs[1].axes == (SAMPLES,):
+    is_noise = isinstance(value, Map) and value.function == "hash"
+    if is_noise and isinstance(inputs[1], Arange) and inputs[1].axes == (SAMPLES,):
         inputs = inputs[0], inputs[1] + Setting((), name="first row")
     return remade(value, inputs)

@@ -120,7 +120,7 @@ class TrainingState(Session):
         def write() -> Program:
             return programs.cost_program(self.network, loss, examples.form, learning=False)
 
-        size = self.rows_at_once(self.backend.recall_rows)
+        size = self.rows_at_once(self.backend.inference_rows)
         runner = self.runner(("loss", self.loss_key(loss, examples.form)), size, write)
         settings = self.layer_settings()
 

@@ -31,7 +31,7 @@ _gpu_lock = threading.Lock()  # a runner has one set of buffers, and a step fill
 
 
 class CudaBackend(Backend):
-    recall_rows = 2048
+    inference_rows = 2048
 
     def __init__(self, precision: str) -> None:
         self.device, self.precision = find_device(), precision

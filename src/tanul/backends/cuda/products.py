@@ -42,7 +42,7 @@ def with_matrix_products(program: Program, bfloat16: bool) -> tuple[Program, set
         if value.axes[0] in sides[1]:
             sides, matrices = sides[::-1], matrices[::-1]
         products.add(product := Contract(sides[0] + sides[1], matrices))
-        return product if product.axes == value.axes else View(value.axes, (product,), places={})
+        return product if product.axes == value.axes else View(value.axes, (product,), index_map={})
 
     return program.rewritten(change), products
 

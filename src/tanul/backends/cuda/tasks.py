@@ -8,9 +8,9 @@ from tanul.backends.c_printer import FUNCTIONS, formulas, literal, position
 from tanul.backends.cuda.mapping import UNROLLED, VECTOR, WARP
 from tanul.backends.cuda.plan import Plan
 from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Task
-from tanul.program.axes import Axes, Axis, Places, Position, count, in_row_order, without
+from tanul.program.axes import Axes, Axis, IndexMap, Position, count, in_row_order, without
 from tanul.program.operations import Spread
-from tanul.program.values import Count, Setting, Value
+from tanul.program.values import Arange, Setting, Value
 
 
 class Text:
@@ -89,7 +89,7 @@ class TaskWriter:
             return self._read(self.kernel.loads[value])
         if isinstance(value, Setting):
             return f"settings[{self.plan.settings.index(value.name)}]"
-        return position(value.axes[0] * 1, self.indices) if isinstance(value, Count) else "total"
+        return position(value.axes[0] * 1, self.indices) if isinstance(value, Arange) else "total"
 
     def _evaluate(self, values: list[Value], wanted: Sequence[Value]) -> list[str]:
         lines, names = formulas(self.kernel, values, self._leaf)
@@ -185,7 +185,7 @@ class TaskWriter:
             text.add(f"sums[cell] = {literal(self.kernel.neutral)};")
         if isinstance(total, Spread):
             self._set_point("0")
-            for piece, index_map in zip(total.inputs, total.places, strict=True):
+            for piece, index_map in zip(total.inputs, total.index_maps, strict=True):
                 self._gather_piece(piece, index_map)
             return
         text.unravel("slice", {f"slice_{self._index(a)}": n for a, n in mapping.slices.items()})
@@ -208,7 +208,7 @@ class TaskWriter:
                 term = " * ".join(self._evaluate(self.kernel.term(), total.inputs))
                 text.add(f"sums[cell] = {self._combined('sums[cell]', term)};")
 
-    def _gather_piece(self, piece: Value, index_map: Places) -> None:
+    def _gather_piece(self, piece: Value, index_map: IndexMap) -> None:
         """Adds the elements of a piece that land on this point, by solving for their indices."""
         text, known = self.text, set[Axis]()
         wanted = {axis: position(axis * 1, self.indices) for axis in index_map}
@@ -286,7 +286,7 @@ class TaskWriter:
         text, (store,) = self.text, self.kernel.stores
         assert store.access.lookup
         axis, index = store.access.lookup
-        own = [a for a in self.kernel.axes if a in store.access.places]
+        own = [a for a in self.kernel.axes if a in store.access.index_map]
         others, buckets = without(self.kernel.axes, own), Axis("buckets", min(axis.size, 256))
         with self._each_point([buckets, *own]), text.loop("entry", count(others), 4):
             text.unravel("entry", {self._index(a): a.size for a in others})

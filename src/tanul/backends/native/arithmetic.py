@@ -21,7 +21,7 @@ from tanul.backends.native.frame import Frame, Point, thread_share
 from tanul.backends.native.tiles import CACHE
 from tanul.backends.schedule.kernels import Access, Kernel, Store
 from tanul.program.axes import Axis
-from tanul.program.values import Constant, Count, Map, Setting, Value
+from tanul.program.values import Arange, Constant, Map, Setting, Value
 
 Cell = Mapping[Axis, int]  # an element of a tile, counted in elements from its origin
 Span = tuple[Index, Index]
@@ -194,7 +194,7 @@ class KernelWriter:
         buffer, inner = store.access.buffer, self.frame.plan.inner[store.access.buffer]
         if inner is None or inner in buffer.margins or self.tiling.vector is None:
             return False
-        index = store.access.places[inner]
+        index = store.access.index_map[inner]
         return index.steps == {self.tiling.vector: 1} and inner.size == self.tiling.vector.size
 
     def _working_order(self, cells: list[dict[Axis, int]]) -> list[int]:
@@ -247,7 +247,7 @@ class _Reader:
                 offset = self.writer.frame.plan.settings.index(value.name)
                 setting = self.code.load(self.code.at(self.writer.settings, offset), 1)
                 return setting.broadcast(self.width)
-            case Count():
+            case Arange():
                 (axis,) = value.axes
                 start = self.point[axis] + cell.get(axis, 0)
                 whole = iota(self.code, start, self.width, step=int(axis is self.vector))

@@ -48,7 +48,7 @@ def with_paired_products(program: Program, block: Axis) -> Program:
 def _axis_to_halve(product: Contract, block: Axis) -> Axis | None:
     stored = [view_base(value) for value in product.inputs]
     summed = without(product.input_axes, [*product.axes, block])
-    moved = [axis for v in product.inputs if isinstance(v, View) for axis in v.places]
+    moved = [axis for v in product.inputs if isinstance(v, View) for axis in v.index_map]
     shared = [axis for axis in without(summed, moved) if all(axis in v.axes for v in stored)]
     is_reused = count(product.input_axes) >= FEWEST_USES * sum(count(v.axes) for v in stored)
     if not is_reused or count(summed) < FEWEST_TERMS:
@@ -63,7 +63,7 @@ def _packed(value: Value, axis: Axis, half: Axis) -> Value:
         return tuple(half if other is axis else other for other in whole.axes)
 
     def part(index: PositionLike) -> Value:
-        return View(halved(stored), (stored,), places={axis: as_position(index)})
+        return View(halved(stored), (stored,), index_map={axis: as_position(index)})
 
     stored = view_base(value)
     packed = Packed(halved(stored), (part(half), part(half + half.size)), function="pack")

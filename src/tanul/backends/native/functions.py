@@ -121,7 +121,7 @@ FUNCTIONS: dict[str, Callable[..., Vector]] = {
     "copy": lambda a: a,
     "stop_gradient": lambda a: a,
     "pack": pack,
-    "scramble": _hash,
+    "hash": _hash,
 }
 
 

@@ -89,7 +89,7 @@ def _panel(tiling: Tiling, large: Access, small: Access) -> dict[Axis, int]:
 def _footprint(access: Access, tiling: Tiling, extents: Extents) -> int:
     """How many floats' worth of cache lines these iterations read."""
     floats = 1
-    for axis, index in access.places.items():
+    for axis, index in access.index_map.items():
         lengths = {a: extents.get(a, 1) * tiling.step(a) for a in index.steps}
         reach = 1 + sum(abs(step) * (lengths[a] - 1) for a, step in index.steps.items())
         seen = min(reach, prod(lengths.values()), axis.size)

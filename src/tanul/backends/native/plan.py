@@ -119,7 +119,8 @@ class Plan:
         self.tilings[kernel] = tiling
         for value, axis in tiling.transposed.items():
             access = kernel.loads[value]
-            kernel.loads[value] = Access(self._transposed_copy(access.buffer, axis), access.places)
+            copy = self._transposed_copy(access.buffer, axis)
+            kernel.loads[value] = Access(copy, access.index_map)
 
     def _transposed_copy(self, buffer: Buffer, inner: Axis) -> Buffer:
         if (buffer, inner) not in self._transposed:

@@ -17,7 +17,7 @@ from tanul.program.operations import Contract
 from tanul.program.values import Map, Value
 
 CACHE = 1 << 18  # floats that a core's own cache holds, about
-_COSTS = {"divide": 6, "sqrt": 8, "scramble": 8, "power": 35, "pack": 5}
+_COSTS = {"divide": 6, "sqrt": 8, "hash": 8, "power": 35, "pack": 5}
 _COSTS |= dict.fromkeys(["exp", "log", "sin", "cos", "erf", "sigmoid", "tanh", "softplus"], 18)
 
 
@@ -97,8 +97,8 @@ def _needed_transposes(kernel: Kernel, vector: Axis | None) -> dict[Value, Axis]
     term = kernel.term()
     for value, access in kernel.loads.items():
         if access.offset.step(vector) not in (0, 1) and (vector in kernel.axes or value in term):
-            moving = [axis for axis, index in access.places.items() if index.step(vector)]
-            walks = len(moving) == 1 and access.places[moving[0]].step(vector) == 1
+            moving = [axis for axis, index in access.index_map.items() if index.step(vector)]
+            walks = len(moving) == 1 and access.index_map[moving[0]].step(vector) == 1
             if not walks or access.lookup or moving[0] in access.buffer.margins:
                 return None
             transposed[value] = moving[0]
@@ -111,7 +111,7 @@ def _split_axis(
     def is_safe(axis: Axis) -> bool:
         """Two threads must never add to the same element."""
         added = [store.access for store in kernel.stores if store.add]
-        return all(axis in a.places and a.places[axis].steps == {axis: 1} for a in added)
+        return all(axis in a.index_map and a.index_map[axis].steps == {axis: 1} for a in added)
 
     def evenness(axis: Axis) -> float:
         iterations = tiling.iterations(axis)
@@ -179,7 +179,7 @@ def _choose_tile(
 
 def _is_fresh(access: Access, axis: Axis, kernel: Kernel) -> bool:
     """Whether a move along this axis reads anything that the sum does not pass over anyway."""
-    indices = [index for index in access.places.values() if index.step(axis)]
+    indices = [index for index in access.index_map.values() if index.step(axis)]
     slides = any(index.step(axis) == index.step(a) for index in indices for a in kernel.summed)
     return bool(indices) and not slides
 

@@ -6,7 +6,7 @@ from tanul.backends.integers import ceil_div
 from tanul.program.axes import SAMPLES, Axes, Axis, count, without
 from tanul.program.graph import Program, remade
 from tanul.program.operations import Contract, View
-from tanul.program.values import Count, Reduce, Value
+from tanul.program.values import Arange, Reduce, Value
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Blocks:
         """
 
         def change(value: Value, inputs: tuple[Value, ...]) -> Value:
-            if isinstance(value, Count) and value.axes == (SAMPLES,):
-                return Count((self.block,)) * self.lane.size + Count((self.lane,))
+            if isinstance(value, Arange) and value.axes == (SAMPLES,):
+                return Arange((self.block,)) * self.lane.size + Arange((self.lane,))
             if SAMPLES in value.axes:
                 axes = (self.block, self.lane, *without(value.axes, [SAMPLES]))
                 return replace(value, axes=axes, inputs=inputs)

@@ -8,9 +8,9 @@ import numpy as np
 from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Store, Task, add_move
 from tanul.backends.schedule.order import in_stages, members
 from tanul.program.axes import Axes, Axis, in_row_order, joined
-from tanul.program.graph import Program, Recurrence, after_their_needs, needs, users_of, walk
+from tanul.program.graph import Program, Recurrence, needs, topological_sort, users_of, walk
 from tanul.program.operations import Contract, Delay, Gather, Scatter, Spread, View
-from tanul.program.values import Constant, Count, Map, Reduce, Setting, Value, as_value, copy_of
+from tanul.program.values import Arange, Constant, Map, Reduce, Setting, Value, as_value, copy_of
 
 
 @dataclass
@@ -133,7 +133,7 @@ class _Fuser:
         return kernel.recurrence is self.recurrence and kernel.total not in self.alone
 
     def _leaves(self, values: Sequence[Value]) -> list[Value]:
-        behind = after_their_needs(values, lambda v: v.inputs if v in self.inline else ())
+        behind = topological_sort(values, lambda v: v.inputs if v in self.inline else ())
         return [value for value in behind if value not in self.inline]
 
     def _read(self, kernel: Kernel, values: Sequence[Value]) -> None:
@@ -144,7 +144,7 @@ class _Fuser:
     def _access(self, value: Value) -> Access:
         """Views and delays are not computed: they are other addresses in their source's buffer."""
         if isinstance(value, View):
-            return self._access(value.inputs[0]).moved(value.places)
+            return self._access(value.inputs[0]).moved(value.index_map)
         if isinstance(value, Delay):
             buffer = self.buffer(needs(value)[0])
             buffer.margins.add(value.time)
@@ -152,7 +152,7 @@ class _Fuser:
         return self.buffer(value).at()
 
     def _lookup(self, table: Access, lookup: Gather | Scatter) -> Access:
-        return Access(table.buffer, table.places, (lookup.axis, self._access(lookup.inputs[1])))
+        return Access(table.buffer, table.index_map, (lookup.axis, self._access(lookup.inputs[1])))
 
     def _spread(self, spread: Spread) -> None:
         """Each piece is written into the spread by the kernel that computes it."""
@@ -161,7 +161,7 @@ class _Fuser:
             self._total(spread)
             return
         writers = []
-        for piece, index_map in zip(spread.inputs, spread.places, strict=True):
+        for piece, index_map in zip(spread.inputs, spread.index_maps, strict=True):
             kernel = self.home.get(piece)
             if kernel is None or not self._is_open(kernel):
                 kernel = self._new_kernel(piece.axes)
@@ -196,7 +196,7 @@ def _inline_values(roots: list[Value], alone: Collection[Value]) -> set[Value]:
         addressed = any(
             user in alone or not isinstance(user, Map | Reduce | Contract) for user in users[value]
         )
-        if isinstance(value, Constant | Setting | Count):
+        if isinstance(value, Constant | Setting | Arange):
             free.add(value)
         elif isinstance(value, Map) and value not in ends and not addressed:
             first, *others = users[value]
@@ -212,11 +212,11 @@ def _inline_values(roots: list[Value], alone: Collection[Value]) -> set[Value]:
 
 def _overlaps(spread: Spread) -> bool:
     """Whether two of the pieces' elements land on the same index."""
-    moved = joined(*spread.places)
+    moved = joined(*spread.index_maps)
     if not moved:
         return len(spread.inputs) > 1
     hits = []
-    for index_map in spread.places:
+    for index_map in spread.index_maps:
         flat = in_row_order(moved).through(index_map)
         grids = np.indices([axis.size for axis in flat.steps], sparse=True)
         steps = (step * grid for step, grid in zip(flat.steps.values(), grids, strict=True))

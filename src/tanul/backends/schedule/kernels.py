@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
-from tanul.program.axes import Axes, Axis, Places, Position, as_position, without
-from tanul.program.graph import Recurrence, after_their_needs
+from tanul.program.axes import Axes, Axis, IndexMap, Position, as_position, without
+from tanul.program.graph import Recurrence, topological_sort
 from tanul.program.values import Reduce, Value, Variable
 
 
@@ -25,7 +25,7 @@ class Buffer:
     def axes(self) -> Axes:
         return self.value.axes
 
-    def at(self, index_map: Places | None = None) -> Access:
+    def at(self, index_map: IndexMap | None = None) -> Access:
         index_map = index_map or {}
         return Access(self, {axis: as_position(index_map.get(axis, axis)) for axis in self.axes})
 
@@ -35,15 +35,16 @@ class Access:
     """Which element of a buffer is meant, at each point of a kernel's loops."""
 
     buffer: Buffer
-    places: Places
+    index_map: IndexMap
     lookup: tuple[Axis, Access] | None = None  # an axis that is no loop: its index is read there
 
     @property
     def offset(self) -> Position:
-        return self.buffer.layout.through(self.places)
+        return self.buffer.layout.through(self.index_map)
 
-    def moved(self, index_map: Places) -> Access:
-        return Access(self.buffer, {axis: p.through(index_map) for axis, p in self.places.items()})
+    def moved(self, index_map: IndexMap) -> Access:
+        moved = {axis: index.through(index_map) for axis, index in self.index_map.items()}
+        return Access(self.buffer, moved)
 
 
 @dataclass(eq=False)
@@ -118,7 +119,7 @@ class Kernel(Task):
         return self._behind([store.value for store in self.stores])
 
     def _behind(self, roots: Sequence[Value]) -> list[Value]:
-        return after_their_needs(
+        return topological_sort(
             roots, lambda value: () if value in self.loads or value is self.total else value.inputs
         )
 

@@ -48,5 +48,5 @@ def _pulled_into_recurrences(order: list[Item], roots: Sequence[Value]) -> list[
 
 def _is_stepwise(value: Value, time: Axis) -> bool:
     if isinstance(value, View):
-        return time in value.axes and time in value.inputs[0].axes and time not in value.places
+        return time in value.axes and time in value.inputs[0].axes and time not in value.index_map
     return isinstance(value, Map | Reduce | Contract) and time in value.axes
