@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.spatial.distance import cdist
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -150,15 +151,20 @@ def test_bad_settings_are_named(name, settings, message):
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_stored_trees_answer_as_scikit_learn_does(classes, monkeypatch):
-    booster = trees._booster
-    monkeypatch.setattr(trees, "_booster", lambda data: booster(data).set_params(max_iter=8))
+    kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
+    fit, theirs = kind.fit, []
+
+    def fit_briefly(booster, *data):
+        theirs.append(booster.set_params(max_iter=8))
+        return fit(booster, *data)
+
+    monkeypatch.setattr(kind, "fit", fit_briefly)
     random = np.random.default_rng(0)
     x, new = random.normal(size=(2, 200, 3)).round(1)
     y = (5 * x[:, 0] * x[:, 1]).astype(int) % classes if classes else np.sin(x[:, :2])
     data = Examples(x, y, list(range(classes)), random.uniform(0.5, 2, 200))
-    theirs = [trees._booster(data).fit(x, one, data.weights) for one in y.reshape(200, -1).T]
-    wanted = [one.predict_proba(new) if classes else one.predict(new) for one in theirs]
     rule = trees.fit_trees(data)
+    wanted = [one.predict_proba(new) if classes else one.predict(new) for one in theirs]
     np.testing.assert_allclose(rule.answer(Samples(new)), np.column_stack(wanted), atol=1e-12)
 
     rule.check(3, classes or 2)

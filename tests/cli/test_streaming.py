@@ -14,7 +14,8 @@ import pytest
 
 import tanul
 from tanul.cli import main
-from tanul.io import blocks, parsing, table, typed_files
+from tanul.io import files, parsing, table
+from tanul.io.formats import delimited, parquet
 
 HEAD = "size,city,day,rooms,price\n"
 ROWS = [
@@ -67,11 +68,11 @@ def predict(model, tmp_path, monkeypatch, capsys):
 def test_blocks_of_any_size_give_what_the_whole_file_gives(predict, name, tmp_path, monkeypatch):
     data = FILES[name]
     (tmp_path / "t.csv").write_bytes(data if isinstance(data, bytes) else data.encode())
-    for module in (blocks, table):
+    for module in (files, table):
         monkeypatch.setattr(module, "ROWS_FOR_MARK", 3)
     whole = predict("t.csv")
     assert (whole[0] == 2) == (whole[2] == b"earlier") == name.startswith(("no ", "a long"))
-    monkeypatch.setattr(blocks, "ROWS_TO_JUDGE", 5)
+    monkeypatch.setattr(delimited, "HEAD_ROWS", 5)
     for letters in (1, 70):
         monkeypatch.setattr(parsing, "BLOCK_LETTERS", letters)
         assert predict("t.csv") == whole
@@ -80,7 +81,7 @@ def test_blocks_of_any_size_give_what_the_whole_file_gives(predict, name, tmp_pa
 def test_parquet_comes_in_blocks_too(predict, model, monkeypatch):
     pl.read_csv((HEAD + BODY).encode(), try_parse_dates=True).write_parquet("t[1].parquet")
     whole = predict("t[1].parquet")
-    monkeypatch.setattr(typed_files, "BLOCK_CELLS", 35)
+    monkeypatch.setattr(parquet, "BLOCK_CELLS", 35)
     assert predict("t[1].parquet") == whole
     assert whole[2].count(b"\n") == 41
     with pytest.raises(SystemExit):

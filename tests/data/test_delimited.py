@@ -1,6 +1,8 @@
 import csv
 import gzip
 import io
+from random import Random
+from unittest.mock import Mock
 
 import polars as pl
 import pytest
@@ -8,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tanul.errors import TanulError
-from tanul.io import delimited, parsing, text
+from tanul.io import decoding, parsing, text
 from tanul.io.files import read_sheet
+from tanul.io.formats import delimited
 from tanul.io.table import Reading
 from tanul.io.writing import sheet_text
 from tanul.preprocessing.columns import recognise
@@ -98,7 +101,7 @@ def test_the_encoding_can_be_given(read):
     ("word", "encoding"), [("crème", "cp1252"), ("Põe pão", "cp1252"), ("Gdańsk", "cp1250")]
 )
 def test_letters_that_depend_on_the_encoding_are_not_guessed(read, word, encoding):
-    with pytest.raises(TanulError, match=f"'{word.split()[-1]}' if .* --encoding {encoding}"):
+    with pytest.raises(TanulError, match=f"'{word.split()[-1]}' if .* encoding='{encoding}'"):
         read(f"a,price\n{word},1\n".encode(encoding))
 
 
@@ -109,7 +112,8 @@ def test_letters_that_both_encodings_share_need_no_option(read):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1250"])
 @pytest.mark.parametrize("size", [60, 62, 64, 66, 68, 70])
 def test_the_start_of_a_file_may_end_within_a_letter(read, monkeypatch, encoding, size):
-    monkeypatch.setattr(text, "BYTES_TO_JUDGE", size)
+    monkeypatch.setattr(decoding, "SAMPLE_BYTES", size)
+    monkeypatch.setattr(parsing, "BLOCK_LETTERS", size)
     cells = read(("a,price\n" + "őűőűőűá,1\n" * 20).encode(encoding)).table.cells
     assert set(cells["a"]) == {"őűőűőűá"}
 
@@ -139,7 +143,7 @@ def test_one_column_of_decimal_commas(read):
         (CLEAN + "1,5,Győr,3\n", {}, "line 7: it has 4 cells"),
         (CLEAN.replace("2.25,", '2.25,"'), {}, "line 3: a quote is never closed"),
         (CLEAN + "x" * 200_000, {}, "limit"),
-        (CLEAN, {"encoding": "ascii"}, "--encoding"),
+        (CLEAN, {"encoding": "ascii"}, "encoding="),
         (CLEAN, {"encoding": "klingon"}, "no encoding"),
         (CLEAN, {"decimal": ";"}, "decimal mark"),
         (CLEAN, {"date_order": "ymd"}, "dmy or mdy"),
@@ -188,33 +192,44 @@ def test_any_cells_come_back_unchanged(tmp_path_factory, words, separator):
     assert [row[:2] for row in csv.reader(io.StringIO(written), delimiter=separator)] == rows
 
 
-def outcome(path, block_letters, quick=True):
+def outcome(path, block_letters, read_csv):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "ROWS_TO_JUDGE", 2)
+        patch.setattr(delimited, "HEAD_ROWS", 2)
         patch.setattr(parsing, "BLOCK_LETTERS", block_letters)
-        if not quick:
-            patch.setattr(parsing, "_is_regular", lambda *_: False)
+        patch.setattr(pl, "read_csv", read_csv)
         try:
             return read_sheet(path, ["price"], Reading()).cells.rows()
         except TanulError as error:
             return str(error)
 
 
-@settings(max_examples=200, derandomize=True, deadline=None)
-@given(
-    st.lists(st.sampled_from([*'a ,,\n\n\r"#\ufeff', "\r\n", '""', '"b,\n"', '"c"']), max_size=14),
-    st.integers(1, 30),
-)
-def test_polars_and_python_read_any_block_alike(tmp_path_factory, parts, block_letters):
-    path = tmp_path_factory.mktemp("blocks") / "t.csv"
-    path.write_bytes(("a,b,price\n1,2,3\n4,5,6\n" + "".join(parts) + "\n").encode())
-    assert outcome(path, block_letters) == outcome(path, 1000, quick=False)
+def test_polars_and_python_read_any_block_alike(tmp_path):
+    parts = [*'a ,,\n\n\r"#\ufeff', "\r\n", '""', '"b,\n"', '"c"']
+    # Python's reader takes each block that Polars refuses.
+    polars, refusing = Mock(wraps=pl.read_csv), Mock(side_effect=pl.exceptions.ComputeError)
+    random, path, accepted = Random(0), tmp_path / "t.csv", 0
+    for _ in range(200):
+        rows = "".join(random.choices(parts, k=random.randrange(15)))
+        path.write_bytes(f"a,b,price\n1,2,3\n4,5,6\n{rows}\n".encode())
+        found = outcome(path, random.randint(1, 30), polars)
+        assert found == outcome(path, 1000, refusing), rows
+        accepted += isinstance(found, list)
+    assert accepted == 105
+    assert polars.call_count > 100
+
+
+def test_a_missing_column_is_told_with_the_guess_that_may_have_hidden_it(read):
+    table = read(("Prices\n" + CLEAN).encode("cp1250")).table
+    with pytest.raises(TanulError, match=r"no column 'ár'.* read as cp1250") as refusal:
+        table.find(["ár"])
+    assert "Skipped" in " ".join(table.notes)
+    assert "Skipped" not in str(refusal.value)
 
 
 @pytest.fixture
 def large(monkeypatch):
     """Make a few rows count as a large file."""
-    monkeypatch.setattr(delimited, "ROWS_TO_JUDGE", 6)
+    monkeypatch.setattr(delimited, "HEAD_ROWS", 6)
     monkeypatch.setattr(delimited, "MAX_TEXT_CELLS", 5)
     monkeypatch.setattr(parsing, "BLOCK_LETTERS", 5)
 

@@ -2,18 +2,17 @@
 
 import gzip
 import io
-from contextlib import suppress
+from datetime import date, timedelta
+from random import Random
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from tanul.errors import TanulError
-from tanul.io import parsing, text
-from tanul.io.blocks import read_blocks
-from tanul.io.files import read_sheet
+from tanul.io import decoding, parsing
+from tanul.io.files import read_blocks, read_sheet
+from tanul.io.formats import delimited
 from tanul.io.sources import read_table
 from tanul.io.table import Reading
 from tanul.preprocessing.columns import (
@@ -25,15 +24,12 @@ from tanul.preprocessing.columns import (
 )
 from tanul.preprocessing.few_rows import NeedsTable, RowReader
 
-QUICKLY = settings(
-    max_examples=40,
-    derandomize=True,
-    deadline=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
 PIECES = [*"0123.,-/:e %$(é\t", "2024", "45322", "2024-01-31", "NA", "Total", "kg", "\u00a0", "１"]
-CELLS = st.lists(st.sampled_from(PIECES), max_size=4).map("".join)
 COLUMNS = [NumberColumn("a"), NumberColumn("a", ",", "kg"), DateColumn("a"), CategoryColumn("a")]
+
+
+def odd_text(random):
+    return "".join(random.choices(PIECES, k=random.randrange(5)))
 
 
 def rows_of(sheets):
@@ -43,30 +39,38 @@ def rows_of(sheets):
         return "refused"
 
 
-@QUICKLY
-@given(
-    rows=st.lists(st.lists(CELLS | st.sampled_from(['"', '"a\nb"']), max_size=3), max_size=9),
-    separator=st.sampled_from(";|"),
-    end=st.sampled_from(["\n", "\r\n", "\r"]),
-)
-def test_blocks_hold_the_rows_of_the_whole_file(rows, separator, end, tmp_path, monkeypatch):
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_blocks_hold_the_rows_of_the_whole_file(end, tmp_path, monkeypatch):
     monkeypatch.setattr(parsing, "BLOCK_LETTERS", 16)
-    monkeypatch.setattr(text, "BYTES_TO_JUDGE", 24)
-    lines = [["a", "b", "c"], ["1", "2", "3"], ["4", "5", "7"], *rows]
-    (path := tmp_path / "t.csv").write_bytes(end.join(map(separator.join, lines)).encode())
-    whole = map(read_sheet, [path], [["a", "b"]], [Reading()])
-    assert rows_of(read_blocks(path, ["a", "b"], Reading())) == rows_of(whole)
+    monkeypatch.setattr(decoding, "SAMPLE_BYTES", 24)
+    monkeypatch.setattr(delimited, "HEAD_ROWS", 3)
+    random, path, accepted = Random(0), tmp_path / "t.csv", 0
+    for _ in range(20):
+        cells = ['"', '"a\nb"', *(odd_text(random) for _ in range(20))]
+        rows = [random.choices(cells, k=random.randrange(4)) for _ in range(random.randrange(10))]
+        lines = [["a", "b", "c"], ["1", "2", "3"], ["4", "5", "7"], *rows]
+        path.write_bytes(end.join(map(random.choice(";|").join, lines)).encode())
+        whole = rows_of(map(read_sheet, [path], [["a", "b"]], [Reading()]))
+        assert rows_of(read_blocks(path, ["a", "b"], Reading())) == whole
+        accepted += whole != "refused"
+    assert accepted == 13
 
 
-@QUICKLY
-@given(cell=CELLS | st.floats() | st.integers() | st.dates(), column=st.sampled_from(COLUMNS))
-def test_one_row_is_read_as_in_a_table(cell, column):
-    with suppress(NeedsTable):
-        ((alone,),) = RowReader([column]).read([(cell,)], [0])
+@pytest.mark.parametrize(("column", "count"), [*zip(COLUMNS, [14, 15, 12, 38], strict=True)])
+def test_one_row_is_read_as_in_a_table(column, count):
+    random, accepted = Random(0), 0
+    cells = [odd_text(random) for _ in range(30)] + [-0.0, 0.1, 1e300, np.nan, np.inf, 7, 2**70]
+    cells += [date(1, 1, 1) + timedelta(random.randrange(10**6)) for _ in range(3)]
+    for cell in cells:
+        try:
+            ((alone,),) = RowReader([column]).read([(cell,)], [0])
+        except NeedsTable:
+            continue
         table = read_table({"a": cell}, (), Reading())
-        assert read_column(column, table.cells["a"], table)[0] == (
-            alone if alone == alone else None
-        )
+        in_table = read_column(column, table.cells["a"], table)[0]
+        assert in_table == (alone if alone == alone else None)
+        accepted += 1
+    assert accepted == count
 
 
 def saved(write):
@@ -86,9 +90,9 @@ FILES = {
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", FILES)
-def test_a_damaged_file_is_read_or_refused(name, tmp_path):
-    random, refused = np.random.default_rng(0), 0
+@pytest.mark.parametrize(("name", "expected"), [*zip(FILES, [3, 4, 15, 2], strict=True)])
+def test_a_damaged_file_is_read_or_refused(name, expected, tmp_path):
+    random, accepted = np.random.default_rng(0), 0
     for _ in range(40):
         content = bytearray(FILES[name])
         content[random.integers(len(content))] = random.integers(256)
@@ -98,8 +102,10 @@ def test_a_damaged_file_is_read_or_refused(name, tmp_path):
             for cells in table.cells:
                 read_column(recognise(cells, table, False), cells, table)
         except TanulError:
-            refused += 1
-    assert refused
+            continue
+        accepted += 1
+    # The bytes that the libraries write differ a little between their versions.
+    assert accepted == pytest.approx(expected, rel=0.5)
 
 
 def test_an_array_that_is_cut_short_gets_no_memory(tmp_path):

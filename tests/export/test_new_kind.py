@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import tanul
-from tanul.io.blocks import read_blocks
 from tanul.io.cells import tidy
+from tanul.io.files import read_blocks
 from tanul.io.table import Reading
 from tanul.preprocessing import columns
 from tanul.preprocessing.encoders import Encoder, Feature

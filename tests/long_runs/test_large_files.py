@@ -15,7 +15,8 @@ import pytest
 import tanul
 from tanul.cli import main
 from tanul.errors import TanulError
-from tanul.io import memory, parsing, typed_files
+from tanul.io import memory, parsing
+from tanul.io.formats import parquet
 from tanul.io.table import Reading
 from tanul.model import schemas
 from tanul.model.footprint import is_large
@@ -31,7 +32,7 @@ def no_room(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TANUL_MEMORY_MB", "0")
     monkeypatch.setattr(parsing, "BLOCK_LETTERS", 20_000)
-    monkeypatch.setattr(typed_files, "BLOCK_CELLS", 3000)
+    monkeypatch.setattr(parquet, "BLOCK_CELLS", 3000)
     monkeypatch.setattr(large, "MOST_DRAWN", 400)
 
 

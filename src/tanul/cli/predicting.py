@@ -16,8 +16,7 @@ from tanul.cli import terminal
 from tanul.cli.files import announced
 from tanul.clustering import Clusters
 from tanul.errors import warn
-from tanul.io.blocks import read_blocks
-from tanul.io.files import read_sheet
+from tanul.io.files import read_blocks, read_sheet
 from tanul.io.sheet import Sheet
 from tanul.io.sources import has_names
 from tanul.io.table import Reading, Table

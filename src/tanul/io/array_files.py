@@ -15,7 +15,11 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
+from tanul.io.formats.request import Request
+from tanul.io.frames import to_frame
 from tanul.io.limits import check_size
+from tanul.io.sheet import Sheet
+from tanul.io.table import Table
 from tanul.io.text import as_path
 from tanul.messages import quoted
 
@@ -54,6 +58,18 @@ def read_arrays(path: Path, part: str) -> tuple[dict[str, NDArray[Any]], str]:
                         size = archive.getinfo(name).file_size
                         arrays[key] = _read(member, size, f"{key + ending} in {path}")
             return arrays, ending[1:]
+
+
+def read_array_table(request: Request) -> Iterator[Sheet]:
+    path = request.path
+    if not holds_table(path):
+        raise TanulError(f"{path} is no table: that needs one array x of shape (rows, columns).")
+    arrays, _ = read_arrays(path, "train")
+    cells = to_frame(arrays["x"], "x")
+    if "y" in arrays:
+        check_answers(arrays["x"], arrays["y"])
+        cells = cells.hstack(to_frame(arrays["y"], "y"))
+    yield Sheet.of_table(Table(cells, request.reading), cells)
 
 
 def memory_map(source: object) -> NDArray[Any] | None:

@@ -37,7 +37,7 @@ def each_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -
 
 
 def sample(cells: pl.Series) -> pl.Series:
-    """Filled, tidy cells from the whole length of a column: enough to judge its kind."""
+    """Filled, tidy cells from the whole length of a column: enough to tell its kind."""
     filled = cells.drop_nulls()
     return tidy(filled.gather_every(len(filled) // SAMPLE_CELLS + 1)).drop_nulls()
 

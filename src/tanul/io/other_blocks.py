@@ -8,6 +8,7 @@ import polars as pl
 
 from tanul.errors import TanulError
 from tanul.io.cells import tidy
+from tanul.messages import Option
 
 Votes = Counter[str]  # for decimal marks, or for orders of day and month
 
@@ -32,13 +33,13 @@ class OtherBlocks:
             votes.update(next(filter(None, later), {}))
         return votes
 
-    def keep_to(self, name: str, choice: str | None, matters: bool, option: str) -> None:
+    def keep_to(self, name: str, choice: str | None, matters: bool, option: Option) -> None:
         """Refuse to read a column in another way than its earlier rows were."""
         if choice and self.used.get(name, choice) != choice:
             raise TanulError(
                 f"The first rows of column {name!r} were read with {self.used[name]!r}, but later "
-                f"ones call for {choice!r}. Say which is right, with {option}."
-            )
+                f"ones call for {choice!r}. Say which is right, with ", option, ".",
+            )  # fmt: skip
         if choice and matters:
             self.used[name] = choice
 

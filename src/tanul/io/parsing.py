@@ -7,66 +7,93 @@ Polars is quick, but reads odd quotes in its own way. Python's reader takes a st
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Protocol
 
 import polars as pl
 
-from tanul.io.layout import Layout
+from tanul.io.formats.layout import Layout
 from tanul.io.table import distinct_names
 
-BLOCK_LETTERS = 2**22
+BLOCK_LETTERS = 2**22  # or rather bytes: so many are read, decoded and parsed at a time
 LONGEST_LINE = 2**27  # letters
+_LINE = re.compile(r"[^\r\n]*\r?\n?")
 
 
-def check_line(line: str) -> str:
-    if len(line) > LONGEST_LINE:
-        raise csv.Error(f"a line has more than {LONGEST_LINE:,} characters")
-    return line
+class Lines:
+    """Gives out text in whole lines, and waits for more only when none is at hand."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._blocks, self._held, self._offset = _whole_lines(texts), "", 0
+
+    def block(self) -> str:
+        """All lines that are at hand, or else the next block of them. "" is the end."""
+        rest, self._held, self._offset = self._held[self._offset :], "", 0
+        return rest or next(self._blocks, "")
+
+    def readline(self) -> str:
+        if self._offset == len(self._held):
+            self._held, self._offset = next(self._blocks, ""), 0
+        return "".join(self.at_hand(1))
+
+    def at_hand(self, most: int) -> list[str]:
+        matches = islice(_LINE.finditer(self._held, self._offset), most)
+        lines = [line for match in matches if (line := match[0])]
+        self._offset += sum(map(len, lines))
+        return lines
 
 
-class Text(Protocol):
-    def read(self, size: int, /) -> str: ...
-
-    def readline(self) -> str: ...
+def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
+    rest = ""
+    for text in texts:
+        rest += text
+        del text  # a block is large, so only one copy of it is kept
+        # A \r at the very end may be the first half of \r\n.
+        if end := rest.rfind("\n") + 1 or rest.rfind("\r", 0, -1) + 1:
+            lines, rest = rest[:end], rest[end:]
+            yield lines
+            del lines
+        elif len(rest) > LONGEST_LINE:
+            raise csv.Error(f"a line has more than {LONGEST_LINE:,} characters")
+    if rest:
+        yield rest
 
 
 class Parser:
-    """Reads the header at once, and the rows when `pieces` is asked for them."""
+    """Reads the `head` at once, and the `rest` of the rows when `blocks` is asked for them."""
 
-    def __init__(self, head: list[str], rest: Text, layout: Layout) -> None:
+    def __init__(self, head: list[str], rest: Lines, layout: Layout) -> None:
         self.rest, self.layout = rest, layout
         self.line = self.width = 0
-        self.first_rows = list(self._rows(head, layout.top.above))
-        if not (self.first_rows and any(self.first_rows[0])):
+        rows = list(self._rows(head, layout.top.above))
+        if not (rows and any(rows[0])):
             raise csv.Error("it is empty")
-        self.headings = self.first_rows.pop(0) if layout.top.is_header else None
+        self.headings = rows.pop(0) if layout.top.is_header else None
         self.names = distinct_names(self.headings or [""] * self.width)
+        self.top = self._frame(rows)
 
-    def pieces(self) -> Iterator[pl.DataFrame]:
+    def blocks(self) -> Iterator[pl.DataFrame]:
         """Yield all rows as text, with "" in the empty cells."""
-        yield self._frame(self.first_rows)
-        while block := self.rest.read(BLOCK_LETTERS):
-            block += "" if block.endswith("\n") else self.rest.readline()
-            piece = self._quickly(block)
-            if piece is None:
-                piece = self._frame(list(self._rows(io.StringIO(block, newline="").readlines())))
-            yield piece
+        yield self.top
+        while block := self.rest.block():
+            cells = self._quickly(block)
+            if cells is None:
+                cells = self._frame(list(self._rows(io.StringIO(block, newline="").readlines())))
+            yield cells
 
     def _quickly(self, block: str) -> pl.DataFrame | None:
         separator = self.layout.separator
         if self.layout.padded or not _is_regular(block, separator):
             return None
         # After a header of its own, Polars finds nothing special in the block's first line.
-        schema = {str(place): pl.String for place in range(self.width)}
+        schema = {str(index): pl.String for index in range(self.width)}
         data = f"{separator.join(schema)}\n{block}".encode()
         try:
-            piece = pl.read_csv(data, separator=separator, schema=schema)
+            cells = pl.read_csv(data, separator=separator, schema=schema)
         except pl.exceptions.PolarsError:  # a row is too long
             return None
-        self.line += block.count("\n") if '"' in block else piece.height
-        return piece.fill_null("").rename(dict(zip(schema, self.names, strict=True)))
+        self.line += block.count("\n") if '"' in block else cells.height
+        return cells.fill_null("").rename(dict(zip(schema, self.names, strict=True)))
 
     def _rows(self, lines: list[str], skip: int = 0) -> Iterator[list[str]]:
         """Yield the rows that start in `lines`, each as long as the table's first."""

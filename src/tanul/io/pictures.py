@@ -14,7 +14,7 @@ from tanul.io.cells import sound_text
 from tanul.io.limits import check_size
 from tanul.io.table import Table
 from tanul.io.text import as_path
-from tanul.messages import Message, counted, quoted
+from tanul.messages import Count, Message, Quotes
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -60,8 +60,8 @@ def read_pictures(
     cells = {"file": [sound_text(name.as_posix()) for name in names], "class": classes}
     table = Table(pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String)))
     if strays := sorted({file.relative_to(root) for file in files}.difference(names)):
-        count, listed = counted(len(strays), "file"), quoted(sound_text(str(s)) for s in strays)
-        table.notes.append(Message(f"Skipped {count} with no readable picture: {listed}."))
+        count, listed = Count(len(strays), "file"), Quotes.of(map(sound_text, map(str, strays)), 5)
+        table.notes.append(Message("Skipped ", count, " with no readable picture: ", listed, "."))
     return x[: len(names)], table
 
 
@@ -95,8 +95,8 @@ def _each(files: list[Path], read: Callable[["Image"], Result]) -> Iterator[tupl
 
 def _shape_of(picture: "Image") -> tuple[int, int, int]:
     # Pillow decodes a whole PNG to look for EXIF behind its pixels, unless it was found before.
-    turned = "exif" in picture.info and picture.getexif().get(_ORIENTATION) in _ON_ITS_SIDE
-    height, width = picture.size if turned else picture.size[::-1]
+    is_rotated = "exif" in picture.info and picture.getexif().get(_ORIENTATION) in _ON_ITS_SIDE
+    height, width = picture.size if is_rotated else picture.size[::-1]
     return height, width, 1 if picture.getbands()[0] in "1LIF" else 3
 
 

@@ -1,13 +1,14 @@
 """What a file of any format is read into."""
 
+from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
-from tanul.errors import TanulError
-from tanul.io.extra_rows import data_rows
-from tanul.io.table import Table
+from tanul.io.frames import to_frame
+from tanul.io.table import Reading, Table
+from tanul.messages import Message
 
 
 @dataclass(frozen=True)
@@ -28,17 +29,21 @@ class Sheet:
         return cls(None, cells, every, table, is_text)
 
     @classmethod
-    def joined(cls, blocks: list["Sheet"]) -> "Sheet":
-        """The cells of a file's blocks, to be written at once. The table stays the first one's."""
-        kinds = [block.is_text for block in blocks if block.is_text is not None]
-        cells, is_data = pl.concat(b.cells for b in blocks), pl.concat(b.is_data for b in blocks)
-        is_text = pl.concat(kinds) if kinds else None
-        return cls(blocks[0].headings, cells, is_data, blocks[0].table, is_text)
+    def of_typed(
+        cls, cells: pl.DataFrame, reading: Reading, notes: Iterable[Message] = ()
+    ) -> "Sheet":
+        """For a format that stores each cell's type."""
+        data = cells.drop("__index_level_0__", strict=False)  # the row labels that pandas saves
+        return cls.of_table(Table(to_frame(data, "x"), reading, None, list(notes)), cells)
 
     @classmethod
-    def of_grid(cls, path: Path, headings: list[str] | None, whole: Table) -> "Sheet":
-        """For rows that people typed, among which may be empty ones, units and totals."""
-        is_data = data_rows(whole.cells, headings, whole.notes)
-        if not is_data.any():
-            raise TanulError(f"{path} has no rows of data.")
-        return cls(headings, whole.cells, is_data, whole.rows(is_data))
+    def joined(cls, blocks: list["Sheet"]) -> "Sheet":
+        """The blocks of a file as one. What the first knows of how to read them holds for all."""
+        if len(blocks) == 1:
+            return blocks[0]
+        table = copy(blocks[0].table)
+        table.cells = pl.concat(block.table.cells for block in blocks)
+        table.notes = [note for block in blocks for note in block.table.notes]
+        kinds = [block.is_text for block in blocks if block.is_text is not None]
+        cells, is_data = pl.concat(b.cells for b in blocks), pl.concat(b.is_data for b in blocks)
+        return cls(blocks[0].headings, cells, is_data, table, pl.concat(kinds) if kinds else None)

@@ -18,6 +18,7 @@ from tanul.messages import Message, quoted
 MAX_COLUMNS = 20_000
 ROWS_FOR_MARK = 200
 MAX_CELLS = 2**29
+GUESS = "reading guess"  # the topic of a note that may explain why a column is missing
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -66,8 +67,8 @@ class Table:
         if missing := [name for name, found in matches.items() if len(found) != 1]:
             raise TanulError(
                 f"There is no column {quoted(missing)}. "
-                f"The columns are {quoted(self.cells.columns, most=40)}."
-                + "".join(f" {note}" for note in self.notes if "--" in note)  # a likely cause
+                f"The columns are {quoted(self.cells.columns, most=40)}.",
+                *(Message(" ", note) for note in self.notes if note.topic == GUESS),
             )
         return [matches[name][0] for name in wanted]
 
@@ -106,9 +107,9 @@ def distinct_names(headings: Sequence[object]) -> list[str]:
     if len(headings) > MAX_COLUMNS:
         raise TanulError(f"The table has {len(headings):,} columns; the limit is {MAX_COLUMNS:,}.")
     names: dict[str, None] = {}
-    for place, heading in enumerate(headings, 1):
-        name = sound_text(str(heading)).strip() or f"column_{place}"
+    for number, heading in enumerate(headings, 1):
+        name = sound_text(str(heading)).strip() or f"column_{number}"
         while name in names:
-            name = f"{name}_{place}"
+            name = f"{name}_{number}"
         names[name] = None
     return list(names)

@@ -31,7 +31,7 @@ def sheet_text(
         texts = [pl.concat([pl.Series([h]), one]) for h, one in zip(headings, texts, strict=True)]
     # As one long column, which is quicker for a few rows and no slower for many.
     cells, height = _keep_as_text(pl.concat(texts)), len(texts[0])
-    columns = {str(place): cells.slice(place * height, height) for place in range(len(texts))}
+    columns = {str(index): cells.slice(index * height, height) for index in range(len(texts))}
     return pl.DataFrame(columns).write_csv(include_header=False, separator=separator)
 
 
@@ -78,10 +78,10 @@ def _side_by_side(
     filled = sheet.cells.select(pl.any_horizontal(pl.all().cast(pl.String) != "")).to_series()
     kept = (filled | sheet.is_data).arg_true()
     height = kept[-1] + 1 if len(kept) else 0
-    places = (sheet.is_data.cast(pl.Int64).cum_sum() - 1).set(~sheet.is_data, None)[:height]
+    rows = (sheet.is_data.cast(pl.Int64).cum_sum() - 1).set(~sheet.is_data, None)[:height]
     headings = sheet.headings or sheet.cells.columns
     headings = [*headings, *(_unused(name, headings) for name in added.columns)]
-    return headings, sheet.cells[:height].get_columns(), [one.gather(places) for one in added]
+    return headings, sheet.cells[:height].get_columns(), [one.gather(rows) for one in added]
 
 
 def _as_text(values: pl.Series, decimal: numbers.Mark | None) -> pl.Series:
@@ -130,9 +130,9 @@ def _unused(name: str, headings: list[str]) -> str:
 
 def _keep_as_text(cells: pl.Series) -> pl.Series:
     """Put an apostrophe before what a spreadsheet would run. A negative number is no formula."""
-    places = cells.str.contains(_FORMULA).arg_true()
-    places = places.filter(~cells[places].str.contains(_PLAIN_NEGATIVE))  # they need no parsing
-    if len(places):
-        places = places.filter(numbers.parse(tidy(cells[places]), ".").is_null())
-        cells = cells.scatter(places, "'" + cells[places])
+    rows = cells.str.contains(_FORMULA).arg_true()
+    rows = rows.filter(~cells[rows].str.contains(_PLAIN_NEGATIVE))  # they need no parsing
+    if len(rows):
+        rows = rows.filter(numbers.parse(tidy(cells[rows]), ".").is_null())
+        cells = cells.scatter(rows, "'" + cells[rows])
     return cells.set(cells == "", None)  # Polars would write empty text as ""

@@ -8,8 +8,9 @@ from typing import Any
 import polars as pl
 from numpy.typing import NDArray
 
-from tanul.io import array_files, files, streams, typed_files
-from tanul.io.blocks import read_blocks
+from tanul.io import array_files, files, streams
+from tanul.io.files import read_blocks
+from tanul.io.formats import parquet
 from tanul.io.limits import MAX_NUMBERS
 from tanul.io.memory import room_for_data
 from tanul.io.table import MAX_CELLS, Reading
@@ -38,7 +39,7 @@ def is_large(source: object, expected: Sequence[str], reading: Reading, processe
     if path.stat().st_size * (GROWTH_OF_PACKED if is_packed else GROWTH_OF_TEXT) < room:
         return False
     most = _rows_that_fit(_top(path, expected, reading), room)
-    return typed_files.parquet_rows(path) > most if is_parquet else _has_more_lines(path, most)
+    return parquet.parquet_rows(path) > most if is_parquet else _has_more_lines(path, most)
 
 
 def _is_large_array(x: NDArray[Any], room: float) -> bool:

@@ -16,9 +16,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
-from tanul.io import mapped, typed_files
+from tanul.io import mapped
 from tanul.io.array_files import is_array_file, memory_map, read_arrays
-from tanul.io.blocks import read_blocks
+from tanul.io.files import read_blocks
+from tanul.io.formats import parquet
 from tanul.io.frames import to_frame
 from tanul.io.spill import Spill
 from tanul.io.table import Reading, Table
@@ -113,7 +114,7 @@ class Stream:
             for sheet in read_blocks(path, self.choices.target, self.reading):
                 yield sheet.table
             return
-        step = max(1, typed_files.BLOCK_CELLS // max(1, prod(x.shape[1:])))
+        step = max(1, parquet.BLOCK_CELLS // max(1, prod(x.shape[1:])))
         for first in range(0, len(x), step):
             rows = slice(first, min(first + step, len(x)))
             cells = (

@@ -115,7 +115,7 @@ def _date_order(text: pl.Series, table: Table, column: DateColumn) -> dates.Orde
         order = max(dates.ORDERS, key=votes.__getitem__)
     by_day, by_month = dates.parse(text, "dmy"), dates.parse(text, "mdy")
     if others:
-        others.keep_to(text.name, order, by_day.ne_missing(by_month).any(), "--date-order")
+        others.keep_to(text.name, order, by_day.ne_missing(by_month).any(), Option("date_order"))
     doubtful = text.filter(by_day != by_month)
     if order or doubtful.is_empty():
         return order

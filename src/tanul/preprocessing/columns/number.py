@@ -125,7 +125,7 @@ def _decimal_mark(text: pl.Series, table: Table, column: NumberColumn) -> number
     is_open = doubtful and not (table.sure_mark and table.sure_mark in doubtful[0])
     votes = others.all_votes(text.name, Counter(marks), vote if is_open else None)
     mark = _choose_mark({m for m in numbers.OTHER_MARK if m in votes}, doubtful, table, column)
-    others.keep_to(text.name, mark, bool(doubtful), "--decimal")
+    others.keep_to(text.name, mark, bool(doubtful), Option("decimal"))
     return mark
 
 

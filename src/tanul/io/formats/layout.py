@@ -8,9 +8,9 @@ from itertools import filterfalse
 from statistics import median_high
 
 from tanul.io.cells import name_key
-from tanul.messages import Message, counted
+from tanul.messages import Count, Message
 
-ROWS_TO_JUDGE = 200
+HEAD_ROWS = 200  # from which the layout is told
 SEPARATORS = "\t;|,"  # on a tie the first wins: commas turn up inside cells more often
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
 
@@ -25,9 +25,9 @@ class Top:
     width: int
 
     def notes(self) -> list[Message]:
-        notes = [Message(f"Skipped {counted(self.above, 'row')} above the table.")] * bool(
-            self.above
-        )
+        notes = []
+        if self.above:
+            notes.append(Message("Skipped ", Count(self.above, "row"), " above the table."))
         if not self.is_header:
             notes.append(
                 Message("The file has no header, so its columns are column_1, column_2 and so on.")
@@ -44,14 +44,14 @@ class Layout:
 
 
 def find_top(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> Top:
-    """Judge the first rows of a file. The header is where the `expected` names are."""
+    """Among the first rows of a file, the header is where the `expected` names are."""
     keys = {name_key(name) for name in expected}
     filled = [len(row) - list(map(str.strip, row)).count("") for row in rows]
     typical = median_high([count for count in filled if count] or [0])
     # A title or a line of export details fills fewer cells than the rows of a table do.
-    full = [place for place, count in enumerate(filled) if count > typical / 2] or [0]
+    full = [index for index, count in enumerate(filled) if count > typical / 2] or [0]
     words = {key for key in keys if not _NUMBER.fullmatch(key)}  # a number could be any cell
-    hits = {place: _hits(words, rows[place]) for place in full}
+    hits = {index: _hits(words, rows[index]) for index in full}
     start = max(full, key=hits.__getitem__)
     named = bool(keys.intersection(map(name_key, rows[start])))
     is_header = named or not any(_NUMBER.fullmatch(cell) for cell in rows[start])

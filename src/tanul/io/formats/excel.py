@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Literal
@@ -11,11 +11,13 @@ import polars as pl
 
 from tanul.errors import TanulError
 from tanul.io.cells import name_key
-from tanul.io.layout import ROWS_TO_JUDGE, Top, find_top
+from tanul.io.formats.extra_rows import mark_data
+from tanul.io.formats.layout import HEAD_ROWS, Top, find_top
+from tanul.io.formats.request import Request
 from tanul.io.sheet import Sheet
-from tanul.io.table import Reading, Table, distinct_names
+from tanul.io.table import GUESS, Table, distinct_names
 from tanul.io.text import check_bytes, open_bytes
-from tanul.messages import Message, quoted
+from tanul.messages import Message, Option, quoted
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -25,17 +27,17 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br=["\']([A-Za-z]+)(\d{1,10})[
 _MOMENT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$"
 
 
-def read_excel(path: Path, expected: Sequence[str], reading: Reading) -> Sheet:
+def read_excel(request: Request) -> Iterator[Sheet]:
     import fastexcel
 
-    notes: list[Message] = []
+    path, notes = request.path, list[Message]()
     try:
         with open_bytes(path) as file:
             if zipfile.is_zipfile(file):
                 _check_size(path, file)
             file.seek(0)
             book = fastexcel.read_excel(file.read())
-        name, text, top = _choose_sheet(book, reading.sheet, expected, notes)
+        name, text, top = _choose_sheet(book, request.reading.sheet, request.expected, notes)
         cells, is_text = _exact_cells(book, name, text)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError) as error:
         raise TanulError(
@@ -45,8 +47,8 @@ def read_excel(path: Path, expected: Sequence[str], reading: Reading) -> Sheet:
     names = distinct_names(headings or [""] * cells.width)
     cells, is_text = cells[top.above + top.is_header :], is_text[top.above + top.is_header :]
     cells.columns = is_text.columns = names
-    sheet = Sheet.of_grid(path, headings, Table(cells, reading, None, notes + top.notes()))
-    return replace(sheet, table=_unmistakable(sheet, is_text), is_text=is_text)
+    sheet = Sheet.joined(list(mark_data([cells], headings, request, notes + top.notes())))
+    yield replace(sheet, table=_unmistakable(sheet, is_text), is_text=is_text)
 
 
 def _choose_sheet(
@@ -57,7 +59,7 @@ def _choose_sheet(
     for name in book.sheet_names if wanted is None else [_sheet_name(book.sheet_names, wanted)]:
         text = _load(book, name, "string").fill_null("")
         if text.height > 1:
-            found.append((name, text, top := find_top(text.head(ROWS_TO_JUDGE).rows(), expected)))
+            found.append((name, text, top := find_top(text.head(HEAD_ROWS).rows(), expected)))
             if top.hits or not expected:
                 break
     if not found:
@@ -65,14 +67,13 @@ def _choose_sheet(
         raise TanulError(f"{where} has no rows of data.")
     chosen = max(found, key=lambda one: one[2].hits)
     if wanted is None and len(book.sheet_names) > 1:
-        notes.append(
-            Message(f"Read sheet {chosen[0]!r} of {quoted(book.sheet_names)}; --sheet chooses.")
-        )
+        read = f"Read sheet {chosen[0]!r} of {quoted(book.sheet_names)}; "
+        notes.append(Message(read, Option("sheet"), " chooses.", topic=GUESS))
     return chosen
 
 
 def _sheet_name(names: list[str], wanted: str | int) -> str:
-    choices = {str(place): name for place, name in enumerate(names, 1)}
+    choices = {str(number): name for number, name in enumerate(names, 1)}
     if isinstance(wanted, str):  # a sheet that is called 2 comes before the second sheet
         choices |= {name_key(name): name for name in names} | {name: name for name in names}
     if name := choices.get(str(wanted)) or choices.get(name_key(str(wanted))):
@@ -116,8 +117,8 @@ def _unmistakable(sheet: Sheet, is_text: pl.DataFrame) -> Table:
     ]
     table = replace(sheet.table, cells=pl.DataFrame(columns))
     # Only what was typed as text shows which mark its author uses.
-    typed = sheet.cells.head(ROWS_TO_JUDGE).with_columns(
-        pl.when(text.head(ROWS_TO_JUDGE)).then(pl.nth(place)) for place, text in enumerate(is_text)
+    typed = sheet.cells.head(HEAD_ROWS).with_columns(
+        pl.when(text.head(HEAD_ROWS)).then(pl.nth(index)) for index, text in enumerate(is_text)
     )
     table.decimal_mark = replace(table, cells=typed).decimal_mark
     return table
@@ -142,8 +143,8 @@ def _extent(part: IO[bytes]) -> tuple[int, int]:
     rows, block = 0, b""
     while more := part.read(2**22):
         block = block[-1000:] + more  # a tag may lie across two reads
-        if places := _FILLED_CELL.findall(block):
-            letters, digits = zip(*places, strict=True)
+        if addresses := _FILLED_CELL.findall(block):
+            letters, digits = zip(*addresses, strict=True)
             rows = max(rows, *map(int, set(digits)))
             names.update(letters)
     return rows, max(map(_column_number, names), default=0)
