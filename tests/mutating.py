@@ -11,19 +11,19 @@ ODD = [None, True, -1, 0, 1, 2, 3, 10**5, 10**7, 10**9, 10**30, 10**400, 0.5, -1
 ODD += [float("inf"), "", "x", "nan", "scramble", "maximum", "Count", "Delay", [], [0], [[]], {}]
 
 
-def _places(holder, route=()):
+def _entries(holder, route=()):
     """Every list or dict within, with each of its keys, and the route there without its numbers."""
     for key in holder if isinstance(holder, dict) else range(len(holder)):
         further = (*route, key if isinstance(key, str) else 0)
         yield further, holder, key
         if isinstance(holder[key], dict | list):
-            yield from _places(holder[key], further)
+            yield from _entries(holder[key], further)
 
 
 def _alter_description(description, random):
-    kinds = {}  # each kind of place is as likely as another, however long its list is
-    for route, *place in _places(description):
-        kinds.setdefault(route, []).append(place)
+    kinds = {}  # each kind of entry is as likely as another, however long its list is
+    for route, *entry in _entries(description):
+        kinds.setdefault(route, []).append(entry)
     alike = [*kinds.values()][random.integers(len(kinds))]
     (holder, key), (other, other_key) = (alike[k] for k in random.integers(len(alike), size=2))
     old, how = holder[key], random.integers(6)

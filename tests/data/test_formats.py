@@ -33,8 +33,8 @@ def workbook(path, **sheets):
     with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
         for name, rows in sheets.items():
             page = book.add_worksheet(name)
-            for place, row in enumerate(rows):
-                page.write_row(place, 1, row)
+            for index, row in enumerate(rows):
+                page.write_row(index, 1, row)
             page.write_blank(len(rows) + 5, 1, None, book.add_format({"bold": True}))
     return path
 

@@ -116,6 +116,17 @@ def test_an_array_that_is_cut_short_gets_no_memory(tmp_path):
         read_table(path, (), Reading())
 
 
+def test_the_arrays_of_an_archive_are_found_by_their_names(tmp_path):
+    x, path = np.eye(3), tmp_path / "t.npz"
+    np.savez(path, anything=x)
+    assert read_table(path, (), Reading()).cells.columns == ["x0", "x1", "x2"]
+    np.savez(path, X=x, Y=[1, 2, 3])
+    assert read_table(path, (), Reading()).cells["y"].to_list() == [1, 2, 3]
+    np.savez(path, x=x, z=x)
+    with pytest.raises(TanulError, match="is no table"):
+        read_table(path, (), Reading())
+
+
 def test_what_polars_cannot_hold_is_escaped_or_refused(tmp_path):
     (path := tmp_path / "t.jsonl").write_text('{"a\\ud800": "b\\ud800"}')
     assert read_table(path, (), Reading()).cells.to_dicts() == [{"a\\ud800": "b\\ud800"}]

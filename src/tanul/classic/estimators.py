@@ -26,31 +26,33 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Learn afresh from a label for each row."""
         x, y = validate_data(self, X, y, dtype=np.float64)
-        places = self._places(y)
-        examples = Examples(x, places, self.classes_.tolist())
+        indices = self._indices(y)
+        examples = Examples(x, indices, self.classes_.tolist())
         self.rule_ = type(self)._learn(examples, **self._settings())
         return self
 
     def _settings(self) -> dict[str, Any]:
         return dict(self.get_params())
 
-    def _places(self, y: Any) -> Indices:
+    def _indices(self, y: Any) -> Indices:
         check_classification_targets(y)
-        self.classes_, places = np.unique(y, return_inverse=True)
-        return places
+        self.classes_, indices = np.unique(y, return_inverse=True)
+        return indices
+
+    def _samples(self, X: Any) -> Samples:
+        return Samples(validate_data(self, X, reset=False, dtype=np.float64))
 
     def _answers(self, X: Any) -> Floats:
         check_is_fitted(self, "rule_")
-        return self.rule_.answer(Samples(validate_data(self, X, reset=False, dtype=np.float64)))
-
-    def _decisions(self, X: Any) -> Indices:
-        answers = self._answers(X)
-        return self.rule_.decide(answers)
+        return self.rule_.answer(self._samples(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """A label for each row."""
-        places = self._decisions(X)
-        return np.asarray(self.classes_[places])
+        answers = self._answers(X)
+        return np.asarray(self._labels()[self.rule_.decide(answers)])
+
+    def _labels(self) -> NDArray[Any]:
+        return np.asarray(self.classes_)
 
 
 class MinimumDistanceClassifier(_Classifier):
@@ -90,34 +92,33 @@ class BoxClassifier(_Classifier):
     def _settings(self) -> dict[str, Any]:
         return {name: own for name, own in self.get_params().items() if name != "unclassified"}
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """A label for each row."""
-        places, mark = self._decisions(X), self.unclassified
+    def _labels(self) -> NDArray[Any]:
+        """The index −1 takes the last, which stands for no class."""
         if "unclassified" not in (self.overlap.lower(), self.outside.lower()):
-            return np.asarray(self.classes_[places])
-        labels = self.classes_.tolist()
+            return super()._labels()
+        labels, mark = self.classes_.tolist(), self.unclassified
         are_texts = isinstance(labels[0], str)
         if mark is None:
             mark = "unclassified" if are_texts else UNCLASSIFIED
         if mark in labels:
             raise TanulError(f"{mark!r} is a class, so give another label as unclassified=.")
         kind = None if isinstance(mark, str) == are_texts else object
-        return np.array([*labels, mark], kind)[places]
+        return np.array([*labels, mark], kind)
 
 
-class _GaussianClassifier(_Classifier):
+class _ProbabilisticClassifier(_Classifier):
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
         return self._answers(X)
 
 
-class MaximumLikelihoodClassifier(_GaussianClassifier):
+class MaximumLikelihoodClassifier(_ProbabilisticClassifier):
     """The class under whose Gaussian the point is likeliest."""
 
     _learn = gaussian.fit_maximum_likelihood
 
 
-class BayesClassifier(_GaussianClassifier):
+class BayesClassifier(_ProbabilisticClassifier):
     """The decision with the least expected cost, from a Gaussian for each class.
 
     Args:
@@ -132,7 +133,7 @@ class BayesClassifier(_GaussianClassifier):
         self.costs = costs
 
 
-class HMMClassifier(_Classifier):
+class HMMClassifier(_ProbabilisticClassifier):
     """A hidden Markov model of so many `states` for each class.
 
     X is a list of sequences of shape (steps, channels), or an array of them with NaN after the
@@ -153,16 +154,14 @@ class HMMClassifier(_Classifier):
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Learn afresh from a label for each sequence."""
         labels = validate_data(self, y=y)
-        samples = self._sequences(X, reset=True)
+        samples = self._samples(X, reset=True)
         check_consistent_length(samples.x, labels)
-        places, seed = self._places(labels), check_random_state(self.random_state).randint(2**31)
-        examples = Examples(samples.x, places, self.classes_.tolist(), None, samples.lengths, seed)
+        indices, seed = self._indices(labels), check_random_state(self.random_state).randint(2**31)
+        examples = Examples(samples.x, indices, self.classes_.tolist(), None, samples.lengths, seed)
         self.rule_ = markov.fit_chains(examples, self.states)
         return self
 
-    def _sequences(self, X: Any, reset: bool = False) -> Samples:
-        if not reset:
-            check_is_fitted(self, "rule_")
+    def _samples(self, X: Any, reset: bool = False) -> Samples:
         if not isinstance(X, list | tuple | np.ndarray) or not arrays.are_arrays(X):
             X = validate_data(self, X, reset=reset, dtype=np.float64)
         elif reset and hasattr(self, "n_features_in_"):  # these have no columns to count
@@ -171,18 +170,10 @@ class HMMClassifier(_Classifier):
         channels = samples.x.shape[2]
         if not reset and channels != (known := self.rule_.means.shape[2]):
             raise TanulError(f"The model learned {known} channels, but these have {channels}.")
-        x = np.where(samples.present[..., None], samples.x, 0).astype(np.float64)
+        x = np.where(samples.mask[..., None], samples.x, 0).astype(np.float64)
         return Samples(x, samples.lengths)
-
-    def _answers(self, X: Any) -> Floats:
-        samples = self._sequences(X)
-        return self.rule_.answer(samples)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """A column for each of `classes_`."""
-        return self._answers(X)
 
     def paths(self, X: Any) -> list[Indices]:
         """Each sequence's likeliest states, one a step, in the model of its predicted class."""
-        samples = self._sequences(X)
-        return self.rule_.paths(samples)
+        check_is_fitted(self, "rule_")
+        return self.rule_.paths(self._samples(X))

@@ -1,4 +1,4 @@
-"""A hidden Markov model for each class. hmmlearn fits them, and their recall is written here."""
+"""A hidden Markov model for each class. hmmlearn fits them; prediction is written here."""
 
 import logging
 from dataclasses import dataclass
@@ -46,11 +46,11 @@ class Chains(Rule):
     def _forward(self, samples: Samples, k: int) -> Floats:
         """α[i, s] is the log probability of sequence i so far, and of being in state s now."""
         seen = covariance.log_densities(samples.x, self.means[k], self.whiteners[k])
-        alpha, present = np.log(self.starts[k]) + seen[:, 0], samples.present
+        alpha, mask = np.log(self.starts[k]) + seen[:, 0], samples.mask
         for t in range(1, seen.shape[1]):
             top = alpha.max(axis=1, keepdims=True)  # taken out, so that exp does not underflow
             moved = top + np.log(np.exp(alpha - top) @ self.moves[k])
-            alpha = np.where(present[:, t, None], moved + seen[:, t], alpha)
+            alpha = np.where(mask[:, t, None], moved + seen[:, t], alpha)
         return np.asarray(np.logaddexp.reduce(alpha, axis=1))
 
     def _answer(self, samples: Samples) -> Floats:
@@ -58,11 +58,11 @@ class Chains(Rule):
 
     def paths(self, samples: Samples) -> list[Indices]:
         """Each sequence's likeliest states, in the model of its likeliest class."""
-        each = zip(samples.x, samples.present, self.decide(self.answer(samples)), strict=True)
-        return [self._viterbi(steps[present], k) for steps, present, k in each]
+        each = zip(samples.x, samples.mask, self.decide(self.answer(samples)), strict=True)
+        return [self._viterbi(steps[mask], k) for steps, mask, k in each]
 
     def _viterbi(self, steps: Floats, k: int) -> Indices:
-        """Like `_forward`, with the best way into each state in the place of the sum of all."""
+        """Like `_forward`, with the best way into each state instead of the sum of all."""
         seen = covariance.log_densities(steps, self.means[k], self.whiteners[k])
         best, moves, came_from = np.log(self.starts[k]) + seen[0], np.log(self.moves[k]), []
         for now in seen[1:]:
@@ -79,23 +79,26 @@ class Chains(Rule):
 
 
 def fit_chains(data: Examples, states: int = 3) -> Chains:
-    present, channels = Samples(data.x, data.lengths).present, data.x.shape[2]
+    mask, channels = Samples(data.x, data.lengths).mask, data.x.shape[2]
     check_limit("states", whole("states", states), MOST_STATES)
-    check_limit("steps in all", int(present.sum()), MOST_STEPS)
+    check_limit("steps in all", int(mask.sum()), MOST_STEPS)
     check_limit("channels", channels, MOST_CHANNELS)
     covariance.check_room(states * len(data.labels), channels)
     members = [data.y == k for k in range(len(data.labels))]
-    groups = [data.x[own][present[own]] for own in members]
+    groups = [data.x[own][mask[own]] for own in members]
     if (fewest := min(map(len, groups))) < states:
         states = fewest
         data.notes.append(
             Message(f"A class has only {counted(fewest, 'step')}, which limits the states.")
         )
     scale = np.sqrt(covariance.usual_variances(groups))
-    kind = _gaussian_hmm()
+    try:  # before the threads are limited, which holds only for libraries that are imported
+        from hmmlearn.hmm import GaussianHMM
+    except ImportError:
+        raise TanulError("Hidden Markov models need hmmlearn: pip install 'tanul[hmm]'") from None
     with threads_for(max(steps.size for steps in groups)):
         chains = [
-            _fit_chain(kind, steps, present[own].sum(axis=1), states, scale, data.seed)
+            _fit_chain(GaussianHMM, steps, mask[own].sum(axis=1), states, scale, data.seed)
             for steps, own in zip(groups, members, strict=True)
         ]
     starts, moves, means, whiteners = map(np.array, zip(*chains, strict=True))
@@ -131,11 +134,3 @@ def _fit_chain(
         log.setLevel(level)
     whiteners = covariance.whitener(chain.covars_) / scale[:, None]
     return chain.startprob_, chain.transmat_, centre + scale * chain.means_, whiteners
-
-
-def _gaussian_hmm() -> Any:
-    try:
-        from hmmlearn.hmm import GaussianHMM
-    except ImportError:
-        raise TanulError("Hidden Markov models need hmmlearn: pip install 'tanul[hmm]'") from None
-    return GaussianHMM

@@ -19,7 +19,7 @@ UNCLASSIFIED = -1
 @dataclass(frozen=True)
 class Examples:
     x: Floats  # (rows, features), or (sequences, steps, channels)
-    y: NDArray[Any]  # places among the labels, or quantities of shape (rows, targets)
+    y: NDArray[Any]  # indices among the labels, or quantities of shape (rows, targets)
     labels: list[Any]  # none for quantities
     weights: Floats | None = None
     lengths: Indices | None = None
@@ -63,7 +63,7 @@ class Rule(ABC):
         return max(len(getattr(self, name)) for name in self.axes)
 
     def decide(self, answers: Floats) -> Indices:
-        """The place of each sample's class."""
+        """The index of each sample's class."""
         return np.where(answers.any(axis=1), answers.argmax(axis=1), UNCLASSIFIED)
 
     @property
@@ -81,9 +81,9 @@ class Rule(ABC):
                 raise ValueError(f"the array {name!r} has the wrong shape or numbers")
 
 
-def one_hot(places: Indices, classes: int) -> Floats:
+def one_hot(indices: Indices, classes: int) -> Floats:
     """A row of zeros stands for a sample that is unclassified."""
-    return np.asarray(places[:, None] == np.arange(classes), np.float64)
+    return np.asarray(indices[:, None] == np.arange(classes), np.float64)
 
 
 def softmax(logs: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The simple classifiers: the nearest mean, and a box around each class."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
 
@@ -14,12 +14,8 @@ from tanul.typing import Floats
 
 Metric = Literal["euclidean", "manhattan", "mahalanobis"]
 Doubt = Literal["nearest", "unclassified"]
-METRICS: dict[str, Metric] = {
-    "euclidean": "euclidean",
-    "manhattan": "manhattan",
-    "mahalanobis": "mahalanobis",
-}
-DOUBTS: dict[str, Doubt] = {"nearest": "nearest", "unclassified": "unclassified"}
+METRICS: dict[str, Metric] = {name: name for name in get_args(Metric)}
+DOUBTS: dict[str, Doubt] = {name: name for name in get_args(Doubt)}
 
 
 def distances(x: Floats, means: Floats, power: int = 2) -> Floats:
@@ -86,12 +82,12 @@ class Boxes(Rule):
         inside = np.column_stack([((low <= x) & (x <= high)).all(axis=1) for low, high in walls])
         boxes = inside.sum(axis=1)
         candidates = inside | (boxes == 0)[:, None]
-        places = np.where(candidates, distances(x, self.means), np.inf).argmin(axis=1)
+        indices = np.where(candidates, distances(x, self.means), np.inf).argmin(axis=1)
         if self.overlap == "unclassified":
-            places[boxes > 1] = UNCLASSIFIED
+            indices[boxes > 1] = UNCLASSIFIED
         if self.outside == "unclassified":
-            places[boxes == 0] = UNCLASSIFIED
-        return one_hot(places, len(self.means))
+            indices[boxes == 0] = UNCLASSIFIED
+        return one_hot(indices, len(self.means))
 
     def about(self) -> str:
         said = {"nearest": "the nearest mean", "unclassified": "no class"}

@@ -1,4 +1,4 @@
-"""Gradient-boosted trees. scikit-learn grows them, and their recall is written here."""
+"""Gradient-boosted trees. scikit-learn grows them, and their prediction is written here."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Trees(Rule):
             raise ValueError("the nodes do not form trees")
 
     @cached_property
-    def _places(self) -> list[Indices]:
+    def _indices(self) -> list[Indices]:
         return [array.astype(np.intp) for array in (self.roots, self.asks, self.children)]
 
     def _room_for_one(self) -> int:
@@ -50,7 +50,7 @@ class Trees(Rule):
 
     def _answer(self, samples: Samples) -> Floats:
         """All rows walk down all trees together."""
-        x, (roots, asks, children) = samples.x, self._places
+        x, (roots, asks, children) = samples.x, self._indices
         at, forks = np.tile(roots.ravel(), len(x)), children[:, 0] > 0
         walking = np.flatnonzero(forks[at])
         while len(walking):

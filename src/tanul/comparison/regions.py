@@ -16,7 +16,7 @@ from tanul.model import outputs
 from tanul.model.methods import CONTENDERS
 from tanul.model.preparing import Prepared
 from tanul.model.schemas.table import TableSchema
-from tanul.preprocessing.feature_ranking import how_telling
+from tanul.preprocessing.feature_ranking import feature_importances
 from tanul.preprocessing.inputs import read_values
 from tanul.report.blocks import Chart, Item, Section, Text, dots_by_class
 from tanul.typing import Floats, Indices
@@ -69,7 +69,7 @@ def _best_numbers(schema: TableSchema, whole: Prepared, rows: Indices) -> list[i
     if len(numbers) <= 2:
         return numbers
     x = whole.samples.x[rows][:, [schema.feature_indices(k)[0] for k in numbers]]
-    weights = how_telling(x, whole.truth[rows], has_classes=True)
+    weights = feature_importances(x, whole.truth[rows], has_classes=True)
     return [numbers[k] for k in np.argsort(-weights)[:2]]
 
 

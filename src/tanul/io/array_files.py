@@ -3,8 +3,10 @@
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from math import prod
 from pathlib import Path
 from tokenize import TokenError
@@ -37,27 +39,15 @@ def read_arrays(path: Path, part: str) -> tuple[dict[str, NDArray[Any]], str]:
 
     A file without that part gives the one that it has. Also returns the part that was read.
     """
-    with _clear_errors(path):
-        if path.suffix.lower() == ".npy":
-            with path.open("rb") as file:
-                return {"x": _read(file, path.stat().st_size, str(path))}, ""
-        with zipfile.ZipFile(path) as archive:
-            members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
-            if len(members) == 1:
-                members = {"x": archive.namelist()[0]}
-            ending = next((e for e in (f"_{part}", "", "_train") if f"x{e}" in members), None)
-            if ending is None:
-                raise TanulError(
-                    f"{path} needs arrays named x and y, or x_train and y_train. "
-                    f"It has {quoted(members) or 'none'}."
-                )
-            arrays = {}
-            for key in ("x", "y", "len"):
-                if name := members.get(key + ending):
-                    with archive.open(name) as member:
-                        size = archive.getinfo(name).file_size
-                        arrays[key] = _read(member, size, f"{key + ending} in {path}")
-            return arrays, ending[1:]
+    with _stored(path) as stored:
+        ending = next((e for e in (f"_{part}", "", "_train") if f"x{e}" in stored), None)
+        if ending is None:
+            raise TanulError(
+                f"{path} needs arrays named x and y, or x_train and y_train. "
+                f"It has {quoted(stored) or 'none'}."
+            )
+        keys = (key for key in ("x", "y", "len") if key + ending in stored)
+        return {key: stored[key + ending].read() for key in keys}, ending[1:]
 
 
 def read_array_table(request: Request) -> Iterator[Sheet]:
@@ -78,35 +68,21 @@ def memory_map(source: object) -> NDArray[Any] | None:
         return source
     if not (path := as_path(source)) or path.suffix.lower() != ".npy":
         return None
-    with _clear_errors(path):
-        with path.open("rb") as file:
-            shape, _, kind = _header(file)
-            is_whole = prod(shape) * kind.itemsize <= path.stat().st_size - file.tell()
-        if kind.kind not in "biuf" or not (is_whole and shape and prod(shape) > 0):
-            return None
-        array: NDArray[Any] = npy.open_memmap(path, "r")
-        return array
+    with _stored(path) as stored:
+        shape, kind = stored["x"].header()
+        is_whole = shape and 0 < prod(shape) * kind.itemsize <= stored["x"].size
+        return npy.open_memmap(path, "r") if is_whole and kind.kind in "biuf" else None
 
 
 def has_test_arrays(path: Path) -> bool:
-    if path.suffix.lower() != ".npz":
-        return False
-    with _clear_errors(path), zipfile.ZipFile(path) as archive:
-        return {"x_test.npy", "y_test.npy"} <= {name.lower() for name in archive.namelist()}
+    with _stored(path) as stored:
+        return {"x_test", "y_test"} <= stored.keys()
 
 
 def holds_table(path: Path) -> bool:
     """Whether the file has an x of two axes, and at most a y beside it."""
-    with _clear_errors(path):
-        if path.suffix.lower() == ".npy":
-            with path.open("rb") as file:
-                return len(_header(file)[0]) == 2
-        with zipfile.ZipFile(path) as archive:
-            names = sorted(archive.namelist(), key=str.lower)
-            if len(names) != 1 and [name.lower() for name in names] != ["x.npy", "y.npy"]:
-                return False
-            with archive.open(names[0]) as member:
-                return len(_header(member)[0]) == 2
+    with _stored(path) as stored:
+        return sorted(stored) in (["x"], ["x", "y"]) and len(stored["x"].header()[0]) == 2
 
 
 def check_answers(x: NDArray[Any], y: NDArray[Any]) -> None:
@@ -114,35 +90,55 @@ def check_answers(x: NDArray[Any], y: NDArray[Any]) -> None:
         raise TanulError(f"x has shape {x.shape}, but y has {y.shape}.")
 
 
-def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any]:
-    is_first_version = npy.read_magic(file) == (1, 0)
-    return (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(file)
+@dataclass(frozen=True)
+class _Stored:
+    """An array that is still in its file."""
 
+    what: str  # for messages
+    open: Callable[[], IO[bytes]]
+    size: int  # in bytes
 
-def _read(file: IO[bytes], size: int, what: str) -> NDArray[Any]:
-    shape, _, kind = _header(file)
-    if kind.kind not in "biufUS" or kind.itemsize > MAX_ITEM_BYTES:
-        raise TanulError(
-            f"{what} holds {kind}, but only numbers and short text are read, and nothing is "
-            "unpickled. Pad sequences of unequal length with NaN, and save labels as str."
-        )
-    check_size(what, shape)
-    if prod(shape) * kind.itemsize > size:
-        raise ValueError("it is cut short")
-    file.seek(0)
-    array: NDArray[Any] = npy.read_array(file, allow_pickle=False)
-    if (
-        kind.kind == "U"
-        and (np.frombuffer(array.tobytes(), f"{kind.str[0]}u4") > sys.maxunicode).any()
-    ):
-        raise ValueError("its text is not Unicode")
-    return array.astype(str) if kind.kind == "S" else array
+    def header(self) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        with self.open() as file:
+            is_first = npy.read_magic(file) == (1, 0)
+            read = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+            shape, _, kind = read(file)
+        return shape, kind
+
+    def read(self) -> NDArray[Any]:
+        shape, kind = self.header()
+        if kind.kind not in "biufUS" or kind.itemsize > MAX_ITEM_BYTES:
+            raise TanulError(
+                f"{self.what} holds {kind}, but only numbers and short text are read, and nothing "
+                "is unpickled. Pad sequences of unequal length with NaN, and save labels as str."
+            )
+        check_size(self.what, shape)
+        if prod(shape) * kind.itemsize > self.size:
+            raise ValueError("it is cut short")
+        with self.open() as file:
+            array: NDArray[Any] = npy.read_array(file, allow_pickle=False)
+        if kind.kind == "U":
+            letters = np.frombuffer(array.tobytes(), f"{kind.str[0]}u4")
+            if (letters > sys.maxunicode).any():
+                raise ValueError("its text is not Unicode")
+        return array.astype(str) if kind.kind == "S" else array
 
 
 @contextmanager
-def _clear_errors(path: Path) -> Iterator[None]:
+def _stored(path: Path) -> Iterator[dict[str, _Stored]]:
+    """A file's arrays by their names in lower case. An only one is x."""
     try:
-        yield
+        if path.suffix.lower() == ".npy":
+            yield {"x": _Stored(str(path), lambda: path.open("rb"), path.stat().st_size)}
+            return
+        with zipfile.ZipFile(path) as archive:
+            members = {m.filename.removesuffix(".npy").lower(): m for m in archive.infolist()}
+            if len(members) == 1:
+                members = {"x": members.popitem()[1]}
+            yield {
+                name: _Stored(f"{name} in {path}", partial(archive.open, member), member.file_size)
+                for name, member in members.items()
+            }
     except TanulError:
         raise
     except OSError as error:

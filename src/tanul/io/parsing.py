@@ -111,11 +111,10 @@ class Parser:
                 # Between spaces, a short row does not show which of its cells is missing.
                 is_short = separator == " " and 1 < len(row) < self.width
                 if is_short or "".join(row[self.width :]).strip():
+                    empty = ", and NA in an empty one" if is_short else ""
                     raise csv.Error(
                         f"it has {len(row)} cells, but the first row has {self.width}. "
-                        f"Put quotes around a cell that holds {separator!r}"
-                        + ", and NA in an empty one"
-                        * is_short
+                        f"Put quotes around a cell that holds {separator!r}{empty}"
                     )
                 yield row[: self.width] + [""] * (self.width - len(row))
                 self.line = before + reader.line_num

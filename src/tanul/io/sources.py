@@ -1,6 +1,5 @@
 """Turn whatever holds the user's rows into a Table."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,28 +19,23 @@ def read_table(source: Any, expected: Sequence[str], reading: Reading) -> Table:
     if path := as_path(source):
         return read_sheet(path, expected, reading, compact=True).table
     if isinstance(source, Mapping):
-        return Table(to_frame(_from_dict(source), "x"), reading)
-    if _are_records(source):
-        return Table(to_frame(from_records(source), "x"), reading)
-    if has_names(source):
-        return Table(to_frame(source, "x"), reading)
-    rows = to_array(source)
-    if rows.ndim != 2 or not rows.shape[1]:
-        raise TanulError(
-            "Rows come as a path, a data frame, dicts or an array of shape (rows, columns), "
-            f"but this {type(source).__name__} has shape {rows.shape}."
-        )
-    return Table(to_frame(rows, "x"), reading)
-
-
-def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
+        source = _from_dict(source)
+    elif _are_records(source):
+        source = from_records(source)
+    elif not has_names(source):
+        kind, source = type(source).__name__, to_array(source)
+        if source.ndim != 2 or not source.shape[1]:
+            raise TanulError(
+                "Rows come as a path, a data frame, dicts or an array of shape (rows, columns), "
+                f"but this {kind} has shape {source.shape}."
+            )
+    return Table(to_frame(source, "x"), reading)
 
 
 def has_names(source: object) -> bool:
     """Whether columns are matched by name, and not by position."""
-    if is_path(source):
-        return not str(source).lower().endswith(".npy")
+    if path := as_path(source):
+        return path.suffix.lower() != ".npy"
     is_named = isinstance(source, Table | pl.DataFrame | Mapping)
     return is_named or is_pandas(source) or _are_records(source)
 

@@ -72,6 +72,10 @@ class Table:
             )
         return [matches[name][0] for name in wanted]
 
+    def column(self, name: str) -> pl.Series:
+        """The cells of one column, found as by `find`."""
+        return self.cells[self.find([name])[0]]
+
     def rows(self, chosen: pl.Series) -> "Table":
         """The same table with only the rows where `chosen` is true. It shares the notes."""
         first, count = chosen.arg_max() or 0, int(chosen.sum())

@@ -57,7 +57,7 @@ def lengthened(network: Network, samples: Samples) -> tuple[Network, Samples]:
         raise TanulError(
             f"This network takes up to {length:,} steps, but one here has {longest:,}."
         )
-    mask = samples.present
+    mask = samples.mask
     length += ceil((longest - length) / LENGTH_STEP) * LENGTH_STEP
     samples = padded(samples.x[mask], mask.sum(axis=1), least=length)
     longer = Network(layers, samples.x.shape[1:], backend=network.backend, threads=network.threads)

@@ -215,7 +215,7 @@ class _Writer:
 
         own, y = usable[turn], schema.target.encode(truth)[turn]
         self.is_padded |= samples.lengths is not None
-        lengths = samples.present.sum(axis=1)[own] if schema.data_kind == "signals" else own[:0]
+        lengths = samples.mask.sum(axis=1)[own] if schema.data_kind == "signals" else own[:0]
         self.rows.x.add(samples.x[own])
         self.rows.y.add(y.astype(np.float32 if y.ndim > 1 else np.int32))
         self.rows.weights.add((weights[own] / self.ready.mean_weight).astype(np.float32))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.model.sandbox.problem import Problem
-from tanul.preprocessing.feature_ranking import how_telling
+from tanul.preprocessing.feature_ranking import feature_importances
 from tanul.typing import Floats
 
 SIDE, SMALL_SIDE = 96, 28  # cells across the large map, and across a neuron's
@@ -103,7 +103,7 @@ def _by_importance(problem: Problem) -> list[int]:
     rows = np.random.default_rng(0).permutation(len(problem.training))[:1000]
     values = problem.values[problem.training[rows]]
     ordinals = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
-    weights = how_telling(ordinals, problem.y[rows].ravel(), problem.schema.has_classes)
+    weights = feature_importances(ordinals, problem.y[rows].ravel(), problem.schema.has_classes)
     is_number = [not one.encoder.levels for one in problem.schema.inputs]
     is_smooth = (ordinals.max(axis=0) >= 5) & is_number
     return [int(k) for k in np.argsort(-weights * np.where(is_smooth, 1, 0.2), kind="stable")]

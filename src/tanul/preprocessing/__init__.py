@@ -5,5 +5,8 @@ inputs     the plan for each column that the network sees; `few_rows` follows it
 encoders   a column's features, each a formula; `encoding` applies them to all columns at once
 formulas   what lets one formula serve both NumPy and the export
 targets    quantities or classes; `scaling` has the classic scalers
-series     rows in time; `arrays` reads signals, images and volumes
+series     rows in time; `arrays` reads signals, images and volumes, as `samples`
+split      rows that are held out; `sampling` draws them from a table that passes by in blocks
+weights    of rows and of classes
+leaks      inputs that give the target away; `feature_ranking` finds those that tell most
 """

@@ -41,10 +41,11 @@ def are_arrays(source: Any) -> bool:
 
 def has_test_part(source: object) -> bool:
     """Whether a file or folder comes with test samples of its own."""
-    path = as_path(source)
-    if path and array_files.is_array_file(source):
+    if not (path := as_path(source)):
+        return False
+    if array_files.is_array_file(path):
         return array_files.has_test_arrays(path)
-    return bool(path and pictures.are_pictures(source) and pictures.has_test_folder(path))
+    return pictures.has_test_folder(path)
 
 
 def read_samples(
@@ -59,9 +60,8 @@ def read_samples(
         arrays, found = array_files.read_arrays(Path(source).expanduser(), part)
         source, y = arrays["x"], arrays.get("y")
         lengths = arrays.get("len") if lengths is None else lengths
-        notes += [Message("The file has no x_test, so x_train is used.")] * (
-            found == "train" != part
-        )
+        if found == "train" != part:
+            notes.append(Message("The file has no x_test, so x_train is used."))
     elif has_names(source):
         raise TanulError(NOT_ARRAYS)
     samples = with_lengths(_ragged(source) or Samples(_numbers(source)), lengths)
@@ -116,7 +116,7 @@ def as_kind(samples: Samples, kind: Kind, rows: Indices | None = None) -> Sample
         return Samples(x, lengths)
     if kind == "signals" and lengths is None and np.isnan(x[:, -1]).any():
         lengths = x.shape[1] - np.isnan(x).all(axis=2)[:, ::-1].argmin(axis=1)
-    broken = ~np.isfinite(x).reshape(*x.shape[:2], -1).all(axis=2) & Samples(x, lengths).present
+    broken = ~np.isfinite(x).reshape(*x.shape[:2], -1).all(axis=2) & Samples(x, lengths).mask
     if broken.any():
         first = broken.any(axis=1).argmax()
         raise TanulError(

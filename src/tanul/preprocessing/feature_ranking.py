@@ -1,4 +1,4 @@
-"""Which columns tell most about a target, for pictures that have room for only two."""
+"""Feature ranking, for pictures that have room for only two columns."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from tanul.typing import Floats
 
 
-def how_telling(x: NDArray[Any], y: NDArray[Any], has_classes: bool) -> Floats:
-    """How much a small forest leans on each column of `x` (rows, columns) to predict `y` (rows,).
+def feature_importances(x: NDArray[Any], y: NDArray[Any], has_classes: bool) -> Floats:
+    """The mean decrease in impurity that each column of `x` gives a small forest for `y`.
 
     Unlike a correlation, this also sees columns that only tell together.
     """

@@ -21,14 +21,14 @@ class Samples:
         return len(self.x)
 
     def __getitem__(self, rows: Indices) -> "Samples":
-        """The samples at rising places. A run without gaps needs no copy."""
+        """The samples at rising indices. A run without gaps needs no copy."""
         gapless = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
         chosen = slice(rows[0], rows[-1] + 1) if gapless else rows
         lengths = None if self.lengths is None else self.lengths[chosen]
         return Samples(self.x[chosen], lengths, None if self.guess is None else self.guess[chosen])
 
     @property
-    def present(self) -> NDArray[np.bool_]:
+    def mask(self) -> NDArray[np.bool_]:
         """For each sample and step, whether that is within the sequence."""
         if self.lengths is None:
             return np.ones(self.x.shape[:2], np.bool_)
@@ -40,5 +40,5 @@ def padded(steps: NDArray[Any], lengths: Indices, least: int = 1) -> Samples:
     shape = (len(lengths), max(int(lengths.max()), least), steps.shape[1])
     check_size("The sequences, padded to the longest,", shape)
     samples = Samples(np.zeros(shape, steps.dtype), lengths)
-    samples.x[samples.present] = steps
+    samples.x[samples.mask] = steps
     return samples if (lengths < shape[1]).any() else Samples(samples.x)

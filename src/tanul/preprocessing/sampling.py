@@ -110,8 +110,8 @@ def row_hashes(x: NDArray[Any]) -> Hashes:
 
 
 def group_hashes(table: Table, column: str) -> Hashes:
-    (name,) = table.find([column])
-    groups = CategoryColumn(name, keep_case=True).read(table.cells[name], table)
+    cells = table.column(column)
+    groups = CategoryColumn(cells.name, keep_case=True).read(cells, table)
     if groups.has_nulls():
-        raise TanulError(f"Every row needs a group, but {name!r} has empty cells.")
+        raise TanulError(f"Every row needs a group, but {cells.name!r} has empty cells.")
     return groups.hash().to_numpy()

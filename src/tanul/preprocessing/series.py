@@ -39,7 +39,7 @@ def read_times(clock: Clock | None, table: Table) -> Floats:
     """When each row happened. With no clock, that is its index in the table."""
     if clock is None:
         return np.arange(table.cells.height, dtype=np.float64)
-    times = read_column(clock, table.cells[table.find([clock.name])[0]], table)
+    times = read_column(clock, table.column(clock.name), table)
     _check_filled(times, "time")
     return times.to_numpy()
 
@@ -62,7 +62,7 @@ def note_uneven_steps(times: Floats, notes: list[Message]) -> None:
 
 def sequence_numbers(table: Table, column: str) -> tuple[Indices, pl.Series]:
     """Each row's sequence, counted in the order of their first rows, and the sequences' names."""
-    cells = table.cells[table.find([column])[0]]
+    cells = table.column(column)
     keys = CategoryColumn(column, keep_case=True).read(cells, table)
     _check_filled(keys, "sequence's name")
     _, first, numbers = np.unique(keys.rank("dense"), return_index=True, return_inverse=True)

@@ -31,7 +31,7 @@ def copy_groups(values: Sequence[pl.Series]) -> Indices:
     Inputs that are shared by very many rows are a common case (say, a woman in first class), and
     not copies. Holding them all out would hide that case from training, so they stay apart.
     """
-    rows = pl.DataFrame({str(place): column for place, column in enumerate(values)})
+    rows = pl.DataFrame({str(index): column for index, column in enumerate(values)})
     _, first, group, sizes = np.unique(
         rows.hash_rows().to_numpy(), return_index=True, return_inverse=True, return_counts=True
     )

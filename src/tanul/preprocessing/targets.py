@@ -156,13 +156,8 @@ def _looks_like_classes(column: Column, cells: pl.Series, table: Table) -> bool:
     few = distinct == 2 or distinct <= min(MAX_GUESSED_CLASSES, len(values) / 3)
     guess, other = ("classes", "regression") if few else ("a quantity", "classification")
     if distinct > 2:
-        table.notes.append(
-            Message(
-                f"The target holds whole numbers, taken to be {guess}; ",
-                Option("task", other),
-                " overrides this.",
-            )
-        )
+        taken = f"The target holds whole numbers, taken to be {guess}; "
+        table.notes.append(Message(taken, Option("task", other), " overrides this."))
     return few
 
 
@@ -195,7 +190,8 @@ def _class_labels(cells: pl.Series, keys: pl.Series, notes: list[Message]) -> di
         raise TanulError(
             f"{cells.name!r} has {count:,} different values; the limit is {MAX_CLASSES:,} classes."
         )
-    given = cells if cells.dtype.is_numeric() or cells.dtype == pl.Boolean else _trim(cells)
+    is_typed = cells.dtype.is_numeric() or cells.dtype == pl.Boolean
+    given = cells if is_typed else cells.cast(pl.String).str.strip_chars()
     pairs = pl.DataFrame({"key": keys, "label": given}).group_by("key", "label").len()
     labels: dict[str, Any] = {}
     merged = []
@@ -208,10 +204,6 @@ def _class_labels(cells: pl.Series, keys: pl.Series, notes: list[Message]) -> di
     if given.dtype == pl.String and all(map(_is_whole_number, labels)):
         labels = {key: int(key) for key in labels}  # a file has no types, but 1 and 2 are numbers
     return dict(sorted(labels.items(), key=lambda pair: pair[1]))
-
-
-def _trim(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String).str.strip_chars()
 
 
 def _is_whole_number(text: str) -> bool:

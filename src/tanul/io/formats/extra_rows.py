@@ -190,8 +190,5 @@ def _numbers(cells: pl.Series) -> pl.Series:
     others = values.is_null().arg_true()  # only these need the slow way
     if others.is_empty():
         return values
-    return values.scatter(others, each_distinct(cells[others], _spelled_numbers))
-
-
-def _spelled_numbers(cells: pl.Series) -> pl.Series:
-    return numbers.parse(tidy(cells), ".")
+    spelled = each_distinct(cells[others], lambda distinct: numbers.parse(tidy(distinct), "."))
+    return values.scatter(others, spelled)

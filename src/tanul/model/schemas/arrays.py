@@ -95,7 +95,7 @@ class ArraySchema(Schema):
             scaled[first : first + count] = self._scaled(x[first : first + count].astype(float))
         if self.kind != "signals":
             return Samples(scaled)
-        return padded(scaled[raw.present], raw.present.sum(axis=1), least=self.sizes[0])
+        return padded(scaled[raw.mask], raw.mask.sum(axis=1), least=self.sizes[0])
 
     def _scaled(self, x: Tensor) -> Tensor:
         return apply(to_scale, x, np.array(self.mean), np.array(self.deviation))
@@ -154,4 +154,4 @@ def no_answers() -> TanulError:
 def _measure(raw: Samples, training: Indices) -> Scaler:
     """Each channel's mean and deviation, from training samples at even steps."""
     some = raw[training[:: len(training) * prod(raw.x.shape[1:]) // NUMBERS_AT_ONCE + 1]]
-    return Scaler.fit(some.x[some.present].reshape(-1, raw.x.shape[-1]))
+    return Scaler.fit(some.x[some.mask].reshape(-1, raw.x.shape[-1]))

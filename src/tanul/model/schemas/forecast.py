@@ -193,7 +193,7 @@ def _in_order(
     times = series.read_times(clock, table)
     order = np.argsort(times, kind="stable")
     series.note_uneven_steps(times[order], table.notes)
-    values = read_column(column, table.cells[table.find([column.name])[0]], table)
+    values = read_column(column, table.column(column.name), table)
     if values.has_nulls():
         has, empty = f"Column {column.name!r} has ", Count(values.null_count(), "empty cell")
         table.notes.append(Message(has, empty, ", read as the value before."))
