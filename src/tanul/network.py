@@ -365,9 +365,9 @@ class Network:
 
     def export(self, path: str | PathLike[str], *, main: bool = False) -> None:
         """Writes the network as ONNX (.onnx) or as C (.c, and its .h). `main` adds a program."""
-        from tanul.export import export_network
+        from tanul.export import bundle, write
 
-        export_network(self.architecture, self.get_weights(), path, main=main)
+        write(bundle.Bundle(self.architecture, self.get_weights()), path, main)
 
     def state(self) -> State:
         """The network as JSON data and named arrays."""

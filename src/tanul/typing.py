@@ -1,5 +1,6 @@
-"""Names for the arrays that every floor passes around."""
+"""Names for the types that every floor passes around."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,3 +10,4 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Arrays = dict[str, NDArray[Any]]
 State = tuple[dict[str, Any], Arrays]  # what a file holds: JSON data, and named arrays
+StepProgress = Callable[[str, int, int], None]  # the step in hand, those done, and those planned

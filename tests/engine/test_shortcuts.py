@@ -12,7 +12,7 @@ from helpers import jolted
 from tanul import AveragePool, BatchNorm, Conv, Dense, Dropout, Flatten, GlobalMaxPool, MaxPool
 from tanul.program.graph import walk
 from tanul.program.operations import Contract
-from tanul.runtime.examples import Form
+from tanul.program.shortcuts import with_shortcuts
 from tanul.training import programs
 
 convolutions = st.builds(
@@ -59,7 +59,7 @@ def test_shortcuts_change_no_output_or_gradient(stages, extent, ending, padded):
 def test_edges_that_no_pool_sees_are_not_computed():
     layers = [Conv(4, 3, "relu"), MaxPool(2), Conv(5, 3, "relu"), MaxPool(2)]
     network = tanul.Network(layers, (13, 1)).architecture
-    values = walk(programs.recall_program(network, network.output, Form(False)).roots)
+    values = walk(with_shortcuts(network.program([network.output], padded=False)).roots)
     # Of 11 and 3 outputs, the last layer's one depends on 8 and 2.
     assert [v.shape for v in values if isinstance(v, Contract)] == [(8, 4), (2, 5)]
     assert [v.shape for v in values if getattr(v, "function", "") == "relu"] == [(4, 4), (1, 5)]

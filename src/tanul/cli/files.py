@@ -1,7 +1,9 @@
-"""Where the commands read and write. No command writes over the user's data."""
+"""Where the commands read and write. No command writes over the user's data.
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+A path of None is a file that was not asked for.
+"""
+
+from collections.abc import Callable
 from pathlib import Path
 
 from tanul.cli import terminal
@@ -26,53 +28,46 @@ def load_model_with_target(path: Path, backend: str, why_not_groups: str) -> Mod
     return model
 
 
-def model_output(output: Path | None, table: Path, ending: str = "") -> Path:
+def check_model_output(output: Path | None, *inputs: Path | None) -> None:
     """Settle where the model goes before training, so that no long run is lost."""
-    stem = Path(table.stem).stem if table.suffix.lower() == ".gz" else table.absolute().stem
-    output = output or Path(f"{stem}{ending}.tanul")
-    check_model_output(output, [table])
-    return output
-
-
-def check_model_output(output: Path, inputs: Sequence[Path]) -> None:
-    check_output(output, inputs)
-    if output.is_file() and output.stat().st_size and output.suffix != ".tanul":
+    check_output(output, *inputs)
+    if output and output.is_file() and output.stat().st_size and output.suffix != ".tanul":
         try:
             read_file(output)
         except TanulError as error:
             raise TanulError(f"{output} exists and is no model. Choose another name.") from error
 
 
-def check_training_outputs(
-    model: Path, report: Path | None, checkpoint: Path | None, inputs: Sequence[Path]
-) -> None:
-    check_output(model, inputs)
-    if report:
-        check_page_output(report, [*inputs, model])
-    if checkpoint:
-        check_output(checkpoint, inputs)
-        if any(_same_file(checkpoint, path) for path in (model, report or model)):
-            raise TanulError(f"{checkpoint} is an output too. Give the checkpoint its own name.")
+def model_named_after(table: Path, ending: str = "") -> Path:
+    stem = Path(table.stem).stem if table.suffix.lower() == ".gz" else table.absolute().stem
+    return Path(f"{stem}{ending}.tanul")
 
 
-def check_table_output(output: Path, inputs: Sequence[Path]) -> None:
-    check_output(output, inputs)
-    if output.suffix.lower() not in ("", ".csv", ".tsv", ".txt", ".xlsx"):
+def check_checkpoint(checkpoint: Path | None, *outputs: Path | None) -> None:
+    if checkpoint and any(_same_file(checkpoint, path) for path in outputs if path):
+        raise TanulError(f"{checkpoint} is an output too. Give the checkpoint its own name.")
+
+
+def check_table_output(output: Path | None, *inputs: Path | None) -> None:
+    check_output(output, *inputs)
+    if output and output.suffix.lower() not in ("", ".csv", ".tsv", ".txt", ".xlsx"):
         raise TanulError(f"Predictions are a table, so end {output} in .csv, .tsv or .xlsx.")
 
 
-def check_page_output(output: Path, inputs: Sequence[Path]) -> None:
-    check_output(output, inputs)
-    if output.suffix.lower() not in (".html", ".htm"):
+def check_page_output(output: Path | None, *inputs: Path | None) -> None:
+    check_output(output, *inputs)
+    if output and output.suffix.lower() not in (".html", ".htm"):
         raise TanulError(f"This is written as a web page, so end {output} in .html.")
 
 
-def check_output(output: Path, inputs: Sequence[Path]) -> None:
+def check_output(output: Path | None, *inputs: Path | None) -> None:
+    if output is None:
+        return
     if output.is_dir():
         raise TanulError(f"{output} is a folder. Give the name of a file.")
     if not output.parent.is_dir():
         raise TanulError(f"There is no folder {output.parent}.")
-    if any(_same_file(output, path) for path in inputs):
+    if any(_same_file(output, path) for path in inputs if path):
         raise TanulError(f"{output} is an input of this command. Choose another name.")
 
 
@@ -87,12 +82,12 @@ def saved(output: Path) -> str:
     return f"Saved {output}" + (", in place of the earlier file." if output.exists() else ".")
 
 
-@contextmanager
-def announced(output: Path) -> Iterator[None]:
-    """Tell of a file once it is written."""
-    message = saved(output)
-    yield
-    terminal.tell(message)
+def save(output: Path | None, write: Callable[[Path], object]) -> None:
+    """Write a file if one was asked for, and tell of it."""
+    if output:
+        message = saved(output)
+        write(output)
+        terminal.tell(message)
 
 
 def write_new(output: Path, data: bytes) -> None:

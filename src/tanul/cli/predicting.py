@@ -12,8 +12,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from tanul.cli import terminal
-from tanul.cli.files import announced
+from tanul.cli import files, terminal
 from tanul.clustering import Clusters
 from tanul.errors import warn
 from tanul.io.files import read_blocks, read_sheet
@@ -83,9 +82,7 @@ def keeping(model: Model | None, path: Path | None) -> Iterator[None]:
     def keep() -> None:
         learned = counted(model.adapted.learned - before, model.schema.sample)
         terminal.tell(f"Learned from {learned}." + ("" if path else " --save-adapted keeps that."))
-        if path:
-            with announced(path):
-                model.save(path)
+        files.save(path, model.save)
 
     try:
         yield
@@ -118,8 +115,11 @@ def write(blocks: Iterable[Block], output: Path | None) -> None:
         for text in _texts(blocks, None):
             sys.stdout.buffer.write(text.encode())
             sys.stdout.buffer.flush()
-        return
-    with announced(output), replacing(output) as file:
+    files.save(output, lambda path: _write_file(blocks, path))
+
+
+def _write_file(blocks: Iterable[Block], output: Path) -> None:
+    with replacing(output) as file:
         if output.suffix.lower() == ".xlsx":
             file.write(_workbook(blocks))
             return

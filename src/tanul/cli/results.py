@@ -52,19 +52,13 @@ def predictions(
     model: Model | Clusters, answers: Floats, probabilities: bool, coverage: float | None
 ) -> pl.DataFrame:
     """The columns to add."""
-    if isinstance(model, Clusters):
-        return _groups(model, answers, probabilities, coverage)
-    return _answers(model, answers, probabilities, coverage)
-
-
-def _groups(
-    model: Clusters, costs: Floats, probabilities: bool, coverage: float | None
-) -> pl.DataFrame:
+    if isinstance(model, Model):
+        return _answers(model, answers, probabilities, coverage)
     if coverage is not None:
         raise TanulError("Intervals are for regression, but this model holds groups.")
-    shares = [*model.probabilities(costs).round(6).T] if probabilities else []
+    shares = [*model.probabilities(answers).round(6).T] if probabilities else []
     added = {f"probability_{number}": column for number, column in enumerate(shares, 1)}
-    return pl.DataFrame({"prediction": model.decide(costs), **added})
+    return pl.DataFrame({"prediction": model.decide(answers), **added})
 
 
 def _answers(

@@ -2,8 +2,7 @@
 
 fitting   `cluster`: read the table, choose the number of groups, fit
 methods   k-means, the Gaussian mixture and the self-organising map
-centres   what all three leave behind, and how that assigns a row
-space     how far apart two rows are
+centres   what all three leave behind, and how far a row is from each
 findings  what was found, with `profiles` of the groups in the table's own units
 clusters  the result, which is saved; `page` draws it
 """

@@ -3,9 +3,23 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tanul.preprocessing.encoding import Encoding
 from tanul.storage.records import record
 from tanul.typing import Floats, Indices
+
+# Two categories differ in two features, so this puts them as far apart as a number's quartiles.
+_CATEGORY_WEIGHT = np.sqrt(0.5)
+
+
+def weighted(encoding: Encoding, encoded: NDArray[np.float32]) -> Floats:
+    """Encoded rows in the space where their distances are measured."""
+    weights = np.ones(encoding.width)
+    for one, indices in zip(encoding.inputs, encoding.indices, strict=True):
+        if one.encoder.levels:
+            weights[indices] = _CATEGORY_WEIGHT
+    return np.asarray(encoded * weights)
 
 
 @record("points groups stretches penalties")

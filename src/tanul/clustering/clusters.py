@@ -8,15 +8,15 @@ import numpy as np
 
 from tanul import storage
 from tanul.clustering import page
-from tanul.clustering.centres import Centres
+from tanul.clustering.centres import Centres, weighted
 from tanul.clustering.findings import Findings
-from tanul.clustering.space import weighted
 from tanul.errors import TanulError, warn
 from tanul.io.table import ReadingOptions
 from tanul.messages import Option
 from tanul.model.rows import samples_of
 from tanul.model.schemas.table import TableSchema
 from tanul.preprocessing.samples import Samples
+from tanul.report.page import save_page
 from tanul.report.text import write_items
 from tanul.storage.records import from_record, to_record
 from tanul.typing import Arrays, Floats, Indices
@@ -74,8 +74,6 @@ class Clusters:
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML page that describes the groups, and draws them unless they were loaded."""
-        from tanul.report.page import save_page  # Matplotlib takes long to import
-
         save_page(page.document(self.findings, self.centres, self.drawn), path)
 
     def save(self, path: str | os.PathLike[str]) -> None:

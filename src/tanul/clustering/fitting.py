@@ -1,17 +1,16 @@
 """`cluster`: read a table, choose the number of groups, and find them."""
 
-from collections.abc import Callable
 from typing import Unpack
 
 import numpy as np
 
 from tanul.checks import one_of, whole
+from tanul.clustering.centres import weighted
 from tanul.clustering.clusters import Clusters
 from tanul.clustering.findings import Findings
 from tanul.clustering.methods import METHODS, Method, silhouette
 from tanul.clustering.page import Drawn
 from tanul.clustering.profiles import Profile
-from tanul.clustering.space import weighted
 from tanul.errors import TanulError, warn
 from tanul.io.forks import check_tables_work
 from tanul.io.sources import read_table
@@ -24,11 +23,10 @@ from tanul.model.schemas.table import TableSchema
 from tanul.preprocessing.columns import CategoryColumn
 from tanul.preprocessing.encoding import Encoding
 from tanul.preprocessing.targets import Classes
-from tanul.typing import Floats, Indices
+from tanul.typing import Floats, Indices, StepProgress
 
 MOST_TRIED, MOST_GROUPS = 10, 100
 ROWS_TO_CHOOSE, ROWS_TO_FIT = 2000, 50_000  # more would cost time and change little
-Progress = Callable[[str, int, int], None]
 
 
 def cluster(
@@ -40,7 +38,7 @@ def cluster(
     keep: Names = (),
     keep_case: bool = False,
     seed: int = 0,
-    progress: Progress | None = None,
+    progress: StepProgress | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Clusters:
     """Find groups of like rows in a table that has no labels.
@@ -99,7 +97,9 @@ def cluster(
     return Clusters(schema, centres, findings, found + 1, Drawn(x[few], found[few], numbers))
 
 
-def _try_counts(way: Method, x: Floats, seed: int, progress: Progress | None) -> dict[int, float]:
+def _try_counts(
+    way: Method, x: Floats, seed: int, progress: StepProgress | None
+) -> dict[int, float]:
     """The method's measure for each number of groups that the rows allow."""
     counts = range(2, max(2, min(MOST_TRIED, _different(x), len(x) // 3)) + 1)
     scores: dict[int, float] = {}

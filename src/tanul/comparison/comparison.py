@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from tanul.comparison import page
 from tanul.comparison.folds import Dataset
 from tanul.comparison.ranking import OutOfFold, Result
-from tanul.comparison.summary import heading, ranking, verdict
+from tanul.comparison.summary import ranking, verdict
 from tanul.errors import TanulError
-from tanul.messages import Message
+from tanul.messages import Message, counted, quoted
 from tanul.model.model import Model
 from tanul.report.blocks import Item, Text
+from tanul.report.page import save_page
 from tanul.report.text import write_items
 from tanul.typing import Indices
 
@@ -62,23 +63,22 @@ class Comparison:
             "tested": int((self.folds >= 0).sum()),
             "winner": self.winner,
             "verdict": verdict(self.results),
-            "results": [result.to_dict() for result in self.results],
+            "results": [asdict(result) for result in self.results],
             "skipped": self.skipped,
             "notes": self.data.whole.notes + self.notes,
         }
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML page with the ranking, each method's mistakes, and decision regions."""
-        from tanul.report.page import save_page  # Matplotlib takes long to import
-
         methods = [result.method for result in self.results if result.method in self.predictions]
         ranked = {method: self.predictions[method].answers for method in methods}
         truth = self.data.whole.truth[self.folds >= 0]
         save_page(page.document(self._heading(), self._ranking(), ranked, truth, self.data), path)
 
     def _heading(self) -> str:
-        tested, folds = int((self.folds >= 0).sum()), int(self.folds.max()) + 1
-        return heading(self.data.whole.schema, tested, folds)
+        schema, folds = self.data.whole.schema, self.folds.max() + 1
+        count = counted(int((self.folds >= 0).sum()), schema.sample)
+        return f"Predicting {quoted(schema.target_names, most=3)} for {count}, in {folds} folds."
 
     def _ranking(self) -> list[Item]:
         items = ranking(self.data.whole.schema, self.results, self.skipped)

@@ -1,6 +1,5 @@
 """k-fold cross-validation of several methods, through joblib."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from time import perf_counter
@@ -14,10 +13,9 @@ from tanul.errors import TanulError
 from tanul.messages import Message, Option
 from tanul.model import outputs
 from tanul.model.methods import Method
-from tanul.typing import Indices
+from tanul.typing import Indices, StepProgress
 
 TIMED_SAMPLES = 1000
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
@@ -69,13 +67,13 @@ class CrossValidation:
     def count(self) -> int:
         return int(self.folds.max()) + 1
 
-    def run(self, methods: list[Method], progress: Progress | None) -> None:
+    def run(self, methods: list[Method], progress: StepProgress | None) -> None:
         """The first fold goes ahead, for it shows which methods are too slow for the rest."""
         for numbers in (range(1), range(1, self.count)):
             self._run_folds(numbers, methods, progress)
 
     def _run_folds(
-        self, numbers: Sequence[int], methods: list[Method], progress: Progress | None
+        self, numbers: range, methods: list[Method], progress: StepProgress | None
     ) -> None:
         from joblib import Parallel, delayed
 

@@ -36,17 +36,6 @@ class Result:
     beats_guessing: bool
     near_best: bool  # whether it is the best, or behind it by no more than noise
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "method": self.method,
-            "error": self.error,
-            "standard_error": self.standard_error,
-            "learning_seconds": self.learning_seconds,
-            "recall_seconds": self.recall_seconds,
-            "beats_guessing": self.beats_guessing,
-            "near_best": self.near_best,
-        }
-
 
 @dataclass(frozen=True)
 class Scorer:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from tanul.checks import positive, whole
 from tanul.comparison import contenders
 from tanul.comparison.comparison import Comparison
-from tanul.comparison.cross_validation import CrossValidation, Progress
+from tanul.comparison.cross_validation import CrossValidation
 from tanul.comparison.folds import Dataset
 from tanul.comparison.ranking import Scorer
 from tanul.errors import TanulError, warn
@@ -18,6 +18,7 @@ from tanul.model.arguments import Names, check_progress, listed, named, reading_
 from tanul.model.fitting.pipeline import train
 from tanul.model.preparing import Choices
 from tanul.preprocessing.columns.band import Edges
+from tanul.typing import StepProgress
 
 
 def compare(
@@ -38,7 +39,7 @@ def compare(
     time: str | None = None,
     seed: int = 0,
     time_limit: float = 300,
-    progress: Progress | None = None,
+    progress: StepProgress | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Comparison:
     """Test every method that fits the data on the same five folds, and rank them.

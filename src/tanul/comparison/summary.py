@@ -1,15 +1,10 @@
 """A comparison as a table and a verdict, for the terminal and for the page."""
 
 from tanul.comparison.ranking import GUESSING, Result
-from tanul.messages import Message, counted, quoted
+from tanul.messages import Message
 from tanul.model.schemas.base import Schema
 from tanul.report.blocks import Item, Table, Text
 from tanul.report.figures import rounded
-
-
-def heading(schema: Schema, tested: int, folds: int) -> str:
-    count = counted(tested, schema.sample)
-    return f"Predicting {quoted(schema.target_names, most=3)} for {count}, in {folds} folds."
 
 
 def ranking(schema: Schema, results: list[Result], skipped: dict[str, str]) -> list[Item]:

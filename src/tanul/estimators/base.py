@@ -11,11 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length, check_random_state
-from sklearn.utils.validation import (
-    _check_sample_weight,
-    check_is_fitted,
-    validate_data,
-)
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from tanul.errors import DataWarning, TanulError, warn
 from tanul.estimators.early_rows import ENOUGH_ROWS, FEWEST_TO_JUDGE, EarlyRows
@@ -183,11 +179,11 @@ class NetEstimator(BaseEstimator):  # type: ignore[misc]
         samples, odd = self._samples(X, model)
         if len(samples) != len(y):
             check_consistent_length(samples.x, y)
-        lesson = model.learner.batch_of(samples, self._truth(y), odd, [])
-        model.learner.learn(lesson, sample_weight)
-        if lesson.notes:
-            warn(lesson.notes, stacklevel=5)
-        return True if lesson.usable is None else lesson.usable
+        batch = model.learner.batch_of(samples, self._truth(y), odd, [])
+        model.learner.learn(batch, sample_weight)
+        if batch.notes:
+            warn(batch.notes, stacklevel=5)
+        return True if batch.usable is None else batch.usable
 
 
 def _plain_array(X: Any, columns: int) -> NDArray[Any] | None:

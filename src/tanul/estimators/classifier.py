@@ -7,10 +7,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    check_array,
-    column_or_1d,
-)
+from sklearn.utils.validation import check_array, column_or_1d
 
 from tanul.errors import TanulError
 from tanul.estimators.base import Layers, NetEstimator, Seed

@@ -7,9 +7,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import (
-    check_array,
-)
+from sklearn.utils.validation import check_array
 
 from tanul.errors import TanulError, warn
 from tanul.estimators.base import NetEstimator

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tanul.backends.reference import NumpyRunner
-from tanul.explanation.formulas import Formulas, Term
-from tanul.explanation.working import Floats, derivative_of
+from tanul.explanation.formulas import Formulas
+from tanul.explanation.working import derivative_of
 from tanul.layers.activations import Formula, activate
 from tanul.program.axes import SAMPLES
 from tanul.program.graph import Program
 from tanul.program.values import Input
+from tanul.report.notation import Term
+from tanul.typing import Floats
 
 NAMES = ("step", "saturating_linear", "tanh", "sigmoid", "relu")
 

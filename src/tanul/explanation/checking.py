@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tanul.explanation.working import Floats
 from tanul.layers.losses import AnyLoss
 from tanul.network import Network
-from tanul.typing import Indices
+from tanul.typing import Floats, Indices
 
 NUDGE = 1e-6
 MOST_CHECKED = 12

@@ -8,13 +8,13 @@ import numpy as np
 from tanul.backends import choose_backend
 from tanul.backends.base import Batches
 from tanul.explanation.checking import Exercise
-from tanul.explanation.working import Floats
 from tanul.layers.losses import find_loss
 from tanul.network import Network
 from tanul.program.values import Variable
 from tanul.runtime.examples import Form, Rows
 from tanul.runtime.validation import checked_examples
 from tanul.training import SGD, BruteForce, programs
+from tanul.typing import Floats
 
 Weight = tuple[str, int, int]  # an array's name, a row and a column
 

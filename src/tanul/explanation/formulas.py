@@ -6,15 +6,13 @@ A formula is plain data, a tuple that starts with its kind: ("+", ("name", "a2")
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import Any
 
 from tanul.program.axes import SAMPLES, without
 from tanul.program.graph import needs, walk
 from tanul.program.math import ROWS
 from tanul.program.operations import Contract, Delay, View
 from tanul.program.values import Arange, Constant, Map, Reduce, Setting, Value
-
-Term = tuple[Any, ...]
+from tanul.report.notation import Term
 
 LONGEST = 40  # signs in a formula. A longer part gets a name, and a line of its own.
 ONE: Term = ("number", 1.0)

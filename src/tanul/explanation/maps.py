@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tanul.explanation import working
-from tanul.explanation.working import Floats, Step
+from tanul.explanation.working import Step
 from tanul.network import Network
+from tanul.typing import Floats
 
 _GATE = re.compile(r"(\w+_gate|candidate|cell)(_\d+)?")
 

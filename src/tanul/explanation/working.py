@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tanul.backends.reference import NumpyBackend, NumpyRunner
 from tanul.errors import TanulError
-from tanul.explanation.formulas import Formulas, Term, times
+from tanul.explanation.formulas import Formulas, times
 from tanul.explanation.naming import name_sums
 from tanul.layers.losses import AnyLoss, find_loss
 from tanul.network import Network
@@ -18,12 +17,12 @@ from tanul.program import math
 from tanul.program.gradient import backpropagate
 from tanul.program.graph import Program, topological_sort, users_of, walk
 from tanul.program.values import Constant, Map, Setting, Value
+from tanul.report.notation import Term
 from tanul.runtime.examples import Rows
 from tanul.runtime.validation import checked_examples, checked_inputs
 from tanul.training import programs
-from tanul.typing import Indices
+from tanul.typing import Floats, Indices
 
-Floats = NDArray[np.float64]
 Y_HAT = "ŷ"
 
 

@@ -4,24 +4,12 @@ Both are printed from the program's few operations, so neither knows anything of
 """
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 from tanul.errors import TanulError
-from tanul.export.bundle import Array, Bundle
-from tanul.layers.architecture import Architecture
+from tanul.export.bundle import Bundle
 from tanul.messages import Option
 from tanul.storage import replacing
-
-
-def export_network(
-    architecture: Architecture,
-    weights: Sequence[Array],
-    path: str | os.PathLike[str],
-    main: bool = False,
-) -> None:
-    """Write a bare network."""
-    write(Bundle(architecture, weights), path, main)
 
 
 def write(bundle: Bundle, path: str | os.PathLike[str], main: bool) -> None:

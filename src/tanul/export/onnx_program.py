@@ -147,19 +147,18 @@ class _Writer:
         if not windows or len(channels) != 1:
             return None
         graph, weights = self.graph, value.inputs[-1]
+        layout = SAMPLES, *channels, *windows.directions
         if isinstance(value, Reduce):
             if set(summed) != set(windows.taps) or value.function == "minimum":
                 return None
             if isinstance(seen.inputs[0], Spread):  # some runtimes fuse Pad into a pool wrongly
                 return None
-            x = graph.aligned(
-                self.tensor(seen.inputs[0]), (SAMPLES, *channels, *windows.directions)
-            )
+            x = graph.aligned(self.tensor(seen.inputs[0]), layout)
             return Tensor(self._pool(value, x, windows), (SAMPLES, *channels, *windows.outputs))
         filters, read = without(weights.axes, seen.axes), (*channels, *windows.taps)
         if len(filters) != 1 or not set(summed) == set(read) == set(weights.axes) - set(filters):
             return None
-        x = graph.aligned(self.tensor(seen.inputs[0]), (SAMPLES, *channels, *windows.directions))
+        x = graph.aligned(self.tensor(seen.inputs[0]), layout)
         w = graph.aligned(self.tensor(weights), (*filters, *read))
         name = graph.node("Conv", x, w, **windows.attributes)
         return Tensor(name, (SAMPLES, *filters, *windows.outputs))

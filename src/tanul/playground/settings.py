@@ -1,11 +1,10 @@
 """The playground's settings. They arrive as text, from a control or a URL, and are checked here."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, get_args
 
 from tanul.errors import TanulError
-from tanul.io.table import ReadingOptions
 from tanul.model.methods import METHODS
 
 MOST_LAYERS, MOST_UNITS, MOST_POINTS = 6, 16, 500
@@ -26,43 +25,6 @@ PRESETS: dict[str, dict[str, str]] = {
     "file": {"hidden": "8,6", "rate": "0.001"},
 }  # fmt: skip
 RIVALS = [m.name for m in METHODS.values() if m.fit and "table" in m.kinds]
-
-
-@dataclass(frozen=True)
-class Settings:
-    data: str
-    noise: float
-    test: float  # the share of rows that training never sees
-    points: tuple[tuple[float, float, int], ...]  # drawn by hand, each with its class
-    target: str  # this and the next five are for a file
-    task: str
-    decimal: str
-    date_order: str
-    sheet: str
-    encoding: str
-    across: str  # the two inputs to draw
-    up: str
-    hidden: tuple[int, ...]
-    activation: str
-    k: float
-    course: str  # "yes": no biases, and for a number f on the output and J as a sum
-    scaling: str
-    optimiser: str
-    rate: float
-    batch: int  # 0 is all rows
-    decay: float
-    seed: int
-    rival: str
-    lang: str
-
-    @property
-    def reading(self) -> ReadingOptions:
-        given: Any = self.values_of("decimal", "date_order", "sheet", "encoding")
-        options: Any = {name: value for name, value in given.items() if value}
-        return options  # type: ignore[no-any-return]
-
-    def values_of(self, *names: str) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in names}
 
 
 @dataclass(frozen=True)
@@ -107,32 +69,53 @@ def _share(text: str) -> float:
 
 
 _TEXT = Rule("", str, "text")
-_RULES = {
-    "data": _among("circles", PRESETS),
-    "noise": _between("0.1", 0, 1),
-    "test": Rule("0.3", _share, "one of 0, 0.1, 0.2, 0.3, 0.4 and 0.5"),
-    "points": _several("", _point, MOST_POINTS, f"points like 1.5_-2_0, within ±{REACH}"),
-    **dict.fromkeys(["target", "sheet", "encoding", "across", "up"], _TEXT),
-    "task": _among("", ["", "regression", "classification"]),
-    "decimal": _among("", ["", ".", ","]),
-    "date_order": _among("", ["", "dmy", "mdy"]),
-    "hidden": _several(
-        "6,4", _between("", 1, MOST_UNITS, int).read, MOST_LAYERS, f"layers of 1 to {MOST_UNITS}"
-    ),
-    "activation": _among(
-        "tanh", ["tanh", "sigmoid", "relu", "saturating_linear", "step", "linear"]
-    ),
-    "k": _between("2", 0.1, 20),
-    "course": _among("no", ["no", "yes"]),
-    "scaling": _among("standard", ["standard", "minmax", "max", "none"]),
-    "optimiser": _among("adam", ["adam", "sgd", "momentum"]),
-    "rate": _between("0.003", 1e-6, 100),
-    "batch": _between("32", 0, 1024, int),
-    "decay": _between("0", 0, 10),
-    "seed": _between("0", 0, 999_999, int),
-    "rival": _among("bayes", RIVALS),
-    "lang": _among("en", ["en", "hu"]),
-}
+_TEST = Rule("0.3", _share, "one of 0, 0.1, 0.2, 0.3, 0.4 and 0.5")
+_POINTS = _several("", _point, MOST_POINTS, f"points like 1.5_-2_0, within ±{REACH}")
+_UNITS = _between("", 1, MOST_UNITS, int).read
+_LAYERS = _several("6,4", _UNITS, MOST_LAYERS, f"layers of 1 to {MOST_UNITS}")
+_ACTIVATIONS = "tanh", "sigmoid", "relu", "saturating_linear", "step", "linear"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each has the rule that reads it from text."""
+
+    data: Annotated[str, _among("circles", PRESETS)]
+    noise: Annotated[float, _between("0.1", 0, 1)]
+    test: Annotated[float, _TEST]  # the share of rows that training never sees
+    points: Annotated[tuple[tuple[float, float, int], ...], _POINTS]  # drawn, each with its class
+    target: Annotated[str, _TEXT]  # this and the next five are for a file
+    task: Annotated[str, _among("", ["", "regression", "classification"])]
+    decimal: Annotated[str, _among("", ["", ".", ","])]
+    date_order: Annotated[str, _among("", ["", "dmy", "mdy"])]
+    sheet: Annotated[str, _TEXT]
+    encoding: Annotated[str, _TEXT]
+    across: Annotated[str, _TEXT]  # the two inputs to draw
+    up: Annotated[str, _TEXT]
+    hidden: Annotated[tuple[int, ...], _LAYERS]
+    activation: Annotated[str, _among("tanh", _ACTIVATIONS)]
+    k: Annotated[float, _between("2", 0.1, 20)]
+    # "yes": no biases, and for a number f on the output and J as a sum
+    course: Annotated[str, _among("no", ["no", "yes"])]
+    scaling: Annotated[str, _among("standard", ["standard", "minmax", "max", "none"])]
+    optimiser: Annotated[str, _among("adam", ["adam", "sgd", "momentum"])]
+    rate: Annotated[float, _between("0.003", 1e-6, 100)]
+    batch: Annotated[int, _between("32", 0, 1024, int)]  # 0 is all rows
+    decay: Annotated[float, _between("0", 0, 10)]
+    seed: Annotated[int, _between("0", 0, 999_999, int)]
+    rival: Annotated[str, _among("bayes", RIVALS)]
+    lang: Annotated[str, _among("en", ["en", "hu"])]
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        given = self.values_of("decimal", "date_order", "sheet", "encoding")
+        return {name: value for name, value in given.items() if value}
+
+    def values_of(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+
+_RULES: dict[str, Rule] = {field.name: get_args(field.type)[1] for field in fields(Settings)}
 
 
 def read_settings(given: object) -> tuple[Settings, dict[str, str]]:

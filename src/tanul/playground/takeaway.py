@@ -37,7 +37,7 @@ def python_lines(practice: Practice, settings: Settings, file_name: str) -> str:
     options |= settings.values_of("scaling", "test", "seed")
     imports, data = "Problem", repr(file_name)
     if settings.data == "file":
-        options |= settings.reading  # type: ignore[arg-type]
+        options |= settings.reading
     elif settings.data == "drawn":
         data = fill(repr(drawn_columns(settings.points)), 90, subsequent_indent="    ",
                     break_on_hyphens=False)  # fmt: skip

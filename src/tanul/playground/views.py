@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.inspection.metrics import (
-    SMALLEST_PROBABILITY,
-    score,
-)
+from tanul.inspection.metrics import SMALLEST_PROBABILITY, score
 from tanul.inspection.predictors import Predictor, decide
 from tanul.model import outputs
 from tanul.model.methods import METHODS

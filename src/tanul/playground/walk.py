@@ -12,7 +12,6 @@ from tanul.explanation.working import Step
 from tanul.playground.plane import Plane
 from tanul.playground.practice import Practice
 from tanul.playground.views import Json, plain, shown_inputs
-from tanul.report.blocks import Equation
 from tanul.report.notation import as_mathml, as_text
 
 
@@ -39,7 +38,7 @@ def walk(practice: Practice, plane: Plane, row: int, lang: str) -> Json:
             "column": column,
             "why": draft.say(f"{way}_why"),
             "values": plain(numbers if column else numbers[shown_inputs(plane)]),
-            "equations": _equations(draft, own),
+            "equations": [_equation(draft, step) for step in own[: passes.MOST_STEPS]],
         }
 
     stages = [stage("forward", 0, ["X"], "X")]
@@ -68,18 +67,7 @@ def _with_helpers(steps: list[Step], helpers: Sequence[Step]) -> list[Step]:
     return steps
 
 
-def _equations(draft: Draft, steps: list[Step]) -> list[Json]:
-    draft.section("forward")
-    passes.show(draft, steps)
-    equations = draft.sections[-1].blocks[0]
-    assert isinstance(equations, list)
-    return [
-        {
-            "math": as_mathml(one.formula, draft.say("decimal")),
-            "caption": one.caption,
-            "shape": one.shape,
-            "cells": one.cells,
-        }
-        for one in equations
-        if isinstance(one, Equation)
-    ]
+def _equation(draft: Draft, step: Step) -> Json:
+    one = passes.equation(draft, step)
+    math = as_mathml(one.formula, draft.say("decimal"))
+    return {"math": math, "caption": one.caption, "shape": one.shape, "cells": one.cells}

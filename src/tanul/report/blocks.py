@@ -3,12 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tanul.report.notation import Term
-
-Floats = NDArray[np.float64]
+from tanul.typing import Floats, Indices
 
 
 @dataclass(frozen=True)
@@ -62,10 +58,10 @@ class Chart:
     dates: bool = False  # whether x counts days from 1970
     formulas: list[Term] = field(default_factory=list)
     # On a page: the values of x and of y, and the line whose colour fills each (x, y).
-    regions: tuple[Floats, Floats, NDArray[np.int64]] | None = None
+    regions: tuple[Floats, Floats, Indices] | None = None
 
 
-def dots_by_class(points: Floats, classes: NDArray[np.int64], names: list[str]) -> list[Line]:
+def dots_by_class(points: Floats, classes: Indices, names: list[str]) -> list[Line]:
     """Points of shape (rows, 2), with a colour for each class."""
     own = (points[classes == k] for k in range(len(names)))
     return [Line(p[:, 0], p[:, 1], name, "dots") for p, name in zip(own, names, strict=True)]

@@ -10,10 +10,10 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
-from numpy.typing import NDArray
 
-from tanul.report.blocks import Chart, Floats, Line
+from tanul.report.blocks import Chart, Line
 from tanul.report.figures import figure, printable
+from tanul.typing import Floats, Indices
 
 _COLOURS = (
     "#1d5fbf", "#d9541e", "#17835a", "#7a4bb3", "#c99700", "#d13c8f",
@@ -108,7 +108,7 @@ def _draw_line(axes: Axes, line: Line, colour: str) -> None:
         axes.plot(line.x, line.y, linestyle=line.style, color=colour, linewidth=1.8)
 
 
-def _draw_regions(axes: Axes, x: Floats, y: Floats, classes: NDArray[np.int64]) -> None:
+def _draw_regions(axes: Axes, x: Floats, y: Floats, classes: Indices) -> None:
     colours = to_rgba_array(_COLOURS, alpha=0.22)[classes.T % len(_COLOURS)]
     across, up = (x[1] - x[0]) / 2, (y[1] - y[0]) / 2
     edges = x[0] - across, x[-1] + across, y[0] - up, y[-1] + up

@@ -3,11 +3,8 @@
 import os
 from base64 import b64encode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
-
-from tanul.report import charts, diagrams, tiles
-from tanul.report.blocks import Chart, Document
+from tanul.report import diagrams, tiles
+from tanul.report.blocks import Document
 from tanul.report.figures import printable
 from tanul.report.notation import as_mathml
 from tanul.report.spelling import spelled
@@ -22,13 +19,12 @@ def save_page(document: Document, path: str | os.PathLike[str]) -> None:
 
 def write_page(document: Document, whole: bool = True) -> str:
     """A whole page, or with `whole=False` a part for a notebook, whose style stays within it."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+    from markupsafe import Markup
+
+    from tanul.report import charts  # Matplotlib takes long to import
+
     decimal = document.decimal
-
-    def picture(chart: Chart) -> str:
-        return (
-            "data:image/svg+xml;base64," + b64encode(charts.draw(chart, decimal).encode()).decode()
-        )
-
     environment = Environment(
         loader=PackageLoader("tanul.report", "templates"),
         autoescape=True,
@@ -41,9 +37,13 @@ def write_page(document: Document, whole: bool = True) -> str:
         kind=lambda block: type(block).__name__,
         mathml=lambda term: Markup(as_mathml(term, decimal)),
         layout=lambda diagram: diagrams.lay_out(diagram, decimal),
-        picture=picture,
-        png=lambda tile, item: "data:image/png;base64," + b64encode(tiles.png(tile, item)).decode(),
+        picture=lambda chart: _data_url("svg+xml", charts.draw(chart, decimal).encode()),
+        png=lambda tile, item: _data_url("png", tiles.png(tile, item)),
         colour=charts.colour,
         short=printable,
     )
     return environment.get_template("page.html").render(document=document, whole=whole)
+
+
+def _data_url(kind: str, picture: bytes) -> str:
+    return f"data:image/{kind};base64,{b64encode(picture).decode()}"

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from tanul.report.blocks import Chart, Column, Floats, Line
+from tanul.report.blocks import Chart, Column, Line
 from tanul.report.figures import figure, printable
+from tanul.typing import Floats
 
 _MARKS = "●·×+"
 _SHADES = " ░▒▓"

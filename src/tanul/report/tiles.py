@@ -4,7 +4,8 @@ import io
 
 import numpy as np
 
-from tanul.report.blocks import Floats, Tiles
+from tanul.report.blocks import Tiles
+from tanul.typing import Floats
 
 _PLUS, _MINUS = np.array([29, 95, 191]), np.array([217, 84, 30])  # the page's blue and orange
 _MARKS = np.array(list("≡≡−− ░▒▓█"))  # from −1 to 1

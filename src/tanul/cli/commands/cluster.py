@@ -36,15 +36,14 @@ def cluster(
     from tanul import clustering
     from tanul.cli import files, results
 
-    output = files.model_output(output, file, ending="-groups")
-    if report:
-        files.check_page_output(report, inputs=[file, output])
+    output = output or files.model_named_after(file, ending="-groups")
+    files.check_model_output(output, file)
+    files.check_page_output(report, file, output)
     with terminal.steps_bar() as progress:
         same = options.passed_on(context, clustering.cluster)
         found = clustering.cluster(file, progress=progress, **same, **reading)
-    with files.announced(output):
-        found.save(output)
-        results.show(found, output, json)
-    if report:
-        with files.announced(report):
-            found.report(report)
+    saved = files.saved(output)
+    found.save(output)
+    results.show(found, output, json)
+    terminal.tell(saved)
+    files.save(report, found.report)

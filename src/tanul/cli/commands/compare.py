@@ -47,19 +47,13 @@ def compare(
     from tanul import comparison as comparing
     from tanul.cli import files, results
 
-    if output:
-        files.model_output(output, file)
-    if report:
-        files.check_page_output(report, inputs=[file, output or file])
+    files.check_model_output(output, file)
+    files.check_page_output(report, file, output)
     with terminal.steps_bar() as progress:
         same = options.passed_on(context, comparing.compare)
         comparison = comparing.compare(
             file, labels, methods=method, progress=progress, **same, **reading
         )
     results.show(comparison, output if comparison.winner else None, json)
-    if report:
-        with files.announced(report):
-            comparison.report(report)
-    if output:
-        with files.announced(output):
-            terminal.tell(comparison.save(output))
+    files.save(report, comparison.report)
+    files.save(output, lambda path: terminal.tell(comparison.save(path)))

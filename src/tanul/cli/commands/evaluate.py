@@ -17,11 +17,8 @@ def evaluate(
     """Measure a model's error on data that hold the target."""
     from tanul.cli import files, results
 
-    if report:
-        files.check_page_output(report, inputs=[model, file])
+    files.check_page_output(report, model, file)
     trained = files.load_model_with_target(model, backend, "no right answer. Use tanul predict")
     scores = trained.evaluate(file, labels, **reading)
     terminal.show(scores if json else results.evaluation(trained, scores))
-    if report:
-        with files.announced(report):
-            trained.report(report, file, labels, **reading)
+    files.save(report, lambda path: trained.report(path, file, labels, **reading))

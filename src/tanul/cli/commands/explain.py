@@ -42,13 +42,10 @@ def explain(
     from tanul.cli import files
     from tanul.explanation import lesson
 
-    if output:
-        files.check_page_output(output, inputs=[path for path in (subject, rows) if path])
+    files.check_page_output(output, subject, rows)
     same = options.passed_on(context, lesson.explain)
     explanation = lesson.explain(subject, rows, **same, **reading)
-    if output:
-        with files.announced(output):
-            explanation.save(output)
+    files.save(output, explanation.save)
     if json or not output:
         terminal.use_utf8()
         terminal.show(explanation.to_dict() if json else explanation.text(terminal.width()))

@@ -21,9 +21,8 @@ def export(
     from tanul.clustering import Clusters
     from tanul.loading import load
 
-    files.check_output(output, inputs=[model])
+    files.check_output(output, model)
     trained = load(model)
     if isinstance(trained, Clusters):
         raise TanulError(f"{model} holds groups from tanul cluster. Only networks can be exported.")
-    with files.announced(output):
-        trained.export(output, main=main)
+    files.save(output, lambda path: trained.export(path, main=main))

@@ -1,6 +1,5 @@
 """`tanul predict`: write a file's rows again, with a model's answers."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -44,17 +43,15 @@ def predict(
     from tanul.io.text import STANDARD_INPUT
 
     file = STANDARD_INPUT if str(file) == "-" else file
-    if output:
-        files.check_table_output(output, inputs=[model, file])
-    if save_adapted:
-        if not adapt:
-            raise TanulError("--save-adapted keeps what --adapt learns, so give --adapt too.")
-        files.check_model_output(save_adapted, inputs=[file, *([output] if output else [])])
+    files.check_table_output(output, model, file)
+    if save_adapted and not adapt:
+        raise TanulError("--save-adapted keeps what --adapt learns, so give --adapt too.")
+    files.check_model_output(save_adapted, file, output)
     why_not_groups = "no target to adapt to"
     learner = files.load_model_with_target(model, backend, why_not_groups) if adapt else None
     trained = learner or files.load_model(model, backend)
 
-    blocks: Iterable[predicting.Block] = (
+    blocks = (
         (rows, results.predictions(trained, answers, probabilities, interval))
         for rows, answers in predicting.answered(trained, file, Reading(**reading), adapt)
     )

@@ -65,19 +65,21 @@ def train(
     from tanul import model
     from tanul.cli import files, job, results
 
-    inputs = [file, labels or file]
+    output = output or files.model_named_after(file)
     ranks = job.join(distributed)
     is_first = ranks.rank == 0
     with job.told_once(ranks), ranks.checking():
         if is_first:
-            output = files.model_output(output, file)
-            files.check_training_outputs(output, report, checkpoint, inputs)
+            files.check_model_output(output, file, labels)
+            files.check_page_output(report, file, labels, output)
+            files.check_output(checkpoint, file, labels)
+            files.check_checkpoint(checkpoint, output, report)
     resumable = terminal.resumable(checkpoint if is_first else None)
     with job.told_once(ranks), resumable, terminal.progress_bar() as progress:
         settings = options.method_settings(setting or ())
         same = options.passed_on(context, model.train)
         trained = model.train(file, labels, settings=settings, progress=progress, **same, **reading)
-    if not is_first or output is None:
+    if not is_first:
         return
     saved = files.saved(output)
     trained.save(output)
@@ -85,6 +87,4 @@ def train(
     if trained.run.interrupted:
         terminal.tell_how_to_resume(checkpoint)
         raise Exit(terminal.INTERRUPTED)
-    if report:
-        with files.announced(report):
-            trained.report(report)
+    files.save(report, trained.report)

@@ -60,12 +60,12 @@ def show(draft: Draft, steps: Sequence[Step]) -> None:
         draft.facts[step.key] = step.numbers
         if step.formula:
             draft.facts["formulas"][step.key] = as_text(step.formula)
-    draft.add([_equation(draft, step) for step in steps[:MOST_STEPS]])
+    draft.add([equation(draft, step) for step in steps[:MOST_STEPS]])
     if len(steps) > MOST_STEPS:
         draft.tell("more_steps", count=len(steps) - MOST_STEPS)
 
 
-def _equation(draft: Draft, step: Step) -> Item:
+def equation(draft: Draft, step: Step) -> Equation:
     formula = ("=", step.symbol, step.formula) if step.formula else step.symbol
     caption = draft.words.get(f"step_{step.key.rstrip('0123456789_')}", "")
     cells = figures.matrix(step.numbers, draft.say("decimal"))
@@ -122,8 +122,7 @@ def check_and_update(
     for name, numbers in list(update.weights.items())[:MOST_STEPS]:
         weight = ("name", name)
         formula = ("←", weight, ("−", weight, ("·", rate, ("∂", weight))))
-        cells = figures.matrix(numbers, draft.say("decimal"))
-        equations.append(Equation(formula, "", figures.shape(numbers.shape), cells))
+        equations.append(equation(draft, Step("", formula, None, numbers)))
     draft.add(equations)
     before, after = (draft.figure(cost, ".6g") for cost in (update.before, update.after))
     draft.tell("update_result", before=before, after=after)

@@ -12,6 +12,7 @@ import numpy as np
 from tanul.checks import one_of
 from tanul.report.blocks import Block, Document, Section, Text
 from tanul.report.figures import figure, rounded
+from tanul.report.page import save_page, write_page
 from tanul.report.text import write_text
 
 LANGUAGES = {"en": "en.toml", "hu": "hu.toml"}
@@ -30,14 +31,10 @@ class Explanation:
 
     def html(self, whole: bool = True) -> str:
         """One page that loads nothing, or with `whole=False` a part to put in another."""
-        from tanul.report.page import write_page  # Matplotlib takes long to import
-
         return write_page(self.document, whole)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the page."""
-        from tanul.report.page import save_page
-
         save_page(self.document, path)
 
     def to_dict(self) -> dict[str, Any]:
