@@ -10,6 +10,7 @@ import tanul
 from cases import data_for
 from helpers import jolted
 from tanul import AveragePool, BatchNorm, Conv, Dense, Dropout, Flatten, GlobalMaxPool, MaxPool
+from tanul.inference import prediction
 from tanul.program.graph import walk
 from tanul.program.operations import Contract
 from tanul.program.shortcuts import with_shortcuts
@@ -50,7 +51,10 @@ def test_shortcuts_change_no_output_or_gradient(stages, extent, ending, padded):
     def results(net):
         return [net.predict(x, lengths=lengths), *net.gradients(x, y, lengths=lengths)]
 
-    with patch.object(programs, "with_shortcuts", lambda program: program):
+    with (
+        patch.object(programs, "with_shortcuts", lambda program: program),
+        patch.object(prediction, "with_shortcuts", lambda program: program),
+    ):
         expected = results(net.copy())
     for found, wanted in zip(results(net), expected, strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-10)
