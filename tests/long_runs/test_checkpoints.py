@@ -40,6 +40,10 @@ def bits(net):
     return net.history, description, {name: array.tobytes() for name, array in arrays.items()}
 
 
+def position(description):
+    return description["fits"]["fit"]["position"]
+
+
 class Kept:
     """A store that keeps every state."""
 
@@ -69,7 +73,7 @@ def test_every_saved_state_leads_to_the_same_bits(monkeypatch, norm, changes):
     with monkeypatch.context() as short:
         short.setattr(descent, "MOST_STEPS", 2)
         assert bits(fit(network(norm), **changes, checkpoint=store, checkpoint_every=0)) == wanted
-    in_mid_epoch = any(description["at"]["unfinished_loss"] for description, _ in store.states)
+    in_mid_epoch = any(position(saved)["unfinished_loss"] for saved, _ in store.states[1:])
     assert in_mid_epoch or "until_flat" in changes
     for state in [*store.states[:: len(store.states) // 5], store.states[-1]]:
         assert bits(fit(network(norm), **changes, checkpoint=Kept(state))) == wanted
@@ -85,23 +89,24 @@ def in_child(work):
 def test_twenty_kills_at_random_moments(tmp_path, monkeypatch):
     monkeypatch.setattr(descent, "MOST_STEPS", 5)
     path, long = tmp_path / "run", {"epochs": 600}
-    wanted, places = bits(fit(network(), **long)), [0]
+    wanted, steps = bits(fit(network(), **long)), [0]
 
     def steps_saved():
-        return read_file(path)[1]["at"]["steps_done"] if path.exists() else 0
+        saved = read_file(path)[1] if path.exists() else {}
+        return position(saved)["steps_done"] if saved.get("fits") else 0
 
     for delay in np.random.default_rng(1).uniform(0, 0.015, 20):
         child = in_child(lambda: fit(network(), **long, checkpoint=path, checkpoint_every=0))
         # Wait for progress: a run also saves before its first step.
-        while child.is_alive() and steps_saved() == places[-1]:
+        while child.is_alive() and steps_saved() == steps[-1]:
             time.sleep(0.001)
         time.sleep(delay)
         child.kill()
         child.join()
         assert child.exitcode == -signal.SIGKILL
         assert len(list(tmp_path.iterdir())) <= 2
-        places.append(steps_saved())
-        assert places[-1] > places[-2]
+        steps.append(steps_saved())
+        assert steps[-1] > steps[-2]
     assert bits(fit(network(), **long, checkpoint=path)) == wanted
     assert list(tmp_path.iterdir()) == [path]
 
@@ -152,7 +157,7 @@ def test_a_signal_held_by_the_main_thread_stops_a_fit_in_another():
 
     with pytest.raises(KeyboardInterrupt):
         wait()
-    assert len(store.load()[1]["loss"]) == 2
+    assert len(store.load()[1]["fit/history/loss"]) == 2
 
 
 def test_a_finished_fit_is_not_run_again(tmp_path, capsys):
@@ -212,7 +217,7 @@ def test_other_files_are_never_overwritten(tmp_path):
     write_file(tmp_path / "odd", "checkpoint", {"at": 1}, {})
     for path in tmp_path.iterdir():
         before = path.read_bytes()
-        with pytest.raises(tanul.TanulError, match=r"not a checkpoint|not from Network\.fit"):
+        with pytest.raises(tanul.TanulError, match=r"not a checkpoint|damaged"):
             fit(network(), checkpoint=path)
         assert path.read_bytes() == before
 
@@ -232,14 +237,8 @@ def test_what_cannot_work_is_refused_at_once(changes, named):
         fit(network(), **{"checkpoint": Kept()} | changes)
 
 
-@needs_signals
-def test_a_run_that_is_killed_before_its_first_step_starts_again(tmp_path):
-    path = tmp_path / "run"
-
-    def killed_at_once():
-        descent.Descent._advance = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
-        fit(network(), checkpoint=path, checkpoint_every=0)
-
-    in_child(killed_at_once).join()
-    assert read_file(path)[1]["at"]["steps_done"] == 0
-    assert bits(fit(network(), checkpoint=path)) == bits(fit(network()))
+def test_a_run_that_is_killed_before_its_first_step_starts_again():
+    store = Kept()
+    wanted = bits(fit(network(), checkpoint=store))
+    assert not store.states[0][0]["fits"]
+    assert bits(fit(network(), checkpoint=Kept(store.states[0]))) == wanted

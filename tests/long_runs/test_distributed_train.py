@@ -46,33 +46,41 @@ def job(*parts):
     )
 
 
-def test_one_rank_prints_and_writes(table):
+def test_two_ranks_give_the_model_of_one_and_print_it_once(table):
     done = job((2, f"{TRAIN} --distributed --json"))
     result = json.loads(done.stdout)
     assert (done.returncode, done.stderr) == (0, "Note: Trained on 2 ranks.\n")
-    assert result["refit_rows"] == 401 and result["scores"]["rmse"] < 0.3
-    assert tanul.load("t.tanul").evaluate(table)["rmse"] < 0.15
+    alone = tanul.train("t.csv", target="y", effort="quick")
+    assert result["scores"] == pytest.approx(alone.run.scores["y"], rel=1e-3)
+    np.testing.assert_allclose(
+        tanul.load("t.tanul").predict(table), alone.predict(table), atol=1e-3
+    )
 
 
 PROGRAM = """
 import os, numpy as np, tanul
+from dataclasses import replace
 from mpi4py import MPI
+from tanul.model.schemas.arrays import ArraySchema
+from tanul.model.schemas.table import TableSchema
 
-rank, kept, fit = MPI.COMM_WORLD.rank, [], tanul.Network.fit
+rank = MPI.COMM_WORLD.rank
 
-def short_fit(network, x, y, **named):
+def brief(recipe):
     # Ranks that share a core wait for each other at every step.
-    kept.append(len(x))
     briefly = dict(epochs=20, watch_every=2, batch_size=64, optimizer=tanul.Adam(0.1))
-    return fit(network, x, y, **named | briefly)
 
-tanul.Network.fit = short_fit
+    def shortened(*given):
+        usual = recipe(*given)
+        return replace(usual, settings=replace(usual.settings, **briefly))
+
+    return shortened
+
+for schema in (TableSchema, ArraySchema):
+    schema.recipe = brief(schema.recipe)
 
 def check(name, data, *more, **named):
-    kept.clear()
     model = tanul.train(data, *more, distributed=True, **named)
-    shares = MPI.COMM_WORLD.allgather(kept[0])
-    assert sum(shares) == model.run.training_rows and max(shares) - min(shares) <= 1
     np.save(f"{name}-{rank}.npy", model.predict(data))
 
 def stop(history, _):
@@ -93,7 +101,7 @@ check("resumed", "t.csv", checkpoint="run", **line)
 """
 
 
-def test_three_ranks_keep_shares_agree_and_resume(table):
+def test_three_ranks_agree_and_resume(table):
     table.write_excel("t.xlsx")
     y = np.arange(50) // 20 > 0
     x = np.random.default_rng(0).normal(size=(50, 6, 1)) + 5 * y[:, None, None]

@@ -18,10 +18,11 @@ from tanul.errors import TanulError
 from tanul.io import memory, parsing
 from tanul.io.formats import parquet
 from tanul.io.table import Reading
-from tanul.model import schemas
+from tanul.model import footprint, streaming
 from tanul.model.footprint import is_large
 from tanul.model.preparing import Choices
-from tanul.model.schemas import large
+from tanul.preprocessing.sampling import learned
+from tanul.training.ranks import ALONE
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ROWS = 3000
@@ -33,7 +34,7 @@ def no_room(monkeypatch, tmp_path):
     monkeypatch.setenv("TANUL_MEMORY_MB", "0")
     monkeypatch.setattr(parsing, "BLOCK_LETTERS", 20_000)
     monkeypatch.setattr(parquet, "BLOCK_CELLS", 3000)
-    monkeypatch.setattr(large, "MOST_DRAWN", 400)
+    monkeypatch.setattr(footprint, "MOST_DRAWN", 400)
 
 
 @pytest.fixture
@@ -49,8 +50,13 @@ def table():
     return table
 
 
-def prepared(data, y=None, rank=0, ranks=1, **choices):
-    return schemas.prepare_large(data, y, Choices(validate=True, **choices), Reading(), rank, ranks)
+def prepared(data, y=None, **choices):
+    return streaming.prepare(data, y, Choices(validate=True, **choices), Reading(), ALONE)
+
+
+def is_learned(ready):
+    """For each row on disk, whether the first fit learns it."""
+    return learned(ready.split.training, len(ready.samples))[ready.on_disk.leaders]
 
 
 @pytest.mark.parametrize("name", ["table.csv", "table.parquet", "table.csv.gz"])
@@ -58,30 +64,39 @@ def test_every_row_is_encoded_as_a_prediction_would_encode_it(table, name):
     table.write_parquet("table.parquet")
     Path("table.csv.gz").write_bytes(gzip.compress(Path("table.csv").read_bytes()))
     ready = prepared(name, target=["kind"])
-    x, held = ready.schema.read(table, Reading())[0].x, ready.answers.places
-    rest = np.setdiff1d(np.arange(ROWS), held)
-    assert 300 < len(ready.split.test) < 600 and 300 < len(ready.split.validation) < 600
-    assert np.array_equal(ready.samples.x, x[held]) and np.array_equal(ready.share.x, x[rest])
+    x, on_disk = ready.schema.read(table, Reading())[0].x, ready.on_disk.rows
+    assert np.array_equal(ready.samples.x, x[ready.answers.rows]) and np.array_equal(on_disk.x, x)
     target = ready.schema.target
-    assert np.take(target.labels, ready.share.y).tolist() == table["kind"][rest].to_list()
-    assert target.labels == ["apart", "rare", "same"] and target.shares[1] == 1 / len(rest)
+    assert np.take(target.labels, on_disk.y).tolist() == table["kind"].to_list()
+    assert target.labels == ["apart", "rare", "same"]
+    assert target.shares[1] == 1 / is_learned(ready).sum()
     assert ready.left_out == {"n": "a row number"}
 
 
-def test_the_sample_holds_a_late_category(table):
-    passes = schemas.TablePasses("table.csv", None, Choices(target=["kind"]), Reading())
-    sample, places, count = large._draw(passes, Choices())
-    assert "late" in sample.table.cells["site"] and count == ROWS
-    assert 400 <= len(places) <= 402 and abs(places.mean() / ROWS - 0.5) < 0.05
+def test_the_sample_is_even_and_holds_a_late_category(table):
+    drawn = prepared("table.csv", target=["kind"]).answers.rows
+    assert "late" in table["site"][drawn]
+    assert 400 <= len(drawn) <= 402 and abs(drawn.mean() / ROWS - 0.5) < 0.05
 
 
 def test_a_sorted_file_trains_on_all_rows_and_its_error_is_true(table):
     model = tanul.train("table.csv", target="kind", effort="quick")
-    run, tested = model.run, table[model.test_rows]
-    assert run.training_rows + run.validation_rows + run.test_rows == ROWS
-    accuracy = np.mean(model.predict(tested) == tested["kind"].to_numpy())
-    assert run.scores["kind"]["accuracy"] == pytest.approx(accuracy) and accuracy > 0.95
+    run = model.run
+    assert run.training_rows == ROWS and run.members > 1 and 40 < run.test_rows < 400
+    accuracy = np.mean(model.predict(table) == table["kind"].to_numpy())
+    assert run.scores["kind"]["accuracy"] == pytest.approx(accuracy, abs=0.04) and accuracy > 0.95
     assert "too large to hold in memory" in run.notes[0]
+
+
+def test_a_table_on_disk_gets_the_model_that_it_gets_in_memory(table, monkeypatch):
+    table.with_columns(y=pl.col("a") * pl.col("b")).write_csv("t.csv")
+    monkeypatch.setattr(footprint, "MOST_DRAWN", ROWS)
+    on_disk = tanul.train("t.csv", target="y", effort="quick")
+    monkeypatch.delenv("TANUL_MEMORY_MB")
+    in_memory = tanul.train("t.csv", target="y", effort="quick")
+    assert "too large" in on_disk.run.notes[0] and "too large" not in str(in_memory.run.notes)
+    assert on_disk.network.summary() == in_memory.network.summary()
+    np.testing.assert_allclose(on_disk.predict(table), in_memory.predict(table), atol=1e-5)
 
 
 def test_class_and_row_weights_move_the_answers():
@@ -99,24 +114,15 @@ def test_copies_and_groups_stay_on_one_side(group):
     a = np.sin(who) if group is None else np.sin(np.arange(ROWS))
     pl.DataFrame({"who": who + 0.5, "a": a, "y": np.cos(np.arange(ROWS))}).write_csv("t.csv")
     ready = prepared("t.csv", target=["y"], group=group)
-    for side in (ready.split.test, ready.split.validation):
-        assert set(np.unique(who[ready.answers.places[side]], return_counts=True)[1]) == {5}
-
-
-def test_of_a_huge_group_only_some_rows_are_held_and_none_trains(monkeypatch):
-    monkeypatch.setattr(large, "MAX_HELD_OUT_ROWS", 50)
-    who, a = np.arange(ROWS) % 4, np.sin(np.arange(ROWS))
-    pl.DataFrame({"who": who, "a": a, "y": a}).write_csv("t.csv")
-    ready = prepared("t.csv", target=["y"], group="who")
-    assert ready.share.count == ROWS / 2 and 50 < len(ready.split.test) < 150
-    assert any(f"Left out {ROWS // 2 - len(ready.samples):,} rows" in n for n in ready.notes)
+    held_out, learns = set(who[~is_learned(ready)]), set(who[is_learned(ready)])
+    assert len(held_out) > 50 and len(learns) > 400 and not held_out & learns
 
 
 def test_common_cases_are_not_taken_for_copies():
     a = np.arange(ROWS) % 3
     pl.DataFrame({"a": a, "y": a + np.sin(np.arange(ROWS))}).write_csv("t.csv")
     ready = prepared("t.csv", target=["y"])
-    assert set(a[ready.answers.places[ready.split.test]]) == {0, 1, 2}
+    assert set(a[ready.answers.rows[ready.split.test]]) == {0, 1, 2}
 
 
 def test_faults_are_counted_in_the_whole_file_and_a_rare_band_is_found():
@@ -125,16 +131,9 @@ def test_faults_are_counted_in_the_whole_file_and_a_rare_band_is_found():
     cells[2500][1] = 99
     Path("t.csv").write_text("a,y\n" + "".join(f"{a},{y}\n" for a, y in cells))
     ready = prepared("t.csv", target=["y"], bands=[0, 50])
-    assert ready.count == 1500 and ready.schema.target.labels == [1, 2, 3]
+    assert ready.count() == 1500 and ready.schema.target.labels == [1, 2, 3]
     assert "Left out 1,500 rows with no target." in ready.notes
     assert "Column 'a' has 3 cells with no number, read as empty: 'oops'." in ready.notes
-
-
-def test_the_ranks_shares_make_up_the_whole(table):
-    whole = prepared("table.csv", target=["kind"]).share
-    for rank in range(3):
-        share = prepared("table.csv", None, rank, 3, target=["kind"]).share
-        assert np.array_equal(share.x, whole.x[rank::3]) and share.count == whole.count
 
 
 @pytest.mark.parametrize("kind", ["table", "images", "signals"])
@@ -149,10 +148,9 @@ def test_arrays_on_disk(kind):
     np.save("x.npy", x)
     np.save("y.npy", y)
     ready = prepared("x.npy", "y.npy")
-    rest = np.setdiff1d(np.arange(600), ready.answers.places)
-    expected = ready.schema.read(x, Reading())[0][rest]
-    assert ready.schema.data_kind == kind and np.array_equal(ready.share.x, expected.x)
-    assert np.array_equal(ready.share.lengths, expected.lengths)
+    expected, on_disk = ready.schema.read(x, Reading())[0], ready.on_disk.rows
+    assert ready.schema.data_kind == kind and np.array_equal(on_disk.x, expected.x)
+    assert np.array_equal(on_disk.lengths, expected.lengths)
     layers = [tanul.GlobalAveragePool()] * (kind != "table") + [tanul.Dense(2)]
     model = tanul.train(np.load("x.npy", mmap_mode="r"), y, network=layers)
     assert (model.predict(x) == y).mean() > 0.98 and "too large" in model.run.notes[0]
@@ -172,7 +170,7 @@ def test_changes_to_a_private_map_are_kept():
     "option", [{"method": "svm"}, {"search": 3}, {"time": "n"}, {"forecast": 1}, {"sequence": "n"}]
 )
 def test_what_needs_all_rows_is_refused_by_name(table, option):
-    with pytest.raises(TanulError, match=f"--{next(iter(option))}.* needs all rows in memory"):
+    with pytest.raises(TanulError, match=f"{next(iter(option))}.* needs all rows in memory"):
         tanul.train("table.csv", target="a", **option)
 
 

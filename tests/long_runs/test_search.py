@@ -10,8 +10,9 @@ import pytest
 from distributed import Client, get_task_stream
 
 import tanul
-from tanul.model.fitting import search
-from tanul.recipes import search as recipe
+from tanul.model.fitting.ensemble import Ensemble
+from tanul.recipes import search
+from tanul.recipes.search import settings as drawn_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::tanul.DataWarning")
 OPTIONS = {"search": 5, "effort": "quick"}
@@ -60,13 +61,13 @@ def test_the_error_and_the_intervals_hold_on_new_rows(model):
 
 
 def test_no_setting_is_judged_on_a_row_that_is_reported_on(monkeypatch):
-    judged, loss = set(), search.Search.loss
+    judged, loss = set(), Ensemble.loss
 
-    def spy(self, members, *sharpness):
-        judged.update(row for member in members for row in member.held_out.tolist())
-        return loss(self, members, *sharpness)
+    def spy(self, members, *factor):
+        judged.update(row for member in members for row in member.candidate.held_out.tolist())
+        return loss(self, members, *factor)
 
-    monkeypatch.setattr(search.Search, "loss", spy)
+    monkeypatch.setattr(Ensemble, "loss", spy)
     x, y = wavy(102)
     model = tanul.train(x, y > 1, search=2, effort="quick")
     assert (len(judged), len(model.test_rows)) == (60, 40)
@@ -74,8 +75,8 @@ def test_no_setting_is_judged_on_a_row_that_is_reported_on(monkeypatch):
 
 
 def test_unlike_members_join_save_export_explain_and_adapt(monkeypatch, tmp_path):
-    monkeypatch.setattr(search, "_winners_among", lambda count: count)
-    monkeypatch.setattr(search, "settings", lambda default, *_: recipe.settings(default, 5, 0)[3:])
+    monkeypatch.setattr(search, "winners_among", lambda count: count)
+    monkeypatch.setattr(search, "settings", lambda default, *_: drawn_settings(default, 5, 0)[3:])
     model, (x, y) = tanul.train(*wavy(600), search=2, effort="quick"), wavy(20, seed=1)
     members = [network for network, _ in model.held_out.members]
     assert len({member.parameter_count for member in members}) == 2
@@ -103,7 +104,7 @@ def test_unlike_members_join_save_export_explain_and_adapt(monkeypatch, tmp_path
 def test_a_setting_that_diverges_only_loses(monkeypatch):
     def with_wild_rates(wild):
         def settings(*given):
-            found = enumerate(recipe.settings(*given))
+            found = enumerate(drawn_settings(*given))
             return [replace(one, rate=1e30) if k in wild else one for k, one in found]
 
         monkeypatch.setattr(search, "settings", settings)
@@ -158,14 +159,13 @@ def test_one_thread_and_a_dask_cluster_give_the_same_results(model):
     local, here = tanul.train(*wavy(600), **small), tanul.compare(*wavy(600), methods=methods)
     cluster = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
     with (
-        Client(n_workers=2, threads_per_worker=1, **cluster) as client,
+        Client(n_workers=2, threads_per_worker=1, **cluster),
         joblib.parallel_config(backend="dask"),
         get_task_stream() as stream,
     ):
         assert_same(local, tanul.train(*wavy(600), **small))
         there = tanul.compare(*wavy(600), methods=methods)
-        assert all(client.run(lambda: bool(tanul.backends.base._compiled)).values())
-    for name, count in [("run_trial", 6), ("run_lap", 10)]:
-        assert sum(name in str(task["key"]) for task in stream.data) == count
+    assert len({task["worker"] for task in stream.data}) == 2
+    assert sum("learn" in str(task["key"]) for task in stream.data) == 6
     for name in methods:
         np.testing.assert_array_equal(here.trials[name].answers, there.trials[name].answers)

@@ -97,13 +97,13 @@ def finished(tmp_path_factory):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"seed": 1}, "--seed is 1, not 0"),
-        ({"effort": "normal"}, "--effort is 'normal', not 'quick'"),
-        ({"search": 3}, "--search is 3, not 0"),
+        ({"seed": 1}, "seed is 1, not 0"),
+        ({"effort": "normal"}, "effort is 'normal', not 'quick'"),
+        ({"search": 3}, "search is 3, not 0"),
         ({"data": X[1:], "y": Y[1:]}, "number of samples is 599, not 600"),
         ({"data": X**3}, "the input data is not the same"),
         ({"y": -Y}, "the target's data is not the same"),
-        ({"y": Y > 1}, "--task is 'classification', not 'regression'"),
+        ({"y": Y > 1}, "task is 'classification', not 'regression'"),
         ({"drop": "x1"}, r"left out is \['x1'\], not \[\]"),
         ({"sample_weight": 1 + (Y > 1)}, "sample_weight is not the same"),
         ({"validation": (X, Y)}, "validation is not the same"),
@@ -113,7 +113,7 @@ def finished(tmp_path_factory):
         ),
         (
             {"effort": "normal", "method": "linear"},
-            "--checkpoint is for networks, not for 'linear'",
+            "checkpoint= is for networks, not for 'linear'",
         ),
     ],
 )
@@ -127,11 +127,11 @@ def test_another_run_is_refused_and_the_file_is_left(finished, change, message):
 def test_other_files_are_refused(finished, tmp_path):
     kind, description, arrays = read_file(finished)
     write_file(tmp_path / "short", kind, description, dict([*arrays.items()][1:]))
-    write_file(tmp_path / "of a fit", kind, {"fit": {}}, {})
+    tanul.Network([tanul.Dense(1)], (2,)).fit(X, Y, checkpoint=tmp_path / "of a fit")
     (tmp_path / "text").write_text("a,b")
     for name, message in [
         ("short", "damaged"),
-        ("of a fit", "not from train"),
+        ("of a fit", "the call is 'train', not 'Network.fit'"),
         ("text", "not a checkpoint"),
         ("no/folder", "Cannot write"),
     ]:

@@ -124,12 +124,14 @@ def test_threads_get_their_own_answers_and_a_pickle_holds_no_cells(model):
     assert pickle.loads(pickle.dumps(model)).predict(rows[1]) == each[1]
 
 
-def test_ranks_are_straight_lines_between_the_knots():
+def test_quantiles_are_straight_lines_between_the_knots():
     random = np.random.default_rng(0)
     columns = [pl.Series(random.lognormal(0, size, 500)) for size in (0.1, 9)]
     inputs = [
         Input.fit(NumberColumn(str(k)), x[:300], quantiles=True) for k, x in enumerate(columns)
     ]
-    for ranks, one, x in zip(encode(inputs, columns, 500).T, inputs, columns, strict=False):
+    for quantiles, one, x in zip(encode(inputs, columns, 500).T, inputs, columns, strict=False):
         knots = one.encoder.knots
-        np.testing.assert_allclose(ranks, np.interp(x, knots, np.linspace(0, 1, len(knots))), 1e-6)
+        np.testing.assert_allclose(
+            quantiles, np.interp(x, knots, np.linspace(0, 1, len(knots))), 1e-6
+        )

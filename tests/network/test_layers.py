@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import tanul
-from cases import data_for, make_case
+from cases import CASES, data_for, make_case
 from helpers import assert_close, check_against_numpy, check_finite_differences, jolted
 from tanul import Conv, Dense, Network, TanulError
 
@@ -83,7 +83,7 @@ def test_padding_changes_nothing(name):
     assert_close(net.gradients(**spoiled), net.gradients(**case), 1e-6)
 
     row = int(np.flatnonzero((lengths >= 4) & is_padding.any(axis=1))[0])
-    short = Network(net._layers, (lengths[row], *net.input_shape[1:]))
+    short = Network(CASES[name][0], (lengths[row], *net.input_shape[1:]))
     short.set_weights(net.get_weights())
     alone = short.predict(case["x"][row : row + 1, : lengths[row]])[0]
     assert_close([net.predict(spoiled["x"], lengths=lengths)[row, : len(alone)]], [alone], 1e-5)

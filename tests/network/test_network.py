@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import random
 import subprocess
 import sys
 
@@ -9,8 +10,6 @@ import numpy as np
 import pytest
 import scipy.special
 import scipy.stats
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import tanul
 from cases import CASES, make_case
@@ -165,31 +164,30 @@ def test_a_saved_network_predicts_and_learns_the_same(name, tmp_path):
         assert_close(other.gradients(**case), net.gradients(**case), 0)
 
 
-def number_places(item):
+def leaves(item):
     for key, part in item.items() if isinstance(item, dict) else enumerate(item):
         if isinstance(part, dict | list):
-            yield from number_places(part)
+            yield from leaves(part)
         else:
             yield item, key
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
-@given(
-    name=st.sampled_from(["attention", "conv1d", "tagging"]),
-    place=st.integers(0, 10**6),
-    wrong=st.sampled_from([-1, 0, 1, 2, 3, 9, 10**12, 0.5, None, "add", "View", []]),
-)
-def test_a_tampered_graph_is_refused_or_runs_soundly(name, place, wrong):
-    description, arrays = make_case(name, rows=2, backend="numpy")[0].state()
-    places = list(number_places(description))
-    item, key = places[place % len(places)]
-    item[key] = wrong
-    try:
-        net = Network.from_state(description, arrays)
-    except TanulError:
-        return
-    x = np.ones((3, *net.input_shape))
-    np.testing.assert_allclose(net.predict(x), net.copy("numpy").predict(x), rtol=1e-3, atol=1e-4)
+@pytest.mark.parametrize("name", ["attention", "conv1d", "tagging"])
+def test_a_tampered_graph_is_refused_or_runs_soundly(name):
+    sound, arrays = make_case(name, rows=2, backend="numpy")[0].state()
+    wrong, worked = [-1, 0, 1, 2, 3, 9, 10**12, 0.5, None, "add", "View", []], 0
+    for seed in range(50):
+        description, choose = copy.deepcopy(sound), random.Random(seed).choice
+        item, key = choose([*leaves(description)])
+        item[key] = choose(wrong)
+        try:
+            net = Network.from_state(description, arrays)
+        except TanulError:
+            continue
+        x, worked = np.ones((3, *net.input_shape)), worked + 1
+        expected = net.copy("numpy").predict(x)
+        np.testing.assert_allclose(net.predict(x), expected, rtol=1e-3, atol=1e-4)
+    assert 5 <= worked <= 25  # some changes are harmless, such as another name or constant
 
 
 def test_importing_tanul_imports_nothing_heavy():

@@ -3,6 +3,7 @@
 import json
 import shutil
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,7 +57,11 @@ def test_a_checkpoint_resumes_and_ends_as_an_unbroken_run_did(path, tmp_path, ca
 
 
 @each_file(".checkpoint", lambda case: not case.resumes)
-def test_a_checkpoint_is_known_as_one(path):
+def test_a_checkpoint_of_the_plainer_recipe_is_left_whole_and_says_why(path, tmp_path):
+    copy = shutil.copy(path, tmp_path)
+    with pytest.raises(tanul.TanulError, match="the plainer one of format version 1"):
+        CASES[path.name].watched(copy)
+    assert Path(copy).read_bytes() == path.read_bytes()
     with pytest.raises(tanul.TanulError, match="is the checkpoint of a training run"):
         tanul.load(path)
 

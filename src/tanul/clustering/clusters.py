@@ -90,7 +90,7 @@ class Clusters:
             schema = from_record(TableSchema, description["schema"])
             findings = from_record(Findings, description["findings"])
             centres = from_record(Centres, {}, arrays)
-            if schema.ranks:
+            if schema.quantiles:
                 raise ValueError("its inputs are of another kind")
             centres.check(schema.width, len(findings.sizes))
         return cls(schema, centres, findings)

@@ -73,11 +73,11 @@ class Dataset:
     def prepare(self, training: Indices, ensemble: bool, straight: bool = False) -> Prepared:
         """As if there were no other samples: those of weight 0 are left out before all else."""
         weights = np.zeros(self.count)
-        weights[self.whole.answers.places[training]] = 1
+        weights[self.whole.answers.rows[training]] = 1
         choices = replace(self.choices, sample_weight=weights, ensemble=ensemble, straight=straight)
         return schemas.prepare(self.x, self.y, choices, Reading())
 
     def fold(self, training: Indices, test: Indices, ensemble: bool, straight: bool) -> Fold:
         ready = self.prepare(training, ensemble, straight)
         samples, _ = ready.schema.read(self.x, Reading(), self.choices.lengths)
-        return Fold(ready, samples[self.whole.answers.places[test]])
+        return Fold(ready, samples[self.whole.answers.rows[test]])

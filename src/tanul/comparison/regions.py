@@ -35,7 +35,7 @@ def decision_regions(data: Dataset, methods: list[str], labels: list[str]) -> li
         why = f"These take two columns of numbers, and at most {MOST_CLASSES} classes."
         return [Section("Decision regions", [Text(why)])]
     names = [one.column.name for one in pair]
-    values = pl.DataFrame([*read_values(pair, table)]).to_numpy()[whole.answers.places]
+    values = pl.DataFrame([*read_values(pair, table)]).to_numpy()[whole.answers.rows]
     across, up = (_axis(column) for column in values.T)
     grid = {names[0]: np.repeat(across, POINTS), names[1]: np.tile(up, POINTS)}
     dots = dots_by_class(values[rows], whole.truth[rows], labels)

@@ -18,10 +18,10 @@ VERY_LOW = -3e38  # loses every maximum, yet is finite
 
 @dataclass
 class Window:
-    """A window's way along one axis: at each of `places`, it sees the elements at its `taps`."""
+    """A window's way along one axis: at each of `positions`, it sees the elements at its `taps`."""
 
     axis: Axis
-    places: Axis
+    positions: Axis
     taps: Axis
     stride: int
     dilation: int
@@ -37,20 +37,20 @@ class Window:
         before, after = one_of("padding", padding, choices)
         if span > before + axis.size + after:
             raise TanulError(f"A window that spans {span} does not fit into {axis.size}.")
-        places = Axis(axis.name, (before + axis.size + after - span) // stride + 1)
-        return cls(axis, places, Axis("taps", size), stride, dilation, before, after)
+        positions = Axis(axis.name, (before + axis.size + after - span) // stride + 1)
+        return cls(axis, positions, Axis("taps", size), stride, dilation, before, after)
 
 
 def slide(x: Value, windows: list[Window]) -> Value:
-    """x[place · stride + tap · dilation], in each direction, after padding with zeros."""
+    """x[position · stride + tap · dilation], in each direction, after padding with zeros."""
     padded = {w.axis: Axis("padded", w.before + w.axis.size + w.after) for w in windows}
     if any(w.before or w.after for w in windows):
         axes = tuple(padded.get(axis, axis) for axis in x.axes)
         x = math.spread(axes, (x, {padded[w.axis]: w.axis + w.before for w in windows}))
     else:
         padded = {axis: axis for axis in padded}
-    places = {padded[w.axis]: w.places * w.stride + w.taps * w.dilation for w in windows}
-    return math.view(x, places)
+    positions = {padded[w.axis]: w.positions * w.stride + w.taps * w.dilation for w in windows}
+    return math.view(x, positions)
 
 
 def _directions(x: Value) -> Axes:
@@ -81,12 +81,12 @@ def _shorten_sequences(x: Value, window: Window, scope: Scope) -> None:
     if scope.has_time(x):
         is_padded = window.before or window.after
         last = 0 if is_padded else (window.taps.size - 1) * window.dilation
-        scope.mask = math.view(scope.mask, {window.axis: window.places * window.stride + last})
+        scope.mask = math.view(scope.mask, {window.axis: window.positions * window.stride + last})
 
 
 @dataclass
 class Conv(Layer):
-    """The same neurons at every place: (places..., channels) to (places..., filters).
+    """The same neurons at every position: (positions..., channels) to (positions..., filters).
 
     The input's shape decides between 1D, 2D and 3D. `padding` is "valid", "same" or "causal".
     Weights: W (size..., channels, filters), and b (filters,) unless `bias` is False.
@@ -150,7 +150,7 @@ class AveragePool(_Pool):
 
 @dataclass
 class GlobalMaxPool(Layer):
-    """Each channel's largest value: (places..., channels) to (channels,)."""
+    """Each channel's largest value: (positions..., channels) to (channels,)."""
 
     def forward(self, x: Value, scope: Scope) -> Value:
         largest = math.max(scope.unpadded(x, VERY_LOW), *_directions(x))
@@ -159,7 +159,7 @@ class GlobalMaxPool(Layer):
 
 @dataclass
 class GlobalAveragePool(Layer):
-    """Each channel's mean: (places..., channels) to (channels,)."""
+    """Each channel's mean: (positions..., channels) to (channels,)."""
 
     def forward(self, x: Value, scope: Scope) -> Value:
         return scope.mean(x, *_directions(x))

@@ -1,14 +1,14 @@
 """From data to a model that holds its own preprocessing.
 
-model        `Model`; `description` is what it knows, `summary` tells that, and `loading` reads it
-kinds/       how each kind of data is read; `rows`, `weights` and `preparing` serve them all
-fitting/     `train`, with one of the `methods`; `sharing` settles where the rows are kept
-outputs      from a network's outputs to answers and errors, which `held_out` rows measure
+fitting/     `train`: the one trainer, and the ensemble and search that give it members
+placement    where the rows are kept: `footprint` weighs them, and `streaming` puts them on disk
+schemas/     how each kind of data is read; `rows` and `preparing` serve them all
+model        `Model`, with its `run`; `summary` and `page` tell of it, and `loading` opens it
+outputs      from a network's outputs, or those of another of the `methods`, to answers
 adapting     `partial_fit`
+exporting    the model as the formulas that C and ONNX are printed from
 arguments    checks that the public functions share
-judging/     importance and the report; `telling` picks the columns to draw
-comparing/, clustering/, lesson/, exporting/, sandbox/
-             `compare`, `cluster`, `explain`, `export` and the playground
+sandbox/     a small problem that is trained a few steps at a time, as in the playground
 """
 
 from tanul.model.fitting.pipeline import train

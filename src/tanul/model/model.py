@@ -155,7 +155,7 @@ class Model:
         """For each target, the error that this share of new samples stays within."""
         if self.schema.has_classes:
             raise TanulError("Intervals are for regression. For classes, ask for probabilities.")
-        return conformal_margins(self.run.misses, self.schema.target.width, coverage)
+        return conformal_margins(self.run.residuals, self.schema.target.width, coverage)
 
     def evaluate(
         self,

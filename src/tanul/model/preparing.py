@@ -57,13 +57,13 @@ class Choices:
 
 @dataclass(frozen=True)
 class Answers:
-    """The targets of the samples that can be used. Sample i here is sample `places[i]` as given."""
+    """The targets of the samples that can be used. Sample i here is sample `rows[i]` as given."""
 
     columns: Sequence[Column]
     cells: pl.DataFrame
     values: pl.DataFrame
     weights: NDArray[np.float64]
-    places: Indices
+    rows: Indices
 
     @classmethod
     def read(cls, cells: pl.DataFrame, table: Table, choices: Choices) -> "Answers":
@@ -73,9 +73,9 @@ class Answers:
         else:
             columns = [targets.band_column(cells, table, choices.task, choices.bands)]
         weights = checked_weights(choices.sample_weight, cells.height)
-        values, places = answered(columns, cells, table, weights)
-        _check_varies(values[places], banded=choices.bands is not None)
-        return cls(columns, cells[places], values[places], weights[places], places)
+        values, rows = answered(columns, cells, table, weights)
+        _check_varies(values[rows], banded=choices.bands is not None)
+        return cls(columns, cells[rows], values[rows], weights[rows], rows)
 
     def split(self, copies: Indices, seed: int, validate: bool, test: bool = True) -> Split:
         """At random, with each class in proportion. With no `test`, all samples train."""

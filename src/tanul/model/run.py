@@ -11,7 +11,8 @@ MEASURES = [("rmse", "mae"), ("accuracy", "log_loss"), ("accuracy",)]
 
 @record(
     "training_rows validation_rows test_rows refit_rows members cross_validated batch_size "
-    "left_out epochs kept_epoch interrupted scores misses notes class_weights"
+    "left_out epochs kept_epoch interrupted scores notes class_weights",
+    misses="residuals",
 )
 @dataclass(frozen=True)
 class Run:
@@ -29,7 +30,7 @@ class Run:
     kept_epoch: int
     interrupted: bool
     scores: dict[str, Scores]  # for each target, on the test rows
-    misses: list[list[float]]  # for each quantity, the sizes of its errors there, in rising order
+    residuals: list[list[float]]  # for each quantity, the sizes of its errors, in rising order
     notes: list[Message]
     class_weights: list[float]  # that training gave to the classes, or none if all were alike
 

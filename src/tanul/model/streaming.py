@@ -62,7 +62,7 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading, ranks: 
         sample_weight=None if weights is None else weights[sample.rows],
     )  # fmt: skip
     ready = schemas.prepare(inputs, sample.targets, drawn, reading)
-    ready = replace(ready, answers=replace(ready.answers, places=sample.rows[ready.answers.places]))
+    ready = replace(ready, answers=replace(ready.answers, rows=sample.rows[ready.answers.rows]))
     writer = _Writer(stream, ready, sample, weights, ranks)
     for block in stream.blocks():
         writer.add(block)
@@ -180,9 +180,9 @@ class _Writer:
     ) -> None:
         self.stream, self.ready, self.weights, self.ranks = stream, ready, weights, ranks
         assert ready.groups is not None
-        drawn = sample.table.rows(pl.Series(np.isin(sample.rows, ready.answers.places)))
+        drawn = sample.table.rows(pl.Series(np.isin(sample.rows, ready.answers.rows)))
         hashes = self._hashes(drawn, ready.samples.x)
-        self.leaders = Leaders(ready.answers.places, hashes, ready.groups)
+        self.leaders = Leaders(ready.answers.rows, hashes, ready.groups)
         self.rows, self.leader_of_each = Rows(Spill(), Spill(), Spill(), Spill()), Spill()
         self.seen, self.is_padded = 0, False
         self.counts = np.zeros(len(ready.samples) + 1, np.int64)

@@ -28,7 +28,7 @@ class EnsembleRecipe:
     steps: int
     classes: bool
     outputs: int
-    ranks: int
+    quantiles: int
     activation: str
     decay: float = 0.02
     dropout: float = 0
@@ -36,7 +36,7 @@ class EnsembleRecipe:
 
     @classmethod
     def choose(
-        cls, rows: int, outputs: int, ranks: int, classes: bool, effort: str
+        cls, rows: int, outputs: int, quantiles: int, classes: bool, effort: str
     ) -> "EnsembleRecipe":
         rows = max(1, rows - min(rows // 5, 20_000))  # that one member trains on
         followers, width, factor = one_of("effort", effort, EFFORTS)
@@ -49,7 +49,16 @@ class EnsembleRecipe:
         steps = epochs * steps_in_epoch
         activation = "selu" if classes else "silu"
         return cls(
-            rates, followers, width, epochs, batch_size, steps, classes, outputs, ranks, activation
+            rates,
+            followers,
+            width,
+            epochs,
+            batch_size,
+            steps,
+            classes,
+            outputs,
+            quantiles,
+            activation,
         )
 
 
@@ -62,7 +71,7 @@ class Setting:
 
     def member(self) -> Recipe:
         own = self.recipe
-        sizes = own.width, own.activation, own.outputs, own.ranks
+        sizes = own.width, own.activation, own.outputs, own.quantiles
         # The mean of the last tenth of the steps is steadier than any one of them.
         average, schedule = max(0.5, 1 - 10 / own.steps), CosineDecay(warmup=0.1)
         optimizer = Adam(
@@ -74,7 +83,7 @@ class Setting:
     def __str__(self) -> str:
         recipe = self.recipe
         dropout = f", dropout {recipe.dropout:g}" if recipe.dropout else ""
-        curves = ", stiff curves" if recipe.ranks and recipe.bending < BENDING else ""
+        curves = ", stiff curves" if recipe.quantiles and recipe.bending < BENDING else ""
         return (
             f"{recipe.width} {recipe.activation} units{dropout}{curves}, rate {self.rate:.2g}, "
             f"decay {recipe.decay:.2g}, {recipe.epochs} epochs in batches of {recipe.batch_size}"

@@ -1,7 +1,7 @@
 """The network for a table: several members side by side, whose outputs are averaged.
 
 Learned scales on the inputs, the rates and the start follow RealMLP (Holzmüller, Grinsztajn and
-Steinwart, 2024). The ramps follow the piecewise-linear encoding of Gorishniy, Rubachev and
+Steinwart, 2024). The piecewise-linear bins follow the encoding of Gorishniy, Rubachev and
 Babenko (2022).
 """
 
@@ -19,7 +19,7 @@ from tanul.program import math
 from tanul.program.axes import Axis, count
 from tanul.program.values import Value
 
-RAMPS, CURVES = 24, 3
+BINS, CURVES = 24, 3
 BENDING = 0.3  # the curves' rate, as a share of the optimiser's
 
 
@@ -29,8 +29,8 @@ def _normal(spread: float) -> Initializer:
 
 @dataclass
 class TableNetworks(Layer):
-    """(inputs,) to (outputs,). The first `ranks` inputs are the ranks of the table's numbers,
-    from 0 to 1.
+    """(inputs,) to (outputs,). The first `quantiles` inputs are the quantiles of the table's
+    numbers, from 0 to 1.
 
     Every weight's first axis is the members, so networks that were trained one by one can be
     stacked into one. `activation` is one name, or a name for each member.
@@ -40,17 +40,17 @@ class TableNetworks(Layer):
     width: int
     activation: str | tuple[str, ...]
     outputs: int = field(repr=False)
-    ranks: int = field(repr=False)
+    quantiles: int = field(repr=False)
     dropout: float = field(default=0, repr=False)
     bending: float = field(default=BENDING, repr=False)
 
     def forward(self, x: Value, scope: Scope) -> Value:
         members, units = Axis("members", self.members), Axis("units", self.width)
-        inputs, plain = x.axes[-1], Axis("inputs", x.shape[-1] - self.ranks)
-        parts = [math.view(x, {inputs: plain + self.ranks}) if self.ranks else x]
-        if self.ranks:
-            ranks = math.view(x, {inputs: Axis("numbers", self.ranks)})
-            parts.append(_curves(ranks, members, scope, self.bending))
+        inputs, plain = x.axes[-1], Axis("inputs", x.shape[-1] - self.quantiles)
+        parts = [math.view(x, {inputs: plain + self.quantiles}) if self.quantiles else x]
+        if self.quantiles:
+            quantiles = math.view(x, {inputs: Axis("numbers", self.quantiles)})
+            parts.append(_curves(quantiles, members, scope, self.bending))
         # A scale on each input, which learns fast, lets useless columns fade.
         scaled = [
             part * scope.weight(name, [members, *_own(part)], start=1, rate=6, decay=1 / 6)
@@ -91,14 +91,14 @@ def _own(value: Value) -> list[Axis]:
     return [axis for axis in value.axes[1:] if axis.name != "members"]
 
 
-def _curves(rank: Value, members: Axis, scope: Scope, rate: float) -> Value:
-    """A few learned curves of each number. Sums of short ramps can bend, or jump, anywhere."""
-    numbers, ramps = rank.axes[-1], Axis("ramps", RAMPS)
-    ramp = math.clip(2 * RAMPS * rank - (2 * math.arange(ramps) + 1), -1, 1)
+def _curves(quantile: Value, members: Axis, scope: Scope, rate: float) -> Value:
+    """A few learned curves of each number. Piecewise-linear bins can bend, or jump, anywhere."""
+    numbers, bins = quantile.axes[-1], Axis("ramps", BINS)
+    filled = math.clip(2 * BINS * quantile - (2 * math.arange(bins) + 1), -1, 1)
     # They start flat, so that a column gets only the bends that the data asks for.
-    axes = [members, numbers, ramps, Axis("curves", CURVES)]
+    axes = [members, numbers, bins, Axis("curves", CURVES)]
     rises = scope.weight("rises", axes, _normal(0.001), rate=rate)
-    return math.dot(ramp, rises, ramps).named("curves")
+    return math.dot(filled, rises, bins).named("curves")
 
 
 def _sums(parts: list[Value], members: Axis, units: Axis, scope: Scope, spread: float = 1) -> Value:

@@ -74,12 +74,6 @@ class Watch(Periodic):
 
     function: Callable[[History], object] | None  # a rank may have none
 
-    def on_begin(self, fit: Fit) -> None:
-        # It may have stopped a saved fit for a reason that has passed, such as the time.
-        if fit.history.stopped == "callback":
-            fit.history.stopped = "epochs"
-            self.on_epoch(fit)
-
     def on_epoch(self, fit: Fit) -> None:
         with fit.ranks.checking():
             answer = self.function and self.function(fit.history)

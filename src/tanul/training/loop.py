@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from tanul.errors import DivergenceError
-from tanul.training.callbacks import StopOnSignal
+from tanul.training.callbacks import StopOnSignal, Watch
 from tanul.training.data_parallel import DataParallelDescent, follow_rank_0, sharing_cores
 from tanul.training.descent import Descent
 from tanul.training.fit import Fit
@@ -21,6 +21,11 @@ def begin(fit: Fit) -> None:
     fit.position.rows_seen_before = fit.state.rows_seen
     for callback in fit.callbacks:
         callback.on_begin(fit)
+    # A saved fit may have been stopped for a reason that has passed, such as the time.
+    if fit.history.stopped == "callback":
+        fit.history.stopped = "epochs"
+        for watch in (callback for callback in fit.callbacks if isinstance(callback, Watch)):
+            watch.on_epoch(fit)
 
 
 def run(fit: Fit) -> None:

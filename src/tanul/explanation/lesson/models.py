@@ -53,7 +53,7 @@ def the_model(
     chosen = None if table is None else replace(table, cells=table.cells[index])
     if isinstance(schema, TableSchema):
         draft.tell("row_encoded")
-        if schema.ranks:
+        if schema.quantiles:
             draft.tell("row_ranks")
         values = typical_row(inputs) if chosen is None else list(read_values(inputs, chosen))
         _show_row(draft, schema, values, x[0])

@@ -56,7 +56,7 @@ class Ensemble:
         self.slices, self.schema, self.rows = ready.slices[chosen], ready.schema, ready.rows
         if trainer.by_class is not None:
             self.rows = self.rows.times_classes(trainer.by_class)
-        sizes = ready.count(chosen), self.schema.target.width, self.schema.ranks
+        sizes = ready.count(chosen), self.schema.target.width, self.schema.quantiles
         self.recipe = EnsembleRecipe.choose(*sizes, self.schema.has_classes, trainer.request.effort)
         self.curves = Curves()
 
@@ -112,7 +112,7 @@ class Ensemble:
         recipe, each = self.recipe, [member.candidate.setting.recipe for member in members]
         width, activations = max(r.width for r in each), tuple(r.activation for r in each)
         layers: list[Layer] = [
-            TableNetworks(len(members), width, activations, recipe.outputs, recipe.ranks)
+            TableNetworks(len(members), width, activations, recipe.outputs, recipe.quantiles)
         ]
         layers += [Activation("softmax")] if recipe.classes else []
         where = request.backend or "native", request.threads

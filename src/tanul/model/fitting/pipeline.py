@@ -195,7 +195,7 @@ def _fit_and_test(trainer: Trainer, own_test: HeldOut | None) -> Model:
         kept_epoch=fitted.history.best_epoch or len(fitted.history.loss),
         interrupted=trainer.interrupted,
         scores=held_out.scores() if is_tested else {},
-        misses=held_out.residuals() if is_tested else [],
+        residuals=held_out.residuals() if is_tested else [],
         notes=list(dict.fromkeys(ready.notes)),
         class_weights=[] if trainer.by_class is None else trainer.by_class.tolist(),
     )
@@ -212,4 +212,4 @@ def _held_out(ready: Prepared, fitted: Fitted) -> HeldOut:
     rows = np.unique(np.concatenate([own for _, own in members]))
     members = [(member, np.searchsorted(rows, own)) for member, own in members]
     samples, truth, target = ready.samples[rows], ready.truth[rows], ready.schema.target
-    return HeldOut(target, ready.answers.places[rows], samples, truth, members, outputs.answers)
+    return HeldOut(target, ready.answers.rows[rows], samples, truth, members, outputs.answers)

@@ -69,7 +69,7 @@ class Problem:
         _check_limit("classes", known.width, MOST_CLASSES)
         _check_limit("numbers (rows × inputs)", len(slices) * self.schema.width, MOST_NUMBERS)
         self.notes = list(dict.fromkeys(table.notes))
-        self.left_out, self.rows = rows.columns.left_out, rows.answers.places
+        self.left_out, self.rows = rows.columns.left_out, rows.answers.rows
 
         truth: Any = known.truth(rows.answers.values)
         self.truth: NDArray[Any] = truth
@@ -113,7 +113,7 @@ class Problem:
             members=0, cross_validated=False, batch_size=batch, left_out=self.left_out,
             epochs=epochs, kept_epoch=epochs, interrupted=False, notes=self.notes,
             scores=held_out.scores() if tested else {}, class_weights=[],
-            misses=held_out.residuals() if tested else [],
+            residuals=held_out.residuals() if tested else [],
         )  # fmt: skip
         return Model(network, self.schema, run, held_out if tested else None)
 

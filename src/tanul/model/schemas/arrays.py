@@ -132,7 +132,7 @@ def prepare(data: object, y: object, choices: Choices) -> Prepared:
     if are_pictures(data) and y is None and not choices.task:
         choices = choices.with_task("classification")  # even if the folders' names are numbers
     answers = Answers.read(cells, table, choices)
-    raw = raw[answers.places]
+    raw = raw[answers.rows]
 
     own_test = choices.test and arrays.has_test_part(data)
     copies = copy_groups([pl.Series(row_hashes(raw.x))])

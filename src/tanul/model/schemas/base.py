@@ -43,7 +43,7 @@ class Schema(ABC):
         return isinstance(self.target, Classes)
 
     @property
-    def ranks(self) -> int:
+    def quantiles(self) -> int:
         """How many of the first inputs are quantiles."""
         return 0
 

@@ -59,7 +59,7 @@ class ColumnSchema(Schema):
         return self.encoding.width
 
     @property
-    def ranks(self) -> int:
+    def quantiles(self) -> int:
         return sum(feature.is_quantile for feature in self.encoding.features)
 
     def feature_indices(self, k: int) -> list[int]:

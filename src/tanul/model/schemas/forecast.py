@@ -151,7 +151,7 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
             f"{ahead:,} ahead from windows of {window:,}."
         )
     answers = Answers.read(later[ends], table, choices.with_task("regression"))
-    ends = ends[answers.places]
+    ends = ends[answers.rows]
     split = split_in_time(len(ends), ahead, validate=choices.validate)
     past = ends[split.training[-1]] + 1  # scaling sees only the rows before this one
     columns = Columns.read(table, choices, [name, *([clock.name] if clock else [])], needed=False)
@@ -165,7 +165,7 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
         ahead,
     )
     samples = schema.cut(replace(table, notes=[]), order, times, values, ends)
-    answers = replace(answers, places=order[ends])
+    answers = replace(answers, rows=order[ends])
     return Prepared(schema, samples, answers, split, columns.left_out, table.notes)
 
 

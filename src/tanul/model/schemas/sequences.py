@@ -90,10 +90,10 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
     steps = pl.DataFrame(list(columns.values.values())).hash_rows().to_numpy()
     contents = np.zeros(len(names), np.uint64)
     np.add.at(contents, numbers, steps)  # the same for copies of a sequence
-    copies = copy_groups([pl.Series(contents[answers.places])])
+    copies = copy_groups([pl.Series(contents[answers.rows])])
     split = answers.split(copies, choices.seed, validate=False, test=choices.test)
 
-    training = np.flatnonzero(np.isin(numbers, answers.places[split.training]))
+    training = np.flatnonzero(np.isin(numbers, answers.rows[split.training]))
     schema = SequenceSchema(
         answers.fit(split.training, table.notes),
         table.cells.columns,
@@ -102,5 +102,5 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
         clock,
         length=int(np.bincount(numbers).max()),
     )
-    samples = schema.cut(replace(table, notes=[]), numbers)[answers.places]
+    samples = schema.cut(replace(table, notes=[]), numbers)[answers.rows]
     return Prepared(schema, samples, answers, split, columns.left_out, table.notes, groups=copies)

@@ -91,8 +91,8 @@ class LabelledTable:
     @classmethod
     def read(cls, table: Table, targets: pl.DataFrame, choices: Choices) -> "LabelledTable":
         answers = Answers.read(targets, table, choices)
-        if len(answers.places) < table.cells.height:
-            table = replace(table, cells=table.cells[answers.places])
+        if len(answers.rows) < table.cells.height:
+            table = replace(table, cells=table.cells[answers.rows])
         grouping = table.find([choices.group] if choices.group is not None else [])
         columns = Columns.read(table, choices, apart=grouping, drawn_from=choices.total_rows)
         columns.left_out |= dict.fromkeys(grouping, "it names the groups")
