@@ -47,7 +47,8 @@ def test_each_option_in_a_message_exists_at_both_doors():
 
 def test_no_message_outside_the_command_line_spells_an_option_with_dashes():
     """Python's users would be told of an option that they cannot type."""
-    source = list(nodes())
+    # Old checkpoints have dashes in their keys, which the migrations must spell to read them.
+    source = [(path, node) for path, node in nodes() if path != "storage/migrations.py"]
     docstrings = {node.value for _, node in source if isinstance(node, ast.Expr)}
     spelled = {
         f"{path}:{node.lineno} {flag}"
