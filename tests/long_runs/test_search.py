@@ -168,4 +168,5 @@ def test_one_thread_and_a_dask_cluster_give_the_same_results(model):
     assert len({task["worker"] for task in stream.data}) == 2
     assert sum("learn" in str(task["key"]) for task in stream.data) == 6
     for name in methods:
-        np.testing.assert_array_equal(here.trials[name].answers, there.trials[name].answers)
+        answers = (each.predictions[name].answers for each in (here, there))
+        np.testing.assert_array_equal(*answers)

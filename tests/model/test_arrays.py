@@ -78,14 +78,12 @@ def test_an_interrupted_second_fit_leaves_the_first(waves, train):
     assert model.history is started[0]
 
 
-def test_the_keras_layout_trains_on_all_and_bytes_stay_bytes(bars, train, tmp_path, monkeypatch):
-    (x, y), seen, fit = bars, [], tanul.Network.fit
-    monkeypatch.setattr(
-        tanul.Network, "fit", lambda net, x, *a, **k: seen.append(x.dtype) or fit(net, x, *a, **k)
-    )
+def test_the_keras_layout_trains_on_all_and_bytes_stay_bytes(bars, train, tmp_path):
+    x, y = bars
     np.savez(tmp_path / "b.npz", x_train=x[:48], y_train=y[:48], x_test=x[48:], y_test=y[48:])
     model = train(tmp_path / "b.npz")
-    assert (model.run.training_rows, model.run.test_rows, seen) == (48, 12, [np.uint8])
+    assert (model.run.training_rows, model.run.test_rows) == (48, 12)
+    assert model.held_out.samples.x.dtype == np.uint8
     assert model.evaluate(tmp_path / "b.npz") == model.run.scores["y"]
     assert (model.predict(tmp_path / "b.npz") == y[48:]).mean() > 0.9
     with pytest.warns(DataWarning, match="0 to 255"):
@@ -177,7 +175,7 @@ def test_a_faulty_file_is_named(arrays, message, tmp_path):
         (np.ones((2, 5, 1)), {"lengths": [5, 6]}, "from 1 to 5"),
         (np.ones((2, 5, 1)), {"kind": "sounds"}, "not 'sounds'"),
         (np.ones((2, 5, 1)), {"kind": "volumes"}, "Volumes have shape"),
-        (np.ones((2, 5, 1)), {"forecast": 1}, "no use for --forecast"),
+        (np.ones((2, 5, 1)), {"forecast": 1}, "no use for forecast"),
     ],
 )
 def test_mistakes_are_named(x, options, message):

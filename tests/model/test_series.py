@@ -105,8 +105,8 @@ def test_explain_shows_a_forecasts_gates(forecaster, sales):
         ({"target": "level", "forecast": 0}, "forecast"),
         ({"target": "level", "forecast": 500}, "too few"),
         ({"target": "level", "forecast": 1, "time": "run"}, "dates or numbers"),
-        ({"target": "level", "forecast": 1, "sequence": "run"}, "no use for --sequence"),
-        ({"target": "level", "window": 5}, "no use for --window"),
+        ({"target": "level", "forecast": 1, "sequence": "run"}, "no use for sequence"),
+        ({"target": "level", "window": 5}, "no use for window"),
         ({"forecast": 1}, "one target="),
     ],
 )

@@ -100,7 +100,7 @@ def test_a_class_with_one_row_and_labels_in_other_capitals(sorted_classes, train
     table = sorted_classes.with_columns(price=pl.Series(labels))
     model = train(table, target="price")
     assert model.classes_.tolist() == ["Cheap", "castle", "dear"]
-    assert "--keep-case" in notes(model)
+    assert "keep_case=True" in notes(model)
     assert len(train(table, target="price", keep_case=True).classes_) == 4
 
 

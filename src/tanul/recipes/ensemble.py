@@ -48,18 +48,8 @@ class EnsembleRecipe:
         rates = (0.12, 0.025) if classes else (0.4, 0.08)
         steps = epochs * steps_in_epoch
         activation = "selu" if classes else "silu"
-        return cls(
-            rates,
-            followers,
-            width,
-            epochs,
-            batch_size,
-            steps,
-            classes,
-            outputs,
-            quantiles,
-            activation,
-        )
+        schedule = epochs, batch_size, steps
+        return cls(rates, followers, width, *schedule, classes, outputs, quantiles, activation)
 
 
 @dataclass(frozen=True)
