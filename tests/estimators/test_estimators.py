@@ -112,7 +112,7 @@ def test_balanced_weights_lift_a_rare_class():
     ("estimator", "weights", "message"),
     [
         (classifier(class_weight={"NA": 1, "na": 1, "no": 2}), None, "names 'no'"),
-        (classifier(class_weight={"NA": -1}), None, "class_weight must be finite"),
+        (classifier(class_weight={"NA": -1}), None, "class_weight of .NA. must be a number"),
         (classifier(), -np.ones(200), "not negative"),
         (tanul.NetClassifier(effort="huge"), None, "no effort 'huge'"),
         (tanul.NetClassifier([tanul.Dense(5)]), None, r"to \(2,\)"),
