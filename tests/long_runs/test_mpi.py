@@ -12,7 +12,7 @@ import pytest
 
 import mpi_jobs as jobs
 import tanul
-from tanul.training.ranks import Ranks
+from tanul.training.ranks import MpiRanks
 from tanul.training.shards import Shards as Shards
 
 needs_mpi = pytest.mark.skipif(
@@ -136,4 +136,4 @@ def test_shares_fill_each_batch_and_use_each_row():
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "mpi4py", None)
     with pytest.raises(tanul.TanulError, match=r"tanul\[mpi\]"):
-        Ranks()
+        MpiRanks()

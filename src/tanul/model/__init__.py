@@ -6,7 +6,6 @@ schemas/     how each kind of data is read; `rows` and `preparing` serve them al
 model        `Model`, with its `run`; `summary` and `page` tell of it, and `loading` opens it
 outputs      from a network's outputs, or those of another of the `methods`, to answers
 adapting     `partial_fit`
-exporting    the model as the formulas that C and ONNX are printed from
 arguments    checks that the public functions share
 sandbox/     a small problem that is trained a few steps at a time, as in the playground
 """

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tanul import storage
+from tanul import export, storage
 from tanul.classic.markov import Chains
 from tanul.errors import TanulError, warn
 from tanul.inspection.held_out import HeldOut
@@ -29,6 +29,7 @@ from tanul.model.summary import Summary, summarise
 from tanul.network import Network
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes
+from tanul.report.page import save_page
 from tanul.storage.records import from_record, to_record
 from tanul.training import History
 from tanul.typing import Floats, Indices
@@ -220,8 +221,6 @@ class Model:
         **reading: Unpack[ReadingOptions],
     ) -> None:
         """Write one HTML page on how the model does, on the held-out rows or on `rows`."""
-        from tanul.report.page import save_page  # Matplotlib takes long to import
-
         tested = self._rows_to_inspect(rows, y, reading_of(reading), lengths)
         own = self.schema, self.run, self.history, self._summary()
         save_page(page.document(*own, tested, is_given=rows is not None), path)
@@ -292,10 +291,8 @@ class Model:
 
         `main` adds to the C a program that reads CSV.
         """
-        from tanul.model.exporting import export_model
-
         network = self._network_or_refuse("cannot be exported: only networks can.")
-        export_model(network, self.schema, path, main=main)
+        export.write(self.schema.bundle(network), path, main)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `tanul.load` reads."""
