@@ -56,7 +56,7 @@ def measure(path: Path, in_memory: bool) -> dict[str, float]:
     run = tanul.train(path, target="kind", progress=note).run
     epoch, work = (ends[-1] - ends[0]) / (len(ends) - 1)
     return {
-        "rows used": run.training_rows + run.validation_rows + run.test_rows,
+        "rows used": run.training_rows,
         "seconds": round(time.perf_counter() - started),
         "seconds before training": round(ends[0][0] - epoch - started),
         "epochs": run.epochs,

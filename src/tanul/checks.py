@@ -6,13 +6,14 @@ from numbers import Integral, Real
 from typing import Any, TypeVar
 
 from tanul.errors import TanulError
+from tanul.messages import Option
 
 Choice = TypeVar("Choice")
 
 
-def whole(name: str, value: Any, least: int = 1) -> int:
+def whole(name: str | Option, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
-        raise TanulError(f"{name} must be a whole number, {least} or more, but is {value!r}.")
+        raise TanulError(name, f" must be a whole number, {least} or more, but is {value!r}.")
     return int(value)
 
 
@@ -23,9 +24,9 @@ def number(name: str, value: Any, low: float = 0, below: float = math.inf) -> fl
     return float(value)
 
 
-def positive(name: str, value: Any) -> float:
+def positive(name: str | Option, value: Any) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise TanulError(f"{name} must be a number above 0, but is {value!r}.")
+        raise TanulError(name, f" must be a number above 0, but is {value!r}.")
     return float(value)
 
 

@@ -98,6 +98,11 @@ class Network:
         return self._settings.optimizer
 
     @property
+    def loss_function(self) -> Loss:
+        """That of the last `fit` or `partial_fit`. At first it is the mean squared error."""
+        return self._loss_or(None)
+
+    @property
     def input_shape(self) -> tuple[int, ...]:
         """The shape of one row of x."""
         return self.architecture.x.shape

@@ -66,7 +66,7 @@ def plain(answer):
 
 
 def assert_agrees(found, stored, place="answers"):
-    """Floats are close, and all else is equal and of the same type. A dict may have gained keys."""
+    """Floats are close, and all else is equal. A dict may have gained keys, and a text lines."""
     if isinstance(stored, dict):
         for key, part in stored.items():
             assert_agrees(found[key], part, f"{place}[{key!r}]")
@@ -76,5 +76,7 @@ def assert_agrees(found, stored, place="answers"):
             assert_agrees(one, other, f"{place}[{k}]")
     elif isinstance(stored, float):
         assert abs(found - stored) <= 1e-4 * max(1, abs(stored)), (place, found, stored)
+    elif isinstance(stored, str):
+        assert set(stored.split("\n")) <= set(found.split("\n")), (place, found, stored)
     else:
         assert (found, type(found)) == (stored, type(stored)), (place, found, stored)

@@ -56,3 +56,16 @@ def test_a_focal_loss_takes_class_indices_and_class_weights():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(tanul.TanulError, match=message):
         mistake()
+
+
+def test_a_one_hot_loss_refuses_a_single_unit():
+    net = tanul.Network([tanul.Dense(1, "sigmoid")], (3,), backend="numpy")
+    with pytest.raises(tanul.TanulError, match="a unit for each"):
+        net.loss(X, CLASSES > 1, tanul.Loss(focal, target="classes"))
+
+
+def test_explain_takes_the_loss_that_the_network_learned_with():
+    net = network("softmax")
+    net.fit(X, CLASSES, "cross_entropy")
+    told = tanul.explain(net, X[:1], y=CLASSES[:1], loss=cross_entropy)
+    assert tanul.explain(net, X[:1], y=CLASSES[:1]).text() == told.text()

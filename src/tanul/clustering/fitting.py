@@ -50,8 +50,9 @@ def cluster(
         drop: Columns to leave out. `keep`, `keep_case` and `reading` are as for `train`.
         progress: Called with what is being done, the steps done, and the steps planned.
     """
-    way, random = one_of("method", method, METHODS), np.random.default_rng(whole("seed", seed, 0))
-    if groups is not None and whole("groups", groups, 2) > MOST_GROUPS:
+    way = one_of("method", method, METHODS)
+    random = np.random.default_rng(whole(Option("seed"), seed, 0))
+    if groups is not None and whole(Option("groups"), groups, 2) > MOST_GROUPS:
         raise TanulError(f"There can be at most {MOST_GROUPS} groups, not {groups:,}.")
     check_progress(progress)
     check_tables_work()

@@ -61,10 +61,10 @@ def compare(
         "target": listed(target), "task": task, "bands": bands, "drop": listed(drop),
         "keep": listed(keep), "keep_case": keep_case, "group": named(group), "kind": kind,
         "lengths": lengths, "sequence": named(sequence), "time": named(time),
-        "seed": whole("seed", seed, 0),
+        "seed": whole(Option("seed"), seed, 0),
     }  # fmt: skip
     check_progress(progress)
-    limit = positive("time_limit", time_limit)
+    limit = positive(Option("time_limit"), time_limit)
     dataset = Dataset.read(data, y, Choices(**options, test=False), reading_of(reading))
     schema, groups = dataset.whole.schema, dataset.groups()
     chosen, folds = contenders.chosen(listed(methods), schema), dataset.folds(groups)

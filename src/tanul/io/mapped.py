@@ -3,6 +3,7 @@
 import mmap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def take(array: NDArray[Any], runs: Sequence[Run], dtype: DTypeLike | None = Non
     for run in runs:  # a disk is quicker when it is asked for many runs at once
         pages.fetch(run)
     ends = np.cumsum([run.stop - run.start if isinstance(run, slice) else len(run) for run in runs])
-    out = np.empty((ends[-1], *array.shape[1:]), dtype or array.dtype)
+    out = _empty((int(ends[-1]), *array.shape[1:]), np.dtype(dtype or array.dtype))
     for run, part in zip(runs, np.split(out, ends[:-1]), strict=True):
         if isinstance(run, slice):
             part[...] = array[run]
@@ -35,6 +36,12 @@ def take(array: NDArray[Any], runs: Sequence[Run], dtype: DTypeLike | None = Non
         else:
             _pick(array, run, part, pages)
     return out
+
+
+def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A block gets pages of its own: malloc would keep freed ones, in a heap for each thread."""
+    size = prod(shape) * dtype.itemsize
+    return np.ndarray(shape, dtype, mmap.mmap(-1, size) if size > _AROUND else None)
 
 
 def parts_of(array: Any) -> Iterator[tuple[int, Any]]:

@@ -135,17 +135,31 @@ def find_loss(given: AnyLoss, output: Value) -> Loss:
         raise TanulError(f"Write {given.__name__}() with its brackets.")
     if not callable(given):
         return one_of("loss", given, LOSSES)
-    if isinstance(given, Loss | Huber):
+    if isinstance(given, Huber) or (isinstance(given, Loss) and given.name):
         return given if isinstance(given, Loss) else Loss(given)
-    called: list[Loss] = []
-    token = _called.set(called)
-    try:
-        given(Input(output.axes), Input(output.axes))
-    finally:
-        _called.reset(token)
+    called = _losses_called_by(given.formula if isinstance(given, Loss) else given, output)
+    if isinstance(given, Loss):
+        if given.target == "classes" and output.shape[-1] == 1 and cross_entropy not in called:
+            raise TanulError(
+                "This loss takes its classes one-hot, so it needs a unit for each. For two "
+                "classes, end with Dense(2, 'softmax')."
+            )
+        return given
     if len(reductions := {loss.reduction for loss in called}) > 1:
         raise TanulError(
             "This loss joins a sum and a mean. Say which it is: tanul.Loss(function, 'sum')."
         )
     has_classes = any(loss.target == "classes" for loss in called)
     return Loss(given, next(iter(reductions), "mean"), "classes" if has_classes else "values")
+
+
+def _losses_called_by(formula: Formula, output: Value) -> list[Loss]:
+    called: list[Loss] = []
+    token = _called.set(called)
+    try:
+        formula(Input(output.axes), Input(output.axes))
+    except TypeError as error:
+        raise TanulError(f"A loss is a formula of y and ŷ, but this one failed: {error}") from error
+    finally:
+        _called.reset(token)
+    return called

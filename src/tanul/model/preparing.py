@@ -10,8 +10,9 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.errors import TanulError
+from tanul.io.cells import name_key
 from tanul.io.table import Table
-from tanul.messages import Message, counted, quoted
+from tanul.messages import Message, Option, counted, quoted
 from tanul.model.rows import answered
 from tanul.model.schemas.base import Schema
 from tanul.preprocessing import targets
@@ -50,6 +51,14 @@ class Choices:
     straight: bool = False  # whether a regression's numbers are only scaled, and not bent
     validate: bool = False  # whether samples that choose the epoch are still to be found
     whole_network: bool = False  # whether a Network was given, to which no layer can be added
+
+    def check_roles(self) -> None:
+        targets = set(map(name_key, self.target))
+        for option, names in (("drop", self.drop), ("group", [self.group or ""])):
+            if both := [name for name in names if name_key(name) in targets]:
+                raise TanulError(
+                    f"{both[0]!r} is the target, so ", Option(option), " cannot name it."
+                )
 
     def with_task(self, task: str) -> "Choices":
         return replace(self, task=task)

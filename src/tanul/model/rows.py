@@ -60,7 +60,7 @@ def no_target() -> TanulError:
         Option("target"),
         " and a column, or ",
         Option("y"),
-        ".",
+        ", and not both.",
     )
 
 

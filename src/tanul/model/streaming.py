@@ -7,7 +7,7 @@ of its group, is held out whenever that row is. All other rows are always learne
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import prod
+from math import ceil, prod
 from pathlib import Path
 from typing import Any
 
@@ -238,7 +238,7 @@ class _Writer:
             schema = replace(schema, target=replace(schema.target, shares=shares))
         rows = rows if self.is_padded else rows._replace(lengths=None)
         count = int(self.counts.sum())
-        megabytes = count * prod(schema.shape) * rows.x.itemsize / 2**20
+        megabytes = ceil(count * prod(schema.shape) * rows.x.itemsize / 2**20)
         how = Message(
             f"The data are too large to hold in memory, so {counted(count, schema.sample)} were "
             f"read from a temporary file of {megabytes:,.0f} MB. A random sample of them sets the "

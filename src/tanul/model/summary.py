@@ -61,6 +61,10 @@ def _data_facts(schema: Schema, run: Run) -> list[Fact]:
     if isinstance(column := target.columns[0], BandColumn):
         edges = ", ".join(f"{edge:.10g}" for edge in column.edges)
         lines.append(("Bands", f"cut at {edges}; a number on an edge is in the higher band"))
+    if run.class_weights and isinstance(target, Classes):
+        pairs = [f"{a!r} {b:.3g}" for a, b in zip(target.labels, run.class_weights, strict=True)]
+        shown = ", ".join(pairs[:5]) + ", …" * (len(pairs) > 5)
+        lines.append(("Weights", f"{shown}; the errors below count all rows alike"))
     lines += schema.facts()
     for reason in dict.fromkeys(run.left_out.values()):
         names = [name for name, why in run.left_out.items() if why == reason]

@@ -94,5 +94,8 @@ def _targets(network: Architecture, form: Form) -> list[Input]:
 def _errors(loss: Loss, y: Value, y_hat: Value) -> Value:
     errors = loss(y, y_hat)
     if not isinstance(errors, Value) or SAMPLES not in errors.axes:
-        raise TanulError(f"A loss must be a formula of y and ŷ, but this one gave {errors!r}.")
+        raise TanulError(
+            "A loss must be a formula of y and ŷ with a value for each row, so it cannot sum over "
+            f"the first axis. This one gave {errors!r}."
+        )
     return errors

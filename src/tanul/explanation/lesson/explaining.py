@@ -62,7 +62,7 @@ def explain(
         rows: For a table, new rows to predict. For a model or network, rows of which one is
             followed through it, and back again if they hold the target or `y` is given.
         row: Which of the rows to follow, counted from 1.
-        loss: For a bare network, as in `Network.fit`.
+        loss: For a bare network, as in `Network.fit`. By default its last one.
         lang: "en" or "hu".
         bands: Edges of the grades to show beside a table's target.
         seed: Draws the starting weights. The course's example has its own, and a table uses 0.
@@ -77,14 +77,14 @@ def explain(
         subject, rows=rows, y=y, target=targets or None, row=row, loss=loss, task=task,
         bands=bands, drop=listed(drop) or None, seed=seed,
     )  # fmt: skip
-    seed = None if seed is None else whole("seed", seed, least=0)
-    row = whole("row", 1 if row is None else row)
+    seed = None if seed is None else whole(Option("seed"), seed, least=0)
+    row = whole(Option("row"), 1 if row is None else row)
     edges = None if bands is None else checked_edges(bands)
     if isinstance(subject, Model):
         models.the_model(draft, subject, rows, y, row, options)
         return draft.finish("model")
     if isinstance(subject, Network):
-        models.the_bare_network(draft, subject, rows, y, row, loss or "mse")
+        models.the_bare_network(draft, subject, rows, y, row, loss)
         return draft.finish("model")
     if subject is None:
         given = material.from_course(draft)

@@ -83,7 +83,7 @@ def _samples(
 
 
 def the_bare_network(
-    draft: Draft, given: Network, rows: Any, y: Any, row: int, loss: AnyLoss
+    draft: Draft, given: Network, rows: Any, y: Any, row: int, loss: AnyLoss | None
 ) -> None:
     network = working.readable_copy(given)
     _layers(draft, network, [], [])
@@ -94,7 +94,8 @@ def the_bare_network(
         rows = np.floor(rows * count) if (count := network.architecture.item_count) else rows
     x = _one_row("rows", rows, row, network.input_shape)
     passes.forward(draft, network, x)
-    _learning(draft, network, x, None if y is None else _one_row("y", y, row, None), loss)
+    truth = None if y is None else _one_row("y", y, row, None)
+    _learning(draft, network, x, truth, loss or ("mse" if y is None else given.loss_function))
 
 
 def _layers(

@@ -16,7 +16,7 @@ from tanul.inspection.metrics import note_unknown_classes, unknown_classes
 from tanul.inspection.predictors import Predictor
 from tanul.io.table import Reading, ReadingOptions
 from tanul.layers import Layer
-from tanul.messages import Message
+from tanul.messages import Message, Option
 from tanul.model import outputs, placement
 from tanul.model.arguments import Names, listed, named, reading_of
 from tanul.model.fitting import learners
@@ -108,8 +108,9 @@ def train(
     """
     request = Request(
         method=one_of("method", method, CONTENDERS), settings=settings or {}, network=network,
-        seed=whole("seed", seed, least=0), effort=effort, search=search, class_weight=class_weight,
-        backend=backend, threads=threads, checkpoint=checkpoint, progress=progress,
+        seed=whole(Option("seed"), seed, least=0), effort=effort, search=search,
+        class_weight=class_weight, backend=backend, threads=threads, checkpoint=checkpoint,
+        progress=progress,
     )  # fmt: skip
     is_network = request.method.fit is None
     choices = Choices(
@@ -120,6 +121,7 @@ def train(
         whole_network=isinstance(network, Network), ensemble=network is None and is_network,
         straight=request.method.is_straight,
     )  # fmt: skip
+    choices.check_roles()
     request.check_use(validation, distributed)
     options, ranks = reading_of(reading), world(distributed)
     if ranks.rank:

@@ -43,7 +43,7 @@ class Request:
         check_progress(self.progress)
         one_of("effort", self.effort, EFFORTS)
         self.method.check_settings(self.settings)
-        if whole("search", self.search, least=0) > MOST_SETTINGS:
+        if whole(Option("search"), self.search, least=0) > MOST_SETTINGS:
             raise TanulError(Option("search"), f" tries up to {MOST_SETTINGS:,} settings.")
         if not isinstance(self.network, Network | list | tuple | None):
             raise TanulError(

@@ -238,6 +238,7 @@ class Trainer:
             "the target": ", ".join(schema.target_names),
             "task": schema.target.task,
             "the number of samples": ready.count(),
+            "where the rows are kept": "on disk" if ready.on_disk else "in memory",
             "seed": request.seed,
             "backend": request.backend or "native",
             "the list of columns left out": sorted(ready.left_out),

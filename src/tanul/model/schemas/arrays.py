@@ -146,9 +146,7 @@ def prepare(data: object, y: object, choices: Choices) -> Prepared:
 
 
 def no_answers() -> TanulError:
-    return TanulError(
-        "There are no answers to learn: give ", Option("y"), ", an array or a .npy file."
-    )
+    return TanulError("There are no answers to learn: give ", Option("y"), ", such as a .npy file.")
 
 
 def _measure(raw: Samples, training: Indices) -> Scaler:

@@ -133,7 +133,8 @@ class ForecastSchema(ColumnSchema):
 
 
 def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prepared:
-    ahead, table = whole("forecast", choices.forecast), _series_table(data, y, choices, reading)
+    ahead = whole(Option("forecast"), choices.forecast)
+    table = _series_table(data, y, choices, reading)
     (name,) = table.find(choices.target) or table.cells.columns
     column = recognise(table.cells[name], table, keep_case=False)
     if not column.is_quantity:
@@ -208,6 +209,6 @@ def _later(values: pl.Series, window: int, ahead: int) -> pl.Series:
 def _window(given: int | None, ahead: int, rows: int) -> int:
     if given is None:
         return max(1, min(max(USUAL_WINDOW, 2 * ahead), rows // 6, MAX_WINDOW))
-    if whole("window", given) > MAX_WINDOW:
+    if whole(Option("window"), given) > MAX_WINDOW:
         raise TanulError(f"A window has at most {MAX_WINDOW:,} rows, not {given:,}.")
     return int(given)
