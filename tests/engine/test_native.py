@@ -26,6 +26,7 @@ from tanul.backends.native import (
     panels,
     plan,
     split_sums,
+    thread_pool,
     thread_tuning,
     threads,
 )
@@ -199,6 +200,10 @@ def test_code_for_arm_is_vector_code_that_calls_no_library(name):
     assert any(line[0] == "fmla" and line[1].endswith(".4s,") for line in lines)
     called = {line[1].rstrip("0123456789") for line in lines if line[0] == "bl"}
     assert called == {"task", "barrier"}
+
+
+def test_a_waiting_thread_pauses_on_arm():
+    assert "isb" in jit.assembly(thread_pool.thread_pool_module(NEON), NEON).split()
 
 
 def test_the_narrow_vectors_of_arm_give_the_same_answers(monkeypatch):

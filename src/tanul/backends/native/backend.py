@@ -30,7 +30,13 @@ from tanul.backends.native.steps import ModuleWriter
 from tanul.backends.native.strategy import useful_threads
 from tanul.backends.native.thread_pool import FLAG_STRIDE
 from tanul.backends.native.thread_tuning import ThreadTuner
-from tanul.backends.native.threads import MOST_THREADS, pool, usable_cores, yield_address
+from tanul.backends.native.threads import (
+    MOST_THREADS,
+    fast_cores,
+    pool,
+    usable_cores,
+    yield_address,
+)
 from tanul.backends.schedule.kernels import Buffer
 from tanul.checks import whole
 from tanul.errors import TanulError
@@ -156,7 +162,7 @@ class NativeRunner(Runner):
         self.program, self.variables, self.batch_size = program, variables, batch_size
         self.processor = backend.processor
         self.threads = backend.threads or useful_threads(
-            program, batch_size, usable_cores(), self.processor
+            program, batch_size, fast_cores(), self.processor
         )
         self.idle: dict[Types, list[Workspace]] = {}  # several, if several threads call at once
         self.code: dict[Types, Compiled] = {}

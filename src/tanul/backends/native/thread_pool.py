@@ -33,6 +33,8 @@ def spin_until(
             leave_if(code.compare(so_far, "sgt", most))
         if processor.family == "x86_64":
             code.call("void", "x86.sse2.pause")
+        elif processor.family == "aarch64":  # Arm's own `yield` takes no time on most cores
+            code.call("void", "aarch64.isb", ("i32", 15))
         with code.when(code.compare(so_far, "sgt", SPINS)):
             code.make("call i32 %yield()")
     return state

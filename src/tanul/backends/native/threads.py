@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
 
+from tanul.backends.native.efficiency_cores import performance_cores
 from tanul.backends.native.jit import MachineCode
 from tanul.backends.native.processor import host
 from tanul.backends.native.thread_pool import AWAKE, FLAG_STRIDE, SPINS, thread_pool_module
@@ -26,6 +27,11 @@ def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return max(1, min(cores or 1, _quota(), int(asked) if asked.isdecimal() else sys.maxsize))
+
+
+def fast_cores() -> int:
+    """The usable cores less the efficiency cores, for which the others would wait at barriers."""
+    return min(usable_cores(), performance_cores() or sys.maxsize)
 
 
 @functools.cache
