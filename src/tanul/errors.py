@@ -18,6 +18,13 @@ class DivergenceError(TanulError):
     """Training produced numbers that are not finite. The weights were kept finite."""
 
 
+def missing_library(purpose: str, *libraries: str) -> TanulError:
+    """It names what pip can fetch however tanul was installed, in quotes that every shell takes."""
+    names = ", ".join(library.partition("[")[0] for library in libraries)
+    wanted = " ".join(f'"{library}"' if "[" in library else library for library in libraries)
+    return TanulError(f"{purpose} needs {names}: pip install {wanted}")
+
+
 class DataWarning(UserWarning):
     """Something about the data that the user should hear of, such as a skipped row."""
 

@@ -127,7 +127,7 @@ def test_markov_models_agree_with_hmmlearn_on_unequal_sequences():
 
 def test_a_missing_hmmlearn_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "hmmlearn.hmm", None)
-    with pytest.raises(TanulError, match=r"pip install 'tanul\[hmm\]'"):
+    with pytest.raises(TanulError, match=r"needs hmmlearn: pip install hmmlearn$"):
         classic.HMMClassifier().fit(*steps_up_and_down())
 
 

@@ -138,7 +138,7 @@ def test_too_little_memory_is_a_clear_error(gpu):
 def test_no_cupy_is_a_clear_error(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     monkeypatch.setattr(backend, "find_device", find_device.__wrapped__)
-    with pytest.raises(tanul.TanulError, match=r"needs CuPy.*pip install"):
+    with pytest.raises(tanul.TanulError, match=r'pip install "cupy-cuda13x\[ctk\]"'):
         tanul.Network([tanul.Dense(1)], (1,), backend="cuda")
 
 

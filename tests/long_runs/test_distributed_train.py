@@ -136,8 +136,8 @@ def test_ranks_without_the_option_are_told_of_it():
     assert done.returncode == 0 and done.stderr.count("add --distributed") == 1
 
 
-def test_the_option_without_mpi4py_names_the_extra():
+def test_the_option_without_mpi4py_names_the_library():
     hide = "import sys; sys.modules['mpi4py'] = None; from tanul.cli import main; main()"
     line = [sys.executable, "-c", hide, "train", "t.csv", "-t", "y", "--distributed"]
     done = subprocess.run(line, capture_output=True, text=True, check=False)
-    assert done.returncode == 2 and "pip install 'tanul[mpi]'" in done.stderr
+    assert done.returncode == 2 and "pip install mpi4py" in done.stderr

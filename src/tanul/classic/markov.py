@@ -10,7 +10,7 @@ from tanul.checks import whole
 from tanul.classic import covariance
 from tanul.classic.rule import Examples, Rule, check_limit, softmax
 from tanul.classic.threads import threads_for
-from tanul.errors import TanulError
+from tanul.errors import missing_library
 from tanul.messages import Message, counted
 from tanul.preprocessing.samples import Samples
 from tanul.storage.records import record
@@ -95,7 +95,7 @@ def fit_chains(data: Examples, states: int = 3) -> Chains:
     try:  # before the threads are limited, which holds only for libraries that are imported
         from hmmlearn.hmm import GaussianHMM
     except ImportError:
-        raise TanulError("Hidden Markov models need hmmlearn: pip install 'tanul[hmm]'") from None
+        raise missing_library("A hidden Markov model", "hmmlearn") from None
     with threads_for(max(steps.size for steps in groups)):
         chains = [
             _fit_chain(GaussianHMM, steps, mask[own].sum(axis=1), states, scale, data.seed)

@@ -6,7 +6,7 @@ Both are printed from the program's few operations, so neither knows anything of
 import os
 from pathlib import Path
 
-from tanul.errors import TanulError
+from tanul.errors import TanulError, missing_library
 from tanul.export.bundle import Bundle
 from tanul.messages import Option
 from tanul.storage import replacing
@@ -31,7 +31,7 @@ def write(bundle: Bundle, path: str | os.PathLike[str], main: bool) -> None:
         try:
             from tanul.export.onnx_file import onnx_bytes
         except ImportError:
-            raise TanulError("Export to ONNX needs onnx: pip install 'tanul[onnx]'") from None
+            raise missing_library("Export to ONNX", "onnx") from None
         data = onnx_bytes(bundle)
         with replacing(path) as file:
             file.write(data)

@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
-from tanul.errors import TanulError
+from tanul.errors import TanulError, missing_library
 from tanul.messages import Option
 
 LOOPBACK = "127.0.0.1"
@@ -19,7 +19,7 @@ def serve(port: int, ready: Callable[[str], None]) -> None:
 
         from tanul.playground.app import LIMITS, make_app
     except ImportError:
-        raise TanulError("The playground needs an extra: pip install 'tanul[playground]'") from None
+        raise missing_library("The playground", "starlette", "uvicorn", "websockets") from None
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]
         config = uvicorn.Config(

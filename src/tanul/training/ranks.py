@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tanul.errors import TanulError
+from tanul.errors import TanulError, missing_library
 from tanul.messages import Message
 
 Item = TypeVar("Item")
@@ -56,10 +56,11 @@ class MpiRanks(Ranks):
     def __init__(self) -> None:
         try:
             from mpi4py import MPI
-        except (ImportError, RuntimeError) as error:  # the second if there is no MPI to load
+        except ModuleNotFoundError:
+            raise missing_library("Distributed training", "mpi4py") from None
+        except (ImportError, RuntimeError) as error:  # mpi4py found no MPI to load
             raise TanulError(
-                "Distributed training needs mpi4py and an MPI library, such as Open MPI: "
-                "pip install 'tanul[mpi]'"
+                "Distributed training needs an MPI library, such as Open MPI."
             ) from error
         self._in_place: Any = MPI.IN_PLACE
         self._all = MPI.COMM_WORLD.Dup()  # so that a user's own messages never mix with ours

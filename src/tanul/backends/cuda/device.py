@@ -12,7 +12,7 @@ import numpy as np
 from tanul.backends.base import Array
 from tanul.backends.cuda.plan import DeviceSpecs
 from tanul.backends.cuda.products import Product
-from tanul.errors import TanulError
+from tanul.errors import TanulError, missing_library
 
 STREAMS = 4
 _MOST_SHARED = 128 << 10  # bytes; the rest of that memory is the cache for the weights
@@ -35,9 +35,7 @@ def find_device() -> "Device":
     try:
         import cupy
     except ImportError as error:
-        raise TanulError(
-            "The cuda back end needs CuPy. Install it with: pip install 'cupy-cuda13x[ctk]'"
-        ) from error
+        raise missing_library("The cuda back end", "cupy-cuda13x[ctk]") from error
     try:
         return Device(cupy)
     except RuntimeError as error:  # as are all of CUDA's own errors
