@@ -36,3 +36,10 @@ class DataWarning(UserWarning):
 def warn(notes: Iterable[Message], stacklevel: int) -> None:
     for note in dict.fromkeys(notes):
         warnings.warn(DataWarning(note), stacklevel=stacklevel)
+
+
+def warn_of_contents(path: object, private_parts: list[str]) -> None:
+    """For a file that was just written, and that its owner may pass on."""
+    if private_parts:
+        holds = f"Whoever gets {path} can read {' and '.join(private_parts)} from it."
+        warn([Message(holds, topic="file contents")], stacklevel=4)

@@ -75,6 +75,11 @@ class Message(str):
         """The text for a door that names options in another way."""
         return "".join(spell(p) if isinstance(p, Option) else str(p) for p in self.parts)
 
+    def unquoted(self) -> "Message":
+        """Without the user's cells, for a file that may be passed on."""
+        parts = ("(not stored)" if isinstance(part, Quotes) else part for part in self.parts)
+        return Message(*parts, topic=self.topic)
+
     @property
     def template(self) -> Hashable:
         """The same for messages that differ only in their counts and quotes."""

@@ -368,11 +368,11 @@ class Network:
         """Writes the layers, weights and optimiser as data only. `tanul.load` reads the file."""
         write_file(path, "network", *self.state())
 
-    def export(self, path: str | PathLike[str], *, main: bool = False) -> None:
+    def export(self, path: str | PathLike[str], *, main: bool = False, force: bool = False) -> None:
         """Writes the network as ONNX (.onnx) or as C (.c, and its .h). `main` adds a program."""
         from tanul.export import bundle, write
 
-        write(bundle.Bundle(self.architecture, self.get_weights()), path, main)
+        write(bundle.Bundle(self.architecture, self.get_weights()), path, main, force)
 
     def state(self) -> State:
         """The network as JSON data and named arrays."""

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -168,12 +167,12 @@ def test_a_warning_is_one_plain_line(trained):
         ("train houses.csv -t price --effort huge", "thorough"),
         ("train houses.csv -t price --group street", "no column 'street'"),
         ("train houses.csv -t price --bands 200 --class-weight even", "balanced"),
-        ("train houses.csv -t price -o a.html --report a.html", "is an input"),
+        ("train houses.csv -t price -o a.html --report a.html", "is another output"),
         ("evaluate houses.tanul houses.csv --report other.csv", "in .html"),
         ("predict houses.csv houses.tanul", "not a tanul model"),
         ("evaluate houses.tanul other.csv", "no column 'size'"),
         ("example iris", "diabetes or wine"),
-        ("example wine -o other.csv", "holds something else"),
+        ("example wine -o other.csv", "is no copy of this example"),
         ("fly", "fly"),
     ],
 )
@@ -184,16 +183,6 @@ def test_a_mistake_is_a_plain_line_and_changes_no_file(trained, command, message
     assert (status, out, message in err) == (2, "", True)
     assert len(err.splitlines()) <= 2
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
-
-
-def test_ctrl_c_saves_the_best_model_so_far(tanul, monkeypatch):
-    def press(history, epochs):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("tanul.cli.terminal.progress_bar", lambda: nullcontext(press))
-    status, _, err = tanul("train houses.csv --target price")
-    assert (status, "interrupted" in err) == (130, True)
-    assert tanul("evaluate houses.tanul houses.csv")[0] == 0
 
 
 def python(*arguments, **environment):

@@ -259,7 +259,7 @@ def test_the_command(arguments, message, prices, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("keep_case", [False, True])
 def test_random_spellings_fall_into_pythons_categories(keep_case, tools, tmp_path):
     random = np.random.default_rng(0)
-    letters = [*"aAnN2²0.,-?#!/ éÉµμ™\u00a0\t*\\|Ａ", "e\u0301", "TM"]
+    letters = [*"aAnN2²0.,-?#!/ éÉµμ™\u00a0\t*\\|Ａ𝐚𝐍𐐀𐐨😀", "e\u0301", "TM"]
     words = ["".join(random.choice(letters, random.integers(1, 4))) for _ in range(1500)]
     known = pl.DataFrame({"word": words[:100] * 5, "y": random.normal(size=500)})
     model = tanul.train(known, target="y", keep_case=keep_case, network=[tanul.Dense(1)])

@@ -232,7 +232,7 @@ def test_sigterm_keeps_a_model_and_the_same_command_resumes(table, monkeypatch, 
         patched.setattr("rich.progress.Progress.update", stop)
         assert command(f"{line} --checkpoint run") == 130
     assert "run the same command again" in capsys.readouterr().err
-    assert tanul.load("table.tanul").run.interrupted
+    assert tanul.load("table-unfinished.tanul").run.interrupted
     assert command(f"{line} --checkpoint run") == 0
     assert "Resum" in capsys.readouterr().err
     unbroken, resumed = (tanul.load(f"{name}.tanul") for name in ("unbroken", "table"))

@@ -170,3 +170,11 @@ def test_one_thread_and_a_dask_cluster_give_the_same_results(model):
     for name in methods:
         answers = (each.predictions[name].answers for each in (here, there))
         np.testing.assert_array_equal(*answers)
+
+
+def test_a_joblib_back_end_that_gives_all_results_at_once():
+    small = {"search": 2, "effort": "quick"}
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        there = tanul.train(*wavy(600), **small)
+        assert tanul.compare(*wavy(100), methods=["linear", "neighbours"]).winner == "neighbours"
+    assert_same(there, tanul.train(*wavy(600), **small))

@@ -1,7 +1,9 @@
 """Predicting one row, a few or many, and stepping through a sequence."""
 
+import copy
 import multiprocessing
 import os
+import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -131,3 +133,15 @@ class LessTheLast(tanul.Layer):
 def test_what_cannot_be_stepped_is_refused_with_the_reason(layers, why):
     with pytest.raises(TanulError, match=why):
         Network(layers, (5, 2), backend="numpy").stream()
+
+
+@pytest.mark.parametrize("backend", ["native", "numpy"])
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copied_stream_goes_on_by_itself(duplicate, backend):
+    net = tanul.Network([tanul.LSTM(4), tanul.Dense(1)], (2, 5), backend=backend)
+    x, stream = np.random.default_rng(0).normal(size=(2, 5)), net.stream()
+    stream.step(x[0])
+    for each in (duplicate(stream), stream):
+        np.testing.assert_allclose(each.step(x[1]), net.predict(x[None])[0], atol=1e-6)
+    with pytest.raises(tanul.TanulError, match="cannot be pickled"):
+        pickle.dumps(stream)

@@ -89,6 +89,7 @@ class Neighbours(Rule):
     values: Floats  # quantities, or a 1 for each row's class
     count: int
 
+    holds: ClassVar = "the training rows"
     axes: ClassVar = {"points": "nd", "values": "nk"}
 
     def __post_init__(self) -> None:

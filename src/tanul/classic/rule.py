@@ -42,6 +42,7 @@ class Rule(ABC):
 
     # A letter for each axis of each array: d counts the features, and k the classes or targets.
     axes: ClassVar[dict[str, str]]
+    holds: ClassVar[str] = ""  # of the training rows' own numbers, in words
     gives_probabilities: ClassVar[bool] = True  # or else a 1 for the class that it chose
 
     @abstractmethod

@@ -74,6 +74,7 @@ class Boxes(Rule):
     overlap: Doubt  # for a point in several boxes: the nearest mean of those, or no class
     outside: Doubt  # for a point in none: the nearest mean of all, or no class
 
+    holds: ClassVar = "each class's smallest and largest values"
     axes: ClassVar = {"low": "kd", "high": "kd", "means": "kd"}
     gives_probabilities: ClassVar = False
 

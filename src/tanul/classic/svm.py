@@ -32,6 +32,7 @@ class SupportVectors(Rule):
     C: float
     gamma: float
 
+    holds: ClassVar = "many of the training rows"
     axes: ClassVar = {"vectors": "nd", "weights": "nk", "bias": "k"}
 
     def __post_init__(self) -> None:

@@ -24,6 +24,9 @@ DataFile = Annotated[
 Labels = Annotated[Path | None, Option(metavar="FILE.npy", help="The answers for a .npy file.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that tanul saved.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace a file even if it is your own, or read-only.")
+]
 Backend = Annotated[str, Option(metavar="native|numpy|cuda", help="What runs the network.")]
 Report = Annotated[
     Path | None, Option(metavar="PAGE.html", help="Write a page on how the model does.")

@@ -12,7 +12,8 @@ from typing import BinaryIO
 
 import polars as pl
 
-from tanul.cli import files, terminal
+from tanul.cli import terminal
+from tanul.cli.outputs import Outputs
 from tanul.clustering import Clusters
 from tanul.errors import warn
 from tanul.io.files import read_blocks, read_sheet
@@ -72,27 +73,34 @@ def _answers(model: Model | Clusters, samples: Samples, table: Table, adapt: boo
 
 
 @contextmanager
-def keeping(model: Model | None, path: Path | None) -> Iterator[None]:
+def keeping(
+    model: Model | None, path: Path | None, outputs: Outputs, is_endless: bool
+) -> Iterator[None]:
     """Tell what an adapting model learns here, and save it. Ctrl-C is how endless pipes end."""
     if model is None:
         yield
         return
     before = model.learner.adapted.learned
 
-    def keep() -> None:
+    def keep(is_finished: bool) -> None:
         learned = counted(model.adapted.learned - before, model.schema.sample)
         terminal.tell(f"Learned from {learned}." + ("" if path else " --save-adapted keeps that."))
-        files.save(path, model.save)
+        if is_finished:
+            outputs.save(path, model.save)
+        elif path:
+            outputs.keep_unfinished(path, model)
 
     try:
         yield
     except KeyboardInterrupt:
-        keep()
+        keep(is_finished=is_endless)
         raise
-    keep()
+    keep(is_finished=True)
 
 
-def as_lists(blocks: Iterable[Block], output: Path | None) -> dict[str, list[object]]:
+def as_lists(
+    blocks: Iterable[Block], output: Path | None, outputs: Outputs
+) -> dict[str, list[object]]:
     """The new columns alone. The rows still go to `output`, if there is one."""
     columns: dict[str, list[object]] = {}
 
@@ -103,19 +111,20 @@ def as_lists(blocks: Iterable[Block], output: Path | None) -> dict[str, list[obj
             yield sheet, added
 
     if output:
-        write(noted(), output)
+        write(noted(), output, outputs)
     else:
         deque(noted(), maxlen=0)
     return columns
 
 
-def write(blocks: Iterable[Block], output: Path | None) -> None:
+def write(blocks: Iterable[Block], output: Path | None, outputs: Outputs) -> None:
     """The screen gets each block at once. A file gets its name only when it is complete."""
-    if output is None:
-        for text in _texts(blocks, None):
+    if output:
+        terminal.tell(outputs.write(output, lambda path: _write_file(blocks, path)))
+        return
+    for text in _texts(blocks, None):
+        with terminal.writing():
             sys.stdout.buffer.write(text.encode())
-            sys.stdout.buffer.flush()
-    files.save(output, lambda path: _write_file(blocks, path))
 
 
 def _write_file(blocks: Iterable[Block], output: Path) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import shutil
 import signal
@@ -13,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tanul.errors import DataWarning
+from tanul.errors import DataWarning, TanulError
 from tanul.messages import Message, Option, Part
 from tanul.report.spelling import spelled, spelling
 
@@ -39,7 +40,22 @@ def with_dashes(option: Option) -> str:
 def show(result: object) -> None:
     """Print text as it is, and anything else as JSON."""
     result = spelled(result)
-    print(_harmless(result) if isinstance(result, str) else json.dumps(result, indent=2))
+    with writing():
+        print(_harmless(result) if isinstance(result, str) else json.dumps(result, indent=2))
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """What goes to standard output meanwhile has arrived by the end, or else the command fails."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:  # its reader has had enough
+        raise
+    except OSError as error:
+        # Python would try the rest again as it ends.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise TanulError(f"Cannot write the output: {error.strerror or error}.") from error
 
 
 def width() -> int:
@@ -101,6 +117,9 @@ def _harmless(text: str) -> str:
 def plain_output() -> Iterator[None]:
     """Warnings become one-line notes, options get dashes, and missing letters become escapes."""
     if isinstance(sys.stdout, io.TextIOWrapper):
+        if isinstance(sys.stdout.buffer, io.FileIO):  # unbuffered, it drops what does not fit
+            whole = io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
+            sys.stdout = io.TextIOWrapper(whole, sys.stdout.encoding)
         sys.stdout.reconfigure(errors="backslashreplace")
     told = set()
 

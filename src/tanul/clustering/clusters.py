@@ -10,7 +10,7 @@ from tanul import storage
 from tanul.clustering import page
 from tanul.clustering.centres import Centres, weighted
 from tanul.clustering.findings import Findings
-from tanul.errors import TanulError, warn
+from tanul.errors import TanulError, warn, warn_of_contents
 from tanul.io.table import ReadingOptions
 from tanul.messages import Option
 from tanul.model.rows import samples_of
@@ -82,6 +82,8 @@ class Clusters:
         to_record(self.centres, arrays)
         description = {"schema": to_record(self.schema), "findings": to_record(self.findings)}
         storage.write_file(path, "clusters", description, arrays)
+        lone = ["the rows that form a group alone"] if 1 in self.findings.sizes else []
+        warn_of_contents(path, self.schema.private_parts() + lone)
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: Arrays) -> "Clusters":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from tanul.preprocessing import blurring
 from tanul.preprocessing.columns import Column
 from tanul.report.figures import printable, rounded
 from tanul.storage.records import record
@@ -33,7 +34,7 @@ class Profile:
         within = sum(x[mask].var(axis=0).sum() * mask.mean() for mask in masks)
         explained = float(1 - within / (x.var(axis=0).sum() or 1))
         parts = [*(values.filter(mask) for mask in masks), values]
-        typical = [_typical(column, part) for part in parts]
+        typical = [_typical(column, part, values) for part in parts]
         pairs = zip(parts, typical, strict=True) if values.dtype == pl.String else ()
         shares = [float(part.eq_missing(value).sum() / len(part)) for part, value in pairs]
         return cls(column.name, column.kind, typical, shares, explained)
@@ -44,13 +45,15 @@ class Profile:
         return shared or cells
 
 
-def _typical(column: Column, values: pl.Series) -> float | str | None:
+def _typical(column: Column, values: pl.Series, every: pl.Series) -> float | str | None:
     if values.dtype == pl.String:
         commonest: str | None = values.mode().sort(nulls_last=True)[0]
         return commonest
     if not values.count():
         return None
-    return column.shown(float(np.median(values.drop_nulls().to_numpy())))
+    # A median is some row's own value, so it is rounded to a small share of the column's spread.
+    median, spread = np.median(values.drop_nulls()), np.std(every.drop_nulls().to_numpy())
+    return column.shown(float(blurring.rounded(median, spread / 10)))
 
 
 def _spelled(value: float | str | None) -> str:

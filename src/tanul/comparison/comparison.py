@@ -50,6 +50,9 @@ class Comparison:
     def save(self, path: str | os.PathLike[str]) -> str:
         """Write `train_best()` to a model file. Returns a sentence on which method that is."""
         self.train_best().save(path)
+        return self.about_best()
+
+    def about_best(self) -> str:
         return f"The model is {self.winner}, trained again on all the data."
 
     def summary(self, width: int = 100) -> str:

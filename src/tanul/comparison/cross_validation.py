@@ -12,6 +12,7 @@ from tanul.comparison.ranking import OutOfFold
 from tanul.errors import TanulError
 from tanul.messages import Message, Option
 from tanul.model import outputs
+from tanul.model.fitting.workers import through_joblib
 from tanul.model.methods import Method
 from tanul.typing import Indices, StepProgress
 
@@ -75,16 +76,14 @@ class CrossValidation:
     def _run_folds(
         self, numbers: range, methods: list[Method], progress: StepProgress | None
     ) -> None:
-        from joblib import Parallel, delayed
-
         steps = [
             (k, method) for k in numbers for method in methods if method.name not in self.skipped
         ]
         fold, seed = lru_cache(3)(self._fold), self.data.choices.seed  # methods share a fold
-        tasks = (delayed(try_fold)(m, fold(k, not m.fit, m.is_straight), seed) for k, m in steps)
+        jobs = ((m, fold(k, not m.fit, m.is_straight), seed) for k, m in steps)
         # Unless joblib is told otherwise, they take turns: the slow methods use all cores anyway,
         # and the times that are reported would suffer.
-        results = Parallel(prefer="threads", batch_size=1, return_as="generator")(tasks)
+        results = through_joblib(try_fold, jobs, in_order=True)
         for number, method in steps:
             if progress:
                 done = number * len(methods) + methods.index(method)

@@ -16,6 +16,8 @@ from tanul.program.graph import Program, walk
 from tanul.program.operations import Delay, Scatter
 from tanul.program.values import Arange, Input, Map, Setting, Value
 
+C_MARK = "/* Written by tanul export."  # how its files start
+
 Array = NDArray[Any]
 
 

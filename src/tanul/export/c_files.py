@@ -12,14 +12,13 @@ import jinja2
 
 from tanul.errors import TanulError
 from tanul.export import spellings
-from tanul.export.bundle import Bundle, Part
+from tanul.export.bundle import C_MARK, Bundle, Part
 from tanul.export.c_function import Constants, Function
 from tanul.preprocessing.encoders import UNKNOWN
 from tanul.program.stepping import one_step
 from tanul.program.values import Input
 from tanul.storage import replacing
 
-MARK = "/* Written by tanul export."
 _LONGEST_LITERAL = 4095  # that C99 promises
 
 
@@ -27,9 +26,6 @@ def write_c(bundle: Bundle, path: Path, main: bool) -> None:
     header = path.with_suffix(".h")
     if re.search(r"[\"'\\]|\?\?", header.name) or not header.name.isprintable():
         raise TanulError(f"C cannot include a file named {header.name!r}. Choose a plainer name.")
-    for one in (path, header):
-        if one.is_file() and one.stat().st_size and not _is_ours(one):
-            raise TanulError(f"{one} exists and is not an export. Choose another name.")
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("tanul.export"),
         undefined=jinja2.StrictUndefined,
@@ -43,11 +39,6 @@ def write_c(bundle: Bundle, path: Path, main: bool) -> None:
     with replacing(path) as source_file, replacing(header) as header_file:
         source_file.write(texts[0])
         header_file.write(texts[1])
-
-
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(MARK)) == MARK.encode()
 
 
 def _facts(bundle: Bundle, path: Path) -> dict[str, Any]:
@@ -70,7 +61,7 @@ def _facts(bundle: Bundle, path: Path) -> dict[str, Any]:
     prefix = _identifiers([path.stem], f"model_{zlib.crc32(path.stem.encode()):x}")[0]
     prefix = prefix if prefix[0].isalpha() else f"model_{prefix}"
     return {
-        "mark": MARK,
+        "mark": C_MARK,
         "bundle": bundle,
         "name": prefix,
         "NAME": prefix.upper(),
@@ -117,7 +108,7 @@ def _texts(bundle: Bundle) -> dict[str, Any]:
     for keep_case in (False, True) if any(levels) else ():
         own = [
             v
-            for f in (*bundle.fields, spellings.BLANKS)
+            for f in (*bundle.fields, *spellings.BLANKS)
             if f.keep_case == keep_case
             for v in f.levels
         ]

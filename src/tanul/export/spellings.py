@@ -4,13 +4,18 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 
 from tanul.io.cells import EMPTY
 from tanul.preprocessing.columns import Field
 
 _SPACE = r"[\pZ\t-\r\x{85}]"
-BLANKS = Field("", "", levels=["NA", "N/A", "?"], keep_case=True)  # also typed in wide letters
+_END_OF_FOLDS = 0x30000  # no later letter has another spelling
+BLANKS = (  # which may be typed in wide or bold letters too
+    Field("", "", levels=["NA", "N/A", "?"], keep_case=True),
+    Field("", "", levels=["n/a", "nan", "null"]),
+)
 
 
 def plain(text: str, keep_case: bool) -> str:
@@ -21,7 +26,9 @@ def plain(text: str, keep_case: bool) -> str:
 
 @cache
 def _all_folds(keep_case: bool) -> dict[str, str]:
-    letters = [chr(code) for code in range(32, 0x10000) if not 0xD800 <= code < 0xE000]
+    every = map(chr, chain(range(32, 0xD800), range(0xE000, _END_OF_FOLDS)))
+    is_plain = partial(unicodedata.is_normalized, "NFKD")
+    letters = [one for one in every if one.isspace() or one != one.lower() or not is_plain(one)]
     apart = [unicodedata.normalize("NFD", letter) for letter in letters]  # é as e and an accent
     folds = {one: " " if one.isspace() else plain(one, keep_case) for one in letters + apart}
     return {one: folded for one, folded in folds.items() if one != folded}
@@ -36,7 +43,7 @@ def folds(levels: Iterable[str], keep_case: bool) -> dict[str, str]:
 
 
 def empty_pattern() -> str:
-    return any_of([EMPTY.strip("^$"), *patterns(BLANKS).values()])
+    return any_of([EMPTY.strip("^$"), *(p for one in BLANKS for p in patterns(one).values())])
 
 
 def patterns(field: Field) -> dict[int, str]:

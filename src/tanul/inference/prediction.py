@@ -1,12 +1,13 @@
 """Predicting: many rows, a few rows with next to no Python, or one reading of a sequence."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.backends.base import Array, Batches, Port, Runner, settings_table
+from tanul.errors import TanulError
 from tanul.program import math
 from tanul.program.graph import Program
 from tanul.program.shortcuts import with_shortcuts
@@ -137,6 +138,19 @@ class Stream:
         """Starts a new sequence."""
         for state in self._data[1:]:
             state[...] = 0
+
+    def __copy__(self) -> "Stream":
+        """Goes on from the same point by itself, with the same network."""
+        copy = Stream(self._session)
+        for own, given in zip(copy._data, self._data, strict=True):
+            own[...] = given
+        return copy
+
+    def __deepcopy__(self, _: object) -> "Stream":
+        return self.__copy__()
+
+    def __reduce__(self) -> NoReturn:
+        raise TanulError("A stream cannot be pickled. Pickle its network, and make a stream anew.")
 
 
 def _ready_port(session: Session, runner: Runner, like: list[Array]) -> Port | None:

@@ -1,8 +1,10 @@
 """Write a file's rows again, with new columns beside them, as delimited text or for Excel."""
 
 import io
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from itertools import chain, count
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -42,32 +44,41 @@ def check_fits_excel(rows: int, columns: int) -> None:
 
 def sheet_workbook(sheet: Sheet, added: pl.DataFrame) -> bytes:
     """The same as an .xlsx file, in which text is a string cell, and so never a formula."""
-    import xlsxwriter
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
     headings, old, new = _side_by_side(sheet, added)
     check_fits_excel(len(old[0]), len(headings))
     columns = [*(_typed(cells, sheet) for cells in old), *(cells.to_list() for cells in new)]
     file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
-        page = book.add_worksheet("predictions")
-        page.freeze_panes(1, 0)
-        page.set_column(0, len(headings) - 1, 18)  # or Excel shows #### for dates
-        page.add_write_handler(str, _write_text)
-        formats = {
-            date: book.add_format({"num_format": "yyyy-mm-dd"}),
-            datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
-        }
-        for row, cells in enumerate(chain([headings], zip(*columns, strict=True))):
-            for column, cell in enumerate(cells):
-                page.write(row, column, cell, formats.get(type(cell)))
+    # The rows pass through temporary files, which must not be left behind.
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        book = Workbook(file, {"constant_memory": True, "remove_timezone": True, "tmpdir": scratch})
+        try:
+            _fill(book, chain([headings], zip(*columns, strict=True)), len(headings))
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
     return file.getvalue()
+
+
+def _fill(book: Any, rows: Iterable[Sequence[object]], width: int) -> None:
+    page = book.add_worksheet("predictions")
+    page.freeze_panes(1, 0)
+    page.set_column(0, width - 1, 18)  # or Excel shows #### for dates
+    page.add_write_handler(str, _write_text)
+    formats: dict[type, object] = {
+        date: book.add_format({"num_format": "yyyy-mm-dd"}),
+        datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+    }
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            page.write(row, column, cell, formats.get(type(cell)))
 
 
 def _write_text(page: Any, row: int, column: int, text: str, style: object) -> Any:
     if len(text.encode("utf-16-le")) // 2 > EXCEL_LETTERS:  # Excel counts an emoji as two
         raise TanulError(f"Row {row + 1:,} has a cell that is too long for Excel. Write a .csv.")
-    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for its own XML
-        return page.write_rich_string(row, column, text[:1], text[1:2], text[2:])
     return page.write_string(row, column, text) if text else 0
 
 

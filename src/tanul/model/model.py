@@ -1,8 +1,10 @@
 """A trained network, or the rule of another method, together with the way its rows are read."""
 
 import os
-from dataclasses import dataclass, field, fields
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -10,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from tanul import export, storage
 from tanul.classic.markov import Chains
-from tanul.errors import TanulError, warn
+from tanul.classic.rule import Rule
+from tanul.errors import TanulError, warn, warn_of_contents
 from tanul.inspection.held_out import HeldOut
 from tanul.inspection.importance import permutation_importance
 from tanul.inspection.intervals import conformal_margins
@@ -88,7 +91,9 @@ class Model:
         return self.schema.has_classes and has_probabilities(self.predictor)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {one.name: getattr(self, one.name) for one in fields(self)} | {"held_out": None}
+        run = replace(self.run, notes=[note.unquoted() for note in self.run.notes])
+        state = {one.name: getattr(self, one.name) for one in fields(self)}
+        return state | {"held_out": None, "run": run}
 
     @property
     def test_rows(self) -> Indices:
@@ -286,16 +291,25 @@ class Model:
     def _summary(self) -> Summary:
         return summarise(self.schema, self.run, self.predictor, self.adapted)
 
-    def export(self, path: str | os.PathLike[str], *, main: bool = False) -> None:
+    def export(
+        self, path: str | os.PathLike[str], *, main: bool = False, force: bool = False
+    ) -> None:
         """Write the model, with its preprocessing, as ONNX (.onnx) or as C (.c, and its .h).
 
-        `main` adds to the C a program that reads CSV.
+        `main` adds to the C a program that reads CSV. Without `force`, C replaces only an export.
         """
         network = self._network_or_refuse("cannot be exported: only networks can.")
-        export.write(self.schema.bundle(network), path, main)
+        export.write(self.schema.bundle(network), path, main, force)
+        warn_of_contents(path, self.schema.private_parts())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to one file, which `tanul.load` reads."""
+        """Write the model to one file, which `tanul.load` reads.
+
+        One whose training was interrupted never replaces a finished one.
+        """
+        if self.run.interrupted and _is_finished_model(earlier := Path(path).expanduser()):
+            self.save(other := storage.unused_name(earlier, "unfinished"))
+            raise TanulError(f"{path} was left as it is. The unfinished model is in {other}.")
         description = {"schema": to_record(self.schema), "run": to_record(self.run)}
         if isinstance(self.predictor, Network):
             description["network"], arrays = self.predictor.state()
@@ -304,3 +318,11 @@ class Model:
             arrays = {}
             description["method"] = {"name": self.method, "rule": to_record(self.predictor, arrays)}
         storage.write_file(path, "model", description, arrays)
+        rows = self.predictor.holds if isinstance(self.predictor, Rule) else ""
+        warn_of_contents(path, [rows] if rows else self.schema.private_parts())
+
+
+def _is_finished_model(path: Path) -> bool:
+    with suppress(TanulError, LookupError, TypeError):
+        return not storage.read_file(path)[1]["run"]["interrupted"]
+    return False

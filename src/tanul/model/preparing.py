@@ -25,6 +25,10 @@ from tanul.preprocessing.weights import checked_weights
 from tanul.runtime.examples import Rows
 from tanul.typing import Indices
 
+# Counts the releases that changed the default choices. A checkpoint holds only weights, so it needs
+# the encoders, the split and the members of its own time.
+RECIPE = 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class Choices:
@@ -50,6 +54,8 @@ class Choices:
     ensemble: bool = False  # whether a table gets its default, and not the user's own network
     straight: bool = False  # whether a regression's numbers are only scaled, and not bent
     validate: bool = False  # whether samples that choose the epoch are still to be found
+    exact: bool = False  # for a lesson: the true median and range, which are some rows' values
+    recipe: int = RECIPE  # an earlier one, if a checkpoint of that is resumed
     whole_network: bool = False  # whether a Network was given, to which no layer can be added
 
     def check_roles(self) -> None:

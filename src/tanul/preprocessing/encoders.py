@@ -5,13 +5,14 @@ An encoder lists its features, each as a formula with parameters. `encoding` app
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf, pi
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
+from tanul.preprocessing.blurring import Blur, rounded
 from tanul.preprocessing.formulas import Formula, Ragged, Tensor, hypot, interpolate
 from tanul.storage.records import record
 from tanul.typing import Floats
@@ -83,6 +84,10 @@ class Encoder(ABC):
         """The range seen in training, if the user should hear of numbers far outside it."""
         return -inf, inf
 
+    def blurred(self, values: pl.Series) -> Self:
+        """Nearly the same encoder, but holding none of these training rows' own numbers."""
+        return self
+
     @abstractmethod
     def features(self, name: str) -> list[Feature]:
         """For a column of this name."""
@@ -118,6 +123,12 @@ class Scaled(Encoder):
         spread = third - first or float(np.abs(x[x != median] - median).mean())
         knots = _knots(x) if quantiles else []
         return cls(median, spread, low, high, values.has_nulls(), list(periods), knots)
+
+    def blurred(self, values: pl.Series) -> Self:
+        blur = Blur(values.drop_nulls().to_numpy())
+        (low, high), spread = blur.span(), float(rounded(self.spread, self.spread / 10))
+        centre, knots = float(blur.beside(self.centre)), self.knots and blur.edges(self.knots)
+        return replace(self, centre=centre, spread=spread, low=low, high=high, knots=knots)
 
     @property
     def fill(self) -> float:

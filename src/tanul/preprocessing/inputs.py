@@ -32,8 +32,12 @@ class Input:
             raise ValueError("a column has an encoder of another kind")
 
     @classmethod
-    def fit(cls, column: Column, values: pl.Series, quantiles: bool = False) -> "Input":
-        return cls(column, column.fit_encoder(values, quantiles))
+    def fit(
+        cls, column: Column, values: pl.Series, quantiles: bool = False, exact: bool = False
+    ) -> "Input":
+        """Only if it is `exact` may it hold some rows' own numbers."""
+        encoder = column.fit_encoder(values, quantiles)
+        return cls(column, encoder if exact else encoder.blurred(values))
 
     @cached_property
     def features(self) -> list[Feature]:

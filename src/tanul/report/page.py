@@ -1,7 +1,9 @@
 """A document as HTML that needs nothing else: no script, no font and no picture to fetch."""
 
 import os
+import re
 from base64 import b64encode
+from pathlib import Path
 
 from tanul.report import diagrams, tiles
 from tanul.report.blocks import Document
@@ -10,11 +12,20 @@ from tanul.report.notation import as_mathml
 from tanul.report.spelling import spelled
 from tanul.storage import replacing
 
+_POLICY = b"default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_START = re.compile(b'<!doctype html>.*"' + _POLICY + b'">\n<title>', re.DOTALL)
+
 
 def save_page(document: Document, path: str | os.PathLike[str]) -> None:
     page = write_page(document).encode(errors="backslashreplace")
     with replacing(path) as file:
         file.write(page)
+
+
+def is_page(path: Path) -> bool:
+    """Whether tanul wrote this file. Each of its pages starts with the same lines."""
+    with path.open("rb") as file:
+        return _START.match(file.read(1000)) is not None
 
 
 def write_page(document: Document, whole: bool = True) -> str:

@@ -52,7 +52,8 @@ def _checkpoint_from_version_1(description: Json, arrays: Arrays) -> None:
 
 
 def _train_facts_from_version_1(old: Json) -> Json:
-    facts = {"the call": "train", **{name.removeprefix("--"): fact for name, fact in old.items()}}
+    facts = {name.removeprefix("--"): fact for name, fact in old.items()}
+    facts |= {"the call": "train", "recipe": 1}
     facts["the split"] = facts.pop(next(name for name in old if name.startswith("the split")))
     if "the number of ranks" in old:  # beyond memory or on ranks: other rows were held out
         facts["the model"] = "the plainer one of format version 1"

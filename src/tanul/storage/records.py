@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origi
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.messages import Count, Message, Option, Part, Quotes
+from tanul.messages import Count, Message, Option
 from tanul.typing import Arrays
 
 Stored = TypeVar("Stored")
@@ -56,7 +56,7 @@ def has_record(item: object) -> bool:
 def to_record(item: Any, arrays: Arrays | None = None) -> Any:
     """The item as JSON data. Fields that are arrays go to `arrays`, under their keys."""
     if isinstance(item, Message):
-        return {"topic": item.topic, "parts": to_record(item.parts)}
+        return {"topic": item.topic, "parts": to_record(item.unquoted().parts)}
     if isinstance(item, list | tuple):
         return [to_record(part) for part in item]
     if isinstance(item, dict):
@@ -86,7 +86,7 @@ def from_record(kind: Any, data: object, arrays: Arrays | None = None) -> Any:
         return {key: from_record(parts[1], item) for key, item in data.items()}
     elif kind is Message and isinstance(data, dict):
         topic = from_record(str, data.get("topic"))
-        return Message(*from_record(list[Part], data.get("parts")), topic=topic)
+        return Message(*from_record(list[str | Option | Count], data.get("parts")), topic=topic)
     elif kind in _RECORDS and isinstance(data, dict) and _has_keys(kind, data, arrays or {}):
         return _build(kind, data, arrays or {})
     elif (origin is Literal and data in parts) or _is_plain(kind, data):
@@ -127,4 +127,3 @@ def _is_plain(kind: Any, data: object) -> bool:
 
 record("name value", {"kind": "option"})(Option)
 record("number thing", {"kind": "count"})(Count)
-record("values most", {"kind": "quotes"})(Quotes)

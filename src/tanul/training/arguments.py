@@ -117,8 +117,9 @@ def callbacks(
         check_same_fit(state, examples, settings, store is not None, ranks)
     chosen: list[Callback] = []
     if store is not None:
-        facts = facts_of_fit(state, examples, validation, settings, ranks)
-        chosen.append(SaveProgress(Checkpoint(store, facts, ranks), "fit", seconds))
+        checkpoint = Checkpoint(store, ranks)
+        checkpoint.claim(facts_of_fit(state, examples, validation, settings, ranks))
+        chosen.append(SaveProgress(checkpoint, "fit", seconds))
     return [*chosen, Watch(function)] if any(ranks.gather(function is not None)) else chosen
 
 

@@ -73,8 +73,9 @@ class FileStore:
 class Checkpoint:
     """The fits of one run by name, which any thread may add to. Only rank 0 reads and writes."""
 
-    def __init__(self, given: str | os.PathLike[str] | Store, facts: Facts, ranks: Ranks) -> None:
-        self.facts, self.leads = facts, ranks.rank == 0
+    def __init__(self, given: str | os.PathLike[str] | Store, ranks: Ranks) -> None:
+        self.ranks, self.leads = ranks, ranks.rank == 0
+        self.facts: Facts = {}  # of the saved run, if there is one
         self.fits: dict[str, State] = {}
         self._lock, self._due, self._has_announced = threading.RLock(), 0.0, False
         with ranks.checking():
@@ -83,19 +84,24 @@ class Checkpoint:
                 raise TanulError(f"checkpoint must be the name of a file, not {given!r}.")
             saved = self.store.load() if self.leads else None
         saved = ranks.broadcast(saved)
-        with ranks.checking():
+        with ranks.checking(), self.reading():
             if saved:
                 self._read(*deepcopy(saved))
-            self._is_saved = bool(self.fits)
-            self.save()  # at once, to find out whether it can be written
+        self._is_saved = bool(self.fits)
 
     def _read(self, description: dict[str, Any], arrays: Arrays) -> None:
-        with self.reading():
-            migrate("checkpoint", description, arrays, description.get("version", 1))
-            fits = description["fits"].items()
-            self.fits = {name: ({**own}, _under(name, arrays)) for name, own in fits}
-            if self.fits:  # one that holds no work may be replaced by any run
-                self.check(description["facts"], self.facts)
+        migrate("checkpoint", description, arrays, description.get("version", 1))
+        fits = description["fits"].items()
+        self.fits = {name: ({**own}, _under(name, arrays)) for name, own in fits}
+        if self.fits:  # one that holds no work may be replaced by any run
+            self.facts = {**description["facts"]}
+
+    def claim(self, facts: Facts) -> None:
+        """For the run that these facts describe. A saved run must be the same."""
+        with self.ranks.checking():
+            self.check(self.facts, facts)
+            self.facts = facts
+            self.save()  # at once, to find out whether it can be written
 
     def check(self, saved: Facts, ours: Facts) -> None:
         if other := difference(saved, ours):

@@ -28,6 +28,7 @@ def cluster(
     keep: options.Keep = None,
     keep_case: options.KeepCase = False,
     seed: options.Seed = 0,
+    force: options.Force = False,
     json: options.Json = False,
     *,
     reading: options.HowToRead,
@@ -35,15 +36,16 @@ def cluster(
     """Find groups of like rows without labels, and save them."""
     from tanul import clustering
     from tanul.cli import files, results
+    from tanul.cli.outputs import Outputs
 
     output = output or files.model_named_after(file, ending="-groups")
-    files.check_model_output(output, file)
-    files.check_page_output(report, file, output)
+    outputs = Outputs(file, force=force)
+    outputs.model(output, kind="clusters")
+    outputs.page(report)
     with terminal.steps_bar() as progress:
         same = options.passed_on(context, clustering.cluster)
         found = clustering.cluster(file, progress=progress, **same, **reading)
-    saved = files.saved(output)
-    found.save(output)
+    saved = outputs.keep(output, found.save)
     results.show(found, output, json)
     terminal.tell(saved)
-    files.save(report, found.report)
+    outputs.save(report, found.report)

@@ -39,21 +39,26 @@ def compare(
         str | None, Option(metavar="COLUMN", help="Orders the steps of each sequence.")
     ] = None,
     seed: options.Seed = 0,
+    force: options.Force = False,
     json: options.Json = False,
     *,
     reading: options.HowToRead,
 ) -> None:
     """Test every method on the same folds, and rank them."""
     from tanul import comparison as comparing
-    from tanul.cli import files, results
+    from tanul.cli import results
+    from tanul.cli.outputs import Outputs
 
-    files.check_model_output(output, file)
-    files.check_page_output(report, file, output)
+    outputs = Outputs(file, labels, force=force)
+    outputs.model(output)
+    outputs.page(report)
     with terminal.steps_bar() as progress:
         same = options.passed_on(context, comparing.compare)
         comparison = comparing.compare(
             file, labels, methods=method, progress=progress, **same, **reading
         )
     results.show(comparison, output if comparison.winner else None, json)
-    files.save(report, comparison.report)
-    files.save(output, lambda path: terminal.tell(comparison.save(path)))
+    outputs.save(report, comparison.report)
+    if output:
+        outputs.save_trained(output, comparison.train_best())
+        terminal.tell(comparison.about_best())

@@ -34,18 +34,20 @@ def explain(
     bands: options.Bands = None,
     drop: options.Drop = None,
     seed: Annotated[int | None, Option(metavar="N", help="Draw other starting weights.")] = None,
+    force: options.Force = False,
     json: options.Json = False,
     *,
     reading: options.HowToRead,
 ) -> None:
     """Show how a network works, step by step, with real numbers."""
-    from tanul.cli import files
+    from tanul.cli.outputs import Outputs
     from tanul.explanation import lesson
 
-    files.check_page_output(output, subject, rows)
+    outputs = Outputs(subject, rows, force=force)
+    outputs.page(output)
     same = options.passed_on(context, lesson.explain)
     explanation = lesson.explain(subject, rows, **same, **reading)
-    files.save(output, explanation.save)
+    outputs.save(output, explanation.save)
     if json or not output:
         terminal.use_utf8()
         terminal.show(explanation.to_dict() if json else explanation.text(terminal.width()))

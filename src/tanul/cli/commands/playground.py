@@ -1,6 +1,5 @@
 """`tanul playground`: start the server, and open its page."""
 
-import sys
 from threading import Thread
 from typing import Annotated
 
@@ -22,7 +21,6 @@ def playground(
 
     def ready(address: str) -> None:
         terminal.show(f"The playground is at {address} (Ctrl-C ends it).")
-        sys.stdout.flush()
         if not no_browser:  # some browsers return only when they are closed
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
 

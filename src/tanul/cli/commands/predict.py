@@ -30,6 +30,7 @@ def predict(
         Path | None, Option(metavar="MODEL", help="Where to keep what --adapt has learned.")
     ] = None,
     backend: options.Backend = "native",
+    force: options.Force = False,
     json: options.Json = False,
     *,
     reading: options.HowToRead,
@@ -39,24 +40,26 @@ def predict(
     FILE may be a pipe, or - for standard input. Rows are answered as they arrive.
     """
     from tanul.cli import files, predicting, results
+    from tanul.cli.outputs import Outputs
     from tanul.io.table import Reading
-    from tanul.io.text import STANDARD_INPUT
+    from tanul.io.text import STANDARD_INPUT, is_pipe
 
     file = STANDARD_INPUT if str(file) == "-" else file
-    files.check_table_output(output, model, file)
     if save_adapted and not adapt:
         raise TanulError("--save-adapted keeps what --adapt learns, so give --adapt too.")
-    files.check_model_output(save_adapted, file, output)
     why_not_groups = "no target to adapt to"
     learner = files.load_model_with_target(model, backend, why_not_groups) if adapt else None
     trained = learner or files.load_model(model, backend)
+    outputs = Outputs(file, force=force)
+    outputs.model(save_adapted)  # which may be the model itself
+    Outputs(model, file, save_adapted, force=force).predictions(output, trained.schema.known_names)
 
     blocks = (
         (rows, results.predictions(trained, answers, probabilities, interval))
         for rows, answers in predicting.answered(trained, file, Reading(**reading), adapt)
     )
-    with predicting.keeping(learner, save_adapted):
+    with predicting.keeping(learner, save_adapted, outputs, is_endless=is_pipe(file)):
         if json:
-            terminal.show(predicting.as_lists(blocks, output))
+            terminal.show(predicting.as_lists(blocks, output, outputs))
         else:
-            predicting.write(blocks, output)
+            predicting.write(blocks, output, outputs)

@@ -57,6 +57,7 @@ def train(
     ] = None,
     seed: options.Seed = 0,
     backend: options.Backend = "native",
+    force: options.Force = False,
     json: options.Json = False,
     *,
     reading: options.HowToRead,
@@ -64,16 +65,17 @@ def train(
     """Train a network or another method, test it, and save it."""
     from tanul import model
     from tanul.cli import files, job, results
+    from tanul.cli.outputs import Outputs
 
     output = output or files.model_named_after(file)
+    outputs = Outputs(file, labels, force=force)
     ranks = job.join(distributed)
     is_first = ranks.rank == 0
     with job.told_once(ranks), ranks.checking():
         if is_first:
-            files.check_model_output(output, file, labels)
-            files.check_page_output(report, file, labels, output)
-            files.check_output(checkpoint, file, labels)
-            files.check_checkpoint(checkpoint, output, report)
+            outputs.model(output)
+            outputs.page(report)
+            outputs.checkpoint(checkpoint)
     resumable = terminal.resumable(checkpoint if is_first else None)
     with job.told_once(ranks), resumable, terminal.progress_bar() as progress:
         settings = options.method_settings(setting or ())
@@ -81,10 +83,12 @@ def train(
         trained = model.train(file, labels, settings=settings, progress=progress, **same, **reading)
     if not is_first:
         return
-    saved = files.saved(output)
-    trained.save(output)
-    terminal.show(results.training(trained, output) if json else f"{trained.summary()}\n\n{saved}")
+    if trained.run.interrupted:
+        output, saved = outputs.keep_unfinished(output, trained), ""
+    else:
+        saved = f"\n\n{outputs.keep(output, trained.save)}"
+    terminal.show(results.training(trained, output) if json else trained.summary() + saved)
     if trained.run.interrupted:
         terminal.tell_how_to_resume(checkpoint)
         raise Exit(terminal.INTERRUPTED)
-    files.save(report, trained.report)
+    outputs.save(report, trained.report)

@@ -90,7 +90,7 @@ def explain(
         given = material.from_course(draft)
         _lesson(draft, replace(given, edges=edges or given.edges), seed)
         return draft.finish("course")
-    choices = Choices(task=task, drop=listed(drop), bands=edges)
+    choices = Choices(task=task, drop=listed(drop), bands=edges, exact=True)
     _lesson(draft, _read(subject, y, targets, rows, choices, options), seed or 0)
     return draft.finish("table")
 

@@ -31,6 +31,7 @@ from tanul.network import Network
 from tanul.preprocessing.columns.band import Edges
 from tanul.preprocessing.weights import ClassWeight
 from tanul.runtime.examples import Rows
+from tanul.training.checkpoints import Checkpoint
 from tanul.training.ranks import on_all_ranks, world
 from tanul.typing import Indices
 
@@ -109,8 +110,7 @@ def train(
     request = Request(
         method=one_of("method", method, CONTENDERS), settings=settings or {}, network=network,
         seed=whole(Option("seed"), seed, least=0), effort=effort, search=search,
-        class_weight=class_weight, backend=backend, threads=threads, checkpoint=checkpoint,
-        progress=progress,
+        class_weight=class_weight, backend=backend, threads=threads, progress=progress,
     )  # fmt: skip
     is_network = request.method.fit is None
     choices = Choices(
@@ -122,11 +122,14 @@ def train(
         straight=request.method.is_straight,
     )  # fmt: skip
     choices.check_roles()
-    request.check_use(validation, distributed)
+    request.check_use(validation, checkpoint, distributed)
     options, ranks = reading_of(reading), world(distributed)
     if ranks.rank:
         request = replace(request, progress=None)
     with ranks.ending_together():
+        saved = None if checkpoint is None else Checkpoint(checkpoint, ranks)
+        if saved and saved.facts.get("recipe") == 1:
+            request, choices = replace(request, recipe=1), replace(choices, recipe=1)
         ready = placement.prepare(data, y, choices, options, ranks, request.needs_all_rows)
         with ranks.checking():
             if request.ensemble_options and not ready.is_for_ensemble:
@@ -134,7 +137,7 @@ def train(
             # A file's own test samples are read now, so that a fault in them costs no long run.
             own_test = _own_test(ready, data, options) if ready.own_test else None
             given = None if validation is None else _validation_rows(ready, validation, options)
-            trainer = Trainer(ready, request, given, ranks)
+            trainer = Trainer(ready, request, given, ranks, saved)
         if distributed:
             ready.notes.append(
                 Message(f"Trained on {ranks.size} ranks." if ranks.size > 1 else _ALONE)

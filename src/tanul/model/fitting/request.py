@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from os import PathLike
 from typing import Any
 
 from tanul.checks import one_of, whole
@@ -13,6 +12,7 @@ from tanul.messages import Option
 from tanul.model import outputs
 from tanul.model.arguments import check_progress
 from tanul.model.methods import Method
+from tanul.model.preparing import RECIPE
 from tanul.network import Network
 from tanul.preprocessing.weights import ClassWeight
 from tanul.recipes.ensemble import EFFORTS, Setting
@@ -37,7 +37,7 @@ class Request:
     backend: str | None = None
     threads: int | None = None
     progress: Progress | None = None
-    checkpoint: str | PathLike[str] | None = None
+    recipe: int = RECIPE
 
     def __post_init__(self) -> None:
         check_progress(self.progress)
@@ -64,9 +64,9 @@ class Request:
             return Option("method", self.method.name)
         return Option("search") if self.search else None
 
-    def check_use(self, validation: object, distributed: bool) -> None:
+    def check_use(self, validation: object, checkpoint: object, distributed: bool) -> None:
         """Refuse options that do not go together."""
-        given = {"network": self.network, "validation": validation, "checkpoint": self.checkpoint}
+        given = {"network": self.network, "validation": validation, "checkpoint": checkpoint}
         for_networks = [Option(name) for name, value in given.items() if value is not None]
         if self.method.fit and (unused := [*for_networks, *self.ensemble_options]):
             raise TanulError(unused[0], f" is for networks, not for {self.method.name!r}.")

@@ -82,7 +82,7 @@ class Trainer:
 
     def __init__(
         self, ready: Prepared, request: Request, validation: Rows | None = None,
-        ranks: Ranks = ALONE,
+        ranks: Ranks = ALONE, checkpoint: Checkpoint | None = None,
     ) -> None:  # fmt: skip
         self.ready, self.request, self.validation, self.ranks = ready, request, validation, ranks
         self.by_class = weights_of_classes(request.class_weight, ready.schema.target)
@@ -98,13 +98,13 @@ class Trainer:
             Member.network, schema=ready.schema, backend=request.backend, threads=threads
         )
         self._source: Source | None = None
-        self._checkpoint: Checkpoint | None = None
+        self._checkpoint = checkpoint
         self._watching = threading.Lock()
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
         """Ctrl-C ends the block and sets `interrupted`. Signals wait until the work is saved."""
-        waits = self.request.checkpoint is not None or self.ranks.size > 1
+        waits = self._checkpoint is not None or self.ranks.size > 1
         try:
             with signals_held() if waits else nullcontext():
                 yield
@@ -138,10 +138,8 @@ class Trainer:
                 like, loss = self._build(first), first.recipe.settings.loss
                 given = self.ready, self.validation, self.by_class
                 self._source = Source.checked(*given, like, loss, self._sharded)
-            if self.request.checkpoint is not None:
-                self._checkpoint = Checkpoint(
-                    self.request.checkpoint, self._facts(like), self.ranks
-                )
+            if self._checkpoint:
+                self._checkpoint.claim(self._facts(like))
         return self._source
 
     def _restored(self, member: Member) -> Network | None:
@@ -235,6 +233,7 @@ class Trainer:
         on_disk = ready.on_disk and self.ranks.gather(digest(*ready.on_disk.rows))
         return {
             "the call": "train",
+            "recipe": request.recipe,
             "the target": ", ".join(schema.target_names),
             "task": schema.target.task,
             "the number of samples": ready.count(),

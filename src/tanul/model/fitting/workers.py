@@ -1,7 +1,7 @@
 """Runs jobs side by side, and gives their results as they end."""
 
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from tanul.training.fit import Callback, Fit
 from tanul.training.signals import stop_is_wanted
 
 Result = TypeVar("Result")
-Jobs = Sequence[tuple[Any, ...]]  # the arguments of each call
+Jobs = Iterable[tuple[Any, ...]]  # the arguments of each call
 
 
 @dataclass
@@ -43,12 +43,18 @@ def on_threads(
             yield from filter(None, (future.result() for future in ended))
 
 
-def through_joblib(work: Callable[..., Result], jobs: Jobs, workers: int) -> Generator[Result]:
+def through_joblib(
+    work: Callable[..., Result], jobs: Jobs, workers: int | None = None, in_order: bool = False
+) -> Generator[Result]:
     """On threads too, unless the user has pointed joblib at a cluster. It is slow to import."""
-    from joblib import Parallel, delayed
+    from joblib.parallel import Parallel, delayed, get_active_backend
 
-    run = Parallel(workers, prefer="threads", batch_size=1, return_as="generator_unordered")
-    results = run(delayed(work)(*job) for job in jobs)
+    calls = (delayed(work)(*job) for job in jobs)
+    if not get_active_backend(prefer="threads")[0].supports_return_generator:
+        yield from Parallel(workers, batch_size=1)(calls)
+        return
+    return_as = "generator" if in_order else "generator_unordered"
+    results = Parallel(workers, prefer="threads", batch_size=1, return_as=return_as)(calls)
     try:
         for result in results:  # noqa: UP028, as `yield from` would close it with a warning
             yield result

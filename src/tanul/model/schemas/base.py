@@ -39,6 +39,11 @@ class Schema(ABC):
         return [column.name for column in self.target.columns]
 
     @property
+    def known_names(self) -> list[str]:
+        """Of all the columns in training."""
+        return self.target_names
+
+    @property
     def has_classes(self) -> bool:
         return isinstance(self.target, Classes)
 
@@ -74,6 +79,10 @@ class Schema(ABC):
     @abstractmethod
     def facts(self) -> list[tuple[str, str]]:
         """Lines for the summary, each with a title."""
+
+    def private_parts(self) -> list[str]:
+        """What it holds of the user's cells, in words."""
+        return []
 
     def first_layers(self) -> list[Layer]:
         """What stands before the recipe's layers, or before the user's own."""

@@ -55,6 +55,10 @@ class ColumnSchema(Schema):
         return self.input_names + self.target_names
 
     @property
+    def known_names(self) -> list[str]:
+        return self.columns + self.target_names
+
+    @property
     def width(self) -> int:
         return self.encoding.width
 
@@ -101,6 +105,10 @@ class ColumnSchema(Schema):
             if (names := [one.column.name for one in self.inputs if type(one.column) is kind])
         ]
 
+    def private_parts(self) -> list[str]:
+        names = [one.column.name for one in self.inputs if one.encoder.levels]
+        return [f"the categories of {quoted(names)}"] if names else []
+
     def bundle(self, network: Network) -> Bundle:
         bundle, fields = super().bundle(network), [one.field() for one in self.inputs]
         return replace(bundle, sample="row", fields=fields, encode=self.encoding.program)
@@ -122,6 +130,7 @@ class Columns:
     needed: bool  # whether there is nothing else to learn from
     # A network of the user's own may count on the table's order, but the default does not.
     is_for_default: bool
+    is_exact: bool  # whether encoders may hold the rows' own numbers
 
     @classmethod
     def read(
@@ -134,7 +143,7 @@ class Columns:
     ) -> "Columns":
         """All but the columns `apart`, which have another job."""
         dropped = dict.fromkeys(table.find(choices.drop), _DROPPED)
-        columns = cls({}, dropped, needed, choices.ensemble)
+        columns = cls({}, dropped, needed, choices.ensemble, choices.exact or choices.recipe == 1)
         for cells in table.cells:
             if cells.name not in columns.left_out and cells.name not in apart:
                 column = recognise(cells, table, choices.keep_case)
@@ -152,7 +161,10 @@ class Columns:
         if unused := [f"{n!r} ({why})" for n, why in self.left_out.items() if why != _DROPPED]:
             more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
             notes.append(Message(f"Not used: {', '.join(unused[:10])}{more}."))
-        inputs = [Input.fit(one, values[rows], quantiles) for one, values in self.values.items()]
+        inputs = [
+            Input.fit(column, values[rows], quantiles, self.is_exact)
+            for column, values in self.values.items()
+        ]
         note_lookalikes(inputs, notes)
         return by_name(inputs) if self.is_for_default else inputs
 
