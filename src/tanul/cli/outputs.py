@@ -38,6 +38,7 @@ class Outputs:
         self.check(path, noun, lambda earlier: read_file(earlier)[0] == kind)
 
     def page(self, path: Path | None) -> None:
+        self._check_name(path)
         if path and path.suffix.lower() not in (".html", ".htm"):
             raise TanulError(f"This is written as a web page, so end {path} in .html.")
         self.check(path, "page from tanul", is_page)

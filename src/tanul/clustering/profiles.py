@@ -53,7 +53,7 @@ def _typical(column: Column, values: pl.Series, every: pl.Series) -> float | str
         return None
     # A median is some row's own value, so it is rounded to a small share of the column's spread.
     median, spread = np.median(values.drop_nulls()), np.std(every.drop_nulls().to_numpy())
-    return column.shown(float(blurring.rounded(median, spread / 10)))
+    return column.shown(float(blurring.rounded(median, spread / 20)))
 
 
 def _spelled(value: float | str | None) -> str:
