@@ -61,11 +61,16 @@ SequenceName = Annotated[
 ]
 
 HowToRead = dict[str, Any]  # the options below, as typed. They are checked when they are used.
+_Word, _Words = str | None, list[str] | None
 _READING = {
-    "encoding": Option(metavar="NAME", help="The file's encoding, like cp1252."),
-    "decimal": Option(metavar=".|,", help="The decimal mark, for 1,234."),
-    "date_order": Option(metavar="dmy|mdy", help="The order in 03/04/2024."),
-    "sheet": Option(metavar="NAME", help="The sheet of an Excel file."),
+    "encoding": (_Word, Option(metavar="NAME", help="The file's encoding, like cp1252.")),
+    "separator": (_Word, Option(metavar="MARK", help="Between the cells, like ; or tab.")),
+    "header": (int | None, Option(metavar="N", help="The line with the names; 0 if none.")),
+    "decimal": (_Word, Option(metavar=".|,", help="The decimal mark, for 1,234.")),
+    "date_order": (_Word, Option(metavar="dmy|mdy|ymd", help="The order in 03/04/24.")),
+    "sheet": (_Word, Option(metavar="NAME", help="The sheet of an Excel file.")),
+    "missing": (_Words, Option(metavar="CODE", help="Stands for an empty cell. Repeatable.")),
+    "types": (_Words, Option("--type", metavar="COLUMN=KIND", help="Like zip=category.")),
 }
 
 
@@ -75,17 +80,22 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**given: Any) -> None:
         reading = {name: given.pop(name) for name in _READING}
+        reading["types"] = reading["types"] and _column_types(reading["types"])
         command(**given, reading=reading)
 
     # Typer finds a command's options in its signature.
     own = dict(inspect.signature(command).parameters)
     reading = own.pop("reading")
-    for name, option in _READING.items():
-        own[name] = reading.replace(
-            name=name, default=None, annotation=Annotated[str | None, option]
-        )
+    for name, (kind, option) in _READING.items():
+        own[name] = reading.replace(name=name, default=None, annotation=Annotated[kind, option])
     run.__dict__["__signature__"] = inspect.Signature(list(own.values()))
     return run
+
+
+def _column_types(pairs: Sequence[str]) -> dict[str, str]:
+    if odd := [pair for pair in pairs if "=" not in pair]:
+        raise TanulError(f"--type takes COLUMN=KIND, such as zip=category, not {odd[0]!r}.")
+    return {name: kind for name, _, kind in (pair.rpartition("=") for pair in pairs)}
 
 
 def passed_on(context: Context, function: Callable[..., Any]) -> dict[str, Any]:

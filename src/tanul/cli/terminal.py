@@ -28,7 +28,13 @@ INTERRUPTED = 130
 QUIET_SECONDS = 10  # after which a log is told of each step
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 # The arguments whose options have other names.
-_OPTION_NAMES = {"y": "labels", "settings": "setting", "methods": "method", "coverage": "interval"}
+_OPTION_NAMES = {
+    "y": "labels",
+    "settings": "setting",
+    "methods": "method",
+    "coverage": "interval",
+    "types": "type",
+}
 
 
 def with_dashes(option: Option) -> str:

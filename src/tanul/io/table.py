@@ -1,6 +1,6 @@
 """A table whose cells are still as they were given, and what is known of how to read them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypedDict
@@ -28,6 +28,10 @@ class ReadingOptions(TypedDict, total=False):
     decimal: numbers.Mark | None
     date_order: dates.Order | None
     sheet: str | int | None
+    separator: str | None
+    header: int | None
+    missing: Sequence[float | str] | float | str | None
+    types: Mapping[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class Reading:
     decimal: numbers.Mark | None = None
     date_order: dates.Order | None = None
     sheet: str | int | None = None  # of a workbook: its name, or its number from 1
+    separator: str | None = None
+    header: int | None = None  # the line or row that holds the names, from 1; 0 if none does
+    missing: Sequence[float | str] | float | str | None = None  # what stands for an empty cell
+    types: Mapping[str, str] | None = None  # the kinds of some columns
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
