@@ -13,11 +13,11 @@ COMMANDS = [
 WRITTEN = ["diabetes.csv", "diabetes.tanul", "predictions.csv"]
 
 
-def main_job(programs: Path, folder: Path) -> None:
+def main_job(programs: Path, folder: Path, commands: list[str] = COMMANDS) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in WRITTEN:
         (folder / name).unlink(missing_ok=True)
-    for command in COMMANDS:
+    for command in commands:
         print(f"\n$ tanul {command}", flush=True)
         run(programs / "tanul", *command.split(), folder=folder)
 

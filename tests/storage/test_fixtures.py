@@ -28,6 +28,13 @@ def each_file(suffix, chosen=lambda case: True):
     return pytest.mark.parametrize("path", paths, ids=[f"{p.parent.name}/{p.stem}" for p in paths])
 
 
+def skip_without_mpi():
+    try:
+        from mpi4py import MPI  # noqa: F401
+    except (ImportError, RuntimeError):
+        pytest.skip("needs mpi4py and an MPI library")
+
+
 def test_each_case_has_a_file_and_each_file_has_answers_and_its_folders_version():
     assert {path.name for path in STORED} == CASES.keys()
     assert {path for path in FOLDER.glob("version-*/*") if path.suffix != ".json"} == STORED.keys()
@@ -58,6 +65,8 @@ def test_a_checkpoint_resumes_and_ends_as_an_unbroken_run_did(path, tmp_path, ca
 
 @each_file(".checkpoint", lambda case: not case.resumes)
 def test_a_checkpoint_of_the_plainer_recipe_is_left_whole_and_says_why(path, tmp_path):
+    if path.stem == "train-distributed":
+        skip_without_mpi()
     copy = shutil.copy(path, tmp_path)
     with pytest.raises(tanul.TanulError, match="the plainer one of format version 1"):
         CASES[path.name].watched(copy)

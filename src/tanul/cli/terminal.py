@@ -1,5 +1,6 @@
 """Results go to standard output; progress, notes and errors go to standard error."""
 
+import errno
 import io
 import json
 import os
@@ -61,6 +62,8 @@ def writing() -> Iterator[None]:
     except OSError as error:
         # Python would try the rest again as it ends.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if os.name == "nt" and error.errno == errno.EINVAL:  # its word for a broken pipe
+            raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
         raise TanulError(f"Cannot write the output: {error.strerror or error}.") from error
 
 
