@@ -16,7 +16,7 @@ How a file is read
     decoding      bytes to text
     parsing       delimited text to cells
     formats/      a reader for each format, and what they share
-    array_files   NumPy's .npy and .npz
+    array_files   NumPy's .npy and .npz, MATLAB's .mat and UCR's .ts
     pictures      a folder of pictures
 
 What a cell means

@@ -1,4 +1,4 @@
-"""Read .npy and .npz files. Sizes are checked in the header, and nothing is unpickled."""
+"""Read files of arrays. Sizes are checked in the header, and nothing is unpickled."""
 
 import sys
 import zipfile
@@ -17,7 +17,9 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
+from tanul.io.formats.matlab import read_matlab
 from tanul.io.formats.request import Request
+from tanul.io.formats.ucr import read_ucr
 from tanul.io.frames import to_frame
 from tanul.io.limits import check_size
 from tanul.io.sheet import Sheet
@@ -25,13 +27,15 @@ from tanul.io.table import Table
 from tanul.io.text import as_path
 from tanul.messages import quoted
 
+_LOADERS = {".mat": read_matlab, ".ts": read_ucr}
+ENDINGS = (".npy", ".npz", *_LOADERS)
 MAX_ITEM_BYTES = 1024  # a label of 256 letters
 _DAMAGE = (ValueError, EOFError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
 
 
 def is_array_file(source: object) -> bool:
     path = as_path(source)
-    return path is not None and path.suffix.lower() in (".npy", ".npz")
+    return path is not None and path.suffix.lower() in ENDINGS
 
 
 def read_arrays(path: Path, part: str) -> tuple[dict[str, NDArray[Any]], str]:
@@ -124,9 +128,29 @@ class _Stored:
         return array.astype(str) if kind.kind == "S" else array
 
 
+@dataclass(frozen=True)
+class _Loaded:
+    """An array of a format that is read whole."""
+
+    array: NDArray[Any]
+
+    @property
+    def size(self) -> int:
+        return self.array.nbytes
+
+    def header(self) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        return self.array.shape, self.array.dtype
+
+    def read(self) -> NDArray[Any]:
+        return self.array
+
+
 @contextmanager
-def _stored(path: Path) -> Iterator[dict[str, _Stored]]:
+def _stored(path: Path) -> Iterator[dict[str, _Stored | _Loaded]]:
     """A file's arrays by their names in lower case. An only one is x."""
+    if load := _LOADERS.get(path.suffix.lower()):
+        yield {name: _Loaded(array) for name, array in load(path).items()}
+        return
     try:
         if path.suffix.lower() == ".npy":
             yield {"x": _Stored(str(path), lambda: path.open("rb"), path.stat().st_size)}

@@ -79,7 +79,12 @@ def _choose_encoding(start: bytearray, notes: list[Message]) -> str:
     # Cells are not prose, so judging them by language misleads. With next to no sample, the
     # library goes by the byte-order mark and by which encodings can decode all that it is given.
     matches = charset_normalizer.from_bytes(
-        start, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10
+        start,
+        cp_isolation=ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=10,
+        preemptive_behaviour=False,
     )
     name = matches[0].encoding if matches else "utf_8"
     if not name.startswith("utf"):

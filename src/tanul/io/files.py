@@ -8,12 +8,14 @@ import polars as pl
 
 from tanul.errors import TanulError
 from tanul.io import parsing
-from tanul.io.array_files import read_array_table
+from tanul.io.array_files import ENDINGS, read_array_table
+from tanul.io.formats.arff import read_arff
 from tanul.io.formats.delimited import read_delimited
 from tanul.io.formats.excel import read_excel
 from tanul.io.formats.json_rows import read_json
 from tanul.io.formats.parquet import read_parquet
 from tanul.io.formats.request import Reader, Request
+from tanul.io.formats.unread import UNREAD
 from tanul.io.other_blocks import OtherBlocks
 from tanul.io.sheet import Sheet
 from tanul.io.table import ROWS_FOR_MARK, Reading, Table
@@ -21,17 +23,17 @@ from tanul.io.text import ending, is_gzipped, is_pipe
 
 PARQUET = (".parquet", ".pq")
 # A file with any other ending is delimited text.
-READERS: dict[str, Reader | None] = {
+READERS: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls"), read_excel),
     **dict.fromkeys(PARQUET, read_parquet),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json),
-    **dict.fromkeys((".npy", ".npz"), read_array_table),
-    **dict.fromkeys((".ods", ".xlsb", ".numbers", ".zip", ".feather", ".arrow", ".pkl", ".tanul")),
+    **dict.fromkeys(ENDINGS, read_array_table),
+    ".arff": read_arff,
 }
 
 
 def is_delimited(path: Path) -> bool:
-    return ending(path) not in READERS
+    return ending(path) not in READERS | UNREAD
 
 
 def read_sheet(
@@ -60,9 +62,11 @@ def read_blocks(
 
 def _sheets(request: Request) -> Iterator[Sheet]:
     path, form = request.path, ending(request.path)
-    if (reader := READERS.get(form, read_delimited)) is None:
-        raise TanulError(f"Tables are not read from {form} files. Save {path} as CSV first.")
-    yield from reader(request)
+    if form in UNREAD:
+        raise TanulError(
+            f"Tables are not read from {UNREAD[form]} files ({form}). Save {path} as CSV first."
+        )
+    yield from READERS.get(form, read_delimited)(request)
 
 
 def _agreeing(request: Request) -> Iterator[Sheet]:

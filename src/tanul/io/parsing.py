@@ -13,6 +13,7 @@ from itertools import chain, islice
 import polars as pl
 
 from tanul.io.formats.layout import Layout
+from tanul.io.formats.opening import COMMENT, between_spaces
 from tanul.io.table import distinct_names
 
 BLOCK_LETTERS = 2**22  # or rather bytes: so many are read, decoded and parsed at a time
@@ -65,9 +66,11 @@ class Parser:
     def __init__(self, head: list[str], rest: Lines, layout: Layout) -> None:
         self.rest, self.layout = rest, layout
         self.line = self.width = 0
+        head = [*layout.opening, *head[len(layout.opening) :]]
         rows = list(self._rows(head, layout.top.above))
         if not (rows and any(rows[0])):
-            raise csv.Error("it is empty")
+            above = layout.top.above
+            raise csv.Error(f"line {above + 1} is empty" if above else "it is empty")
         self.headings = rows.pop(0) if layout.top.is_header else None
         self.names = distinct_names(self.headings or [""] * self.width)
         self.top = self._frame(rows)
@@ -101,7 +104,7 @@ class Parser:
         # The last row may go on in a quoted cell.
         source: Iterator[str] = chain(lines, iter(self.rest.readline, ""))
         if separator == " ":
-            source = (line.rstrip() + "\n" for line in source)
+            source = map(self._spaced, source)
         reader = csv.reader(
             source, delimiter=separator, skipinitialspace=self.layout.padded, strict=True
         )
@@ -124,6 +127,10 @@ class Parser:
             cause = str(error).replace("unexpected end of data", "a quote is never closed")
             raise csv.Error(f"line {self.line + 1}: {cause}") from error
 
+    def _spaced(self, line: str) -> str:
+        is_comment = self.width and COMMENT.match(line)  # below the first row
+        return "\n" if is_comment else between_spaces(line)
+
     def _frame(self, rows: Sequence[Sequence[str]]) -> pl.DataFrame:
         columns = zip(*rows, strict=True) if rows else [()] * self.width
         named = dict(zip(self.names, columns, strict=True))
@@ -136,6 +143,6 @@ def _is_regular(block: str, separator: str) -> bool:
         return False
     if '"' not in block and "\r" not in block:
         return True
-    mark = re.escape(separator) if separator == "|" else separator
+    mark = rf"\x{ord(separator):02x}"
     cell = rf'(?:"(?:[^"\r]|"")*"|[^"\r\n{mark}]*)'
     return bool(pl.Series([block]).str.contains(rf"\A(?:{cell}(?:{mark}|\r?\n))*\z").item())

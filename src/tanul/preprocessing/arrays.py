@@ -24,7 +24,7 @@ AXES: dict[Kind, tuple[str, ...]] = {
     "images": ("height", "width", "channels"),
     "volumes": ("depth", "height", "width", "channels"),
 }
-NOT_ARRAYS = "Expected arrays, a .npy or .npz file or pictures, but this is a table."
+NOT_ARRAYS = "Expected arrays, a file of arrays or pictures, but this is a table."
 
 
 def are_arrays(source: Any) -> bool:
@@ -49,11 +49,18 @@ def has_test_part(source: object) -> bool:
 
 
 def read_samples(
-    source: Any, lengths: Any, part: str, shape: tuple[int, ...] | None = None
+    source: Any,
+    lengths: Any,
+    part: str,
+    shape: tuple[int, ...] | None = None,
+    deep: bool | None = None,
 ) -> tuple[Samples, Table]:
-    """The samples as given, and a table whose first column names them and whose rest is y."""
+    """The samples as given, and a table whose first column names them and whose rest is y.
+
+    `shape` and `deep` are for pictures, as in `read_pictures`.
+    """
     if pictures.are_pictures(source):
-        pixels, table = pictures.read_pictures(Path(source).expanduser(), part, shape)
+        pixels, table = pictures.read_pictures(Path(source).expanduser(), part, shape, deep)
         return with_lengths(Samples(pixels), lengths), table
     y, notes = None, []
     if array_files.is_array_file(source):
@@ -121,7 +128,7 @@ def as_kind(samples: Samples, kind: Kind, rows: Indices | None = None) -> Sample
         first = broken.any(axis=1).argmax()
         raise TanulError(
             f"Sample {(first if rows is None else rows[first]) + 1} (counted from 1) holds "
-            "NaN or infinity. "
+            "NaN, infinity or a masked value. "
             "NaN may only pad the end of a signal, in all its channels."
         )
     return Samples(x, lengths)
@@ -152,7 +159,7 @@ def _ragged(source: Any) -> Samples | None:
 
 def _numbers(source: Any) -> NDArray[Any]:
     try:
-        x = np.asarray(list(source) if _is_list(source) else source)
+        x = np.asarray(list(map(_unmasked, source)) if _is_list(source) else _unmasked(source))
         x = x if x.dtype.kind in "biufc" else x.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise TanulError(f"x must hold numbers, in samples of one shape: {error}") from None
@@ -160,6 +167,13 @@ def _numbers(source: Any) -> NDArray[Any]:
         raise TanulError(f"x needs samples of real numbers, but is {x.dtype} of shape {x.shape}.")
     check_size("x", x.shape)
     return x.view(np.uint8) if x.dtype == np.bool_ else x
+
+
+def _unmasked(values: Any) -> Any:
+    """With NaN for what a NumPy mask hides."""
+    if not np.ma.is_masked(values):
+        return values
+    return values.astype(np.result_type(values.dtype, np.float32)).filled(np.nan)
 
 
 def with_lengths(samples: Samples, given: Any) -> Samples:

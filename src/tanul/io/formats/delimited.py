@@ -11,7 +11,8 @@ from tanul.io import streams
 from tanul.io.cells import EMPTY, name_key
 from tanul.io.decoding import decoded
 from tanul.io.formats.extra_rows import mark_data
-from tanul.io.formats.layout import HEAD_ROWS, Layout, find_layout
+from tanul.io.formats.layout import HEAD_ROWS, Layout, find_layout, given_header
+from tanul.io.formats.opening import COMMENT
 from tanul.io.formats.request import Request
 from tanul.io.numbers import Mark
 from tanul.io.parsing import Lines, Parser
@@ -21,6 +22,7 @@ from tanul.io.text import open_bytes, reading_errors
 from tanul.messages import Message
 
 MAX_TEXT_CELLS = 2**20  # above this, numbers are worth holding as numbers: half the memory
+MAX_COMMENTS = 10_000  # lines above a table
 
 
 def read_delimited(request: Request) -> Iterator[Sheet]:
@@ -30,7 +32,7 @@ def read_delimited(request: Request) -> Iterator[Sheet]:
         def parse(notes: list[Message], layout: Layout | None = None) -> Parser:
             lines = Lines(decoded(path, chunks(), reading.encoding, notes, request.is_live))
             head = _head(lines, request)
-            return Parser(head, lines, layout or find_layout(head, request.expected))
+            return Parser(head, lines, layout or find_layout(head, request.expected, reading))
 
         parser = parse(notes)
         layout, blocks = parser.layout, parser.blocks()
@@ -63,15 +65,23 @@ def _opened(request: Request) -> Iterator[Callable[[], Iterator[bytes]]]:
 
 def _head(lines: Lines, request: Request) -> list[str]:
     """The lines that show the layout. For a first block, a header and a row at hand will do."""
-    head = [lines.readline().removeprefix("\ufeff"), *lines.at_hand(HEAD_ROWS)]
-    while len(head) <= HEAD_ROWS:
+    head, header = [lines.readline().removeprefix("\ufeff")], given_header(request.reading) or 0
+    while len(head) < header or (COMMENT.match(head[-1]) and len(head) < MAX_COMMENTS):
+        if not (line := lines.readline()):
+            break
+        head.append(line)
+    if len(head) < header:
+        raise csv.Error(f"it has no line {header} to be the header")
+    most = len(head) - 1 + HEAD_ROWS
+    head += lines.at_hand(HEAD_ROWS)
+    while len(head) <= most:
         if not request.whole:
-            layout = find_layout(head, request.expected)
+            layout = find_layout(head, request.expected, request.reading)
             if 0 < len(request.expected) <= layout.top.hits and layout.regular > 1:
                 break
         if not (line := lines.readline()):
             break
-        head += [line, *lines.at_hand(HEAD_ROWS - len(head))]
+        head += [line, *lines.at_hand(most - len(head))]
     return head
 
 

@@ -3,16 +3,17 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime, time, timedelta
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Literal
+from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 
 from tanul.errors import TanulError
 from tanul.io.cells import name_key
 from tanul.io.formats.extra_rows import mark_data
-from tanul.io.formats.layout import HEAD_ROWS, Top, find_top
+from tanul.io.formats.layout import HEAD_ROWS, Top, find_top, given_header
 from tanul.io.formats.request import Request
 from tanul.io.sheet import Sheet
 from tanul.io.table import GUESS, Table, distinct_names
@@ -20,15 +21,23 @@ from tanul.io.text import check_bytes, open_bytes
 from tanul.messages import Message, Option, quoted
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelReader
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
 MAX_SHEET_CELLS = 2**26
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br=["\']([A-Za-z]+)(\d{1,10})["\'][^<>/]*>')
-_MOMENT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$"
+
+
+@dataclass(frozen=True)
+class _Page:
+    """A sheet of the workbook, from its first filled row and column."""
+
+    source: "CalamineSheet"
+    rows: list[list[Any]]
+    top: Top
 
 
 def read_excel(request: Request) -> Iterator[Sheet]:
-    import fastexcel
+    from python_calamine import CalamineError, CalamineWorkbook
 
     path, notes = request.path, list[Message]()
     try:
@@ -36,40 +45,60 @@ def read_excel(request: Request) -> Iterator[Sheet]:
             if zipfile.is_zipfile(file):
                 _check_size(path, file)
             file.seek(0)
-            book = fastexcel.read_excel(file.read())
-        name, text, top = _choose_sheet(book, request.reading.sheet, request.expected, notes)
-        cells, is_text = _exact_cells(book, name, text)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError) as error:
+            page = _choose_page(CalamineWorkbook.from_filelike(file), request, notes)
+    except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
         raise TanulError(
             f"{path} is not an Excel workbook, or it is damaged or has a password."
         ) from error
-    headings = list(cells.row(top.above)) if top.is_header else None
-    names = distinct_names(headings or [""] * cells.width)
-    cells, is_text = cells[top.above + top.is_header :], is_text[top.above + top.is_header :]
-    cells.columns = is_text.columns = names
+    top = page.top
+    _fill_merged(page)
+    cells, is_text = _cells(page.rows[top.above :])
+    headings = list(cells.row(0)) if top.is_header else None
+    cells, is_text = cells[int(top.is_header) :], is_text[int(top.is_header) :]
+    cells.columns = is_text.columns = distinct_names(headings or [""] * cells.width)
     sheet = Sheet.joined(list(mark_data([cells], headings, request, notes + top.notes())))
     yield replace(sheet, table=_unmistakable(sheet, is_text), is_text=is_text)
 
 
-def _choose_sheet(
-    book: "ExcelReader", wanted: str | int | None, expected: Sequence[str], notes: list[Message]
-) -> tuple[str, pl.DataFrame, Top]:
-    """The wanted sheet, or else the first with the expected columns, or the first with data."""
-    found = []
-    for name in book.sheet_names if wanted is None else [_sheet_name(book.sheet_names, wanted)]:
-        text = _load(book, name, "string").fill_null("")
-        if text.height > 1:
-            found.append((name, text, top := find_top(text.head(HEAD_ROWS).rows(), expected)))
-            if top.hits or not expected:
-                break
-    if not found:
+def _choose_page(book: "CalamineWorkbook", request: Request, notes: list[Message]) -> _Page:
+    """The wanted sheet, or else the first with the expected columns, or the first with data.
+
+    A hidden sheet is taken only if no visible one has data.
+    """
+    from python_calamine import SheetVisibleEnum
+
+    wanted, names = request.reading.sheet, book.sheet_names
+    if wanted is None:
+        shown = [
+            one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible
+        ]
+        chosen = _best_page(book, shown, request) or _best_page(book, names, request)
+    else:
+        chosen = _best_page(book, [_sheet_name(names, wanted)], request)
+    if chosen is None:
         where = "The workbook" if wanted is None else f"Sheet {wanted!r}"
-        raise TanulError(f"{where} has no rows of data.")
-    chosen = max(found, key=lambda one: one[2].hits)
-    if wanted is None and len(book.sheet_names) > 1:
-        read = f"Read sheet {chosen[0]!r} of {quoted(book.sheet_names)}; "
+        header = request.reading.header
+        under = Message(" under ", Option("header", header)) if header else ""
+        raise TanulError(f"{where} has no rows of data", under, ".")
+    if wanted is None and len(names) > 1:
+        read = f"Read sheet {chosen.source.name!r} of {quoted(names)}; "
         notes.append(Message(read, Option("sheet"), " chooses.", topic=GUESS))
     return chosen
+
+
+def _best_page(book: "CalamineWorkbook", names: list[str], request: Request) -> _Page | None:
+    found, given = [], given_header(request.reading)
+    for name in names:
+        source = book.get_sheet_by_name(name, load_merged_cells=True)
+        rows, first = source.to_python(), (source.start or (0, 0))[0]
+        header = given - first if given else given
+        if len(rows) <= (1 if header is None else header) or (given and given <= first):
+            continue
+        head = _cells(rows[: HEAD_ROWS + (header or 0)])[0].rows()
+        found.append(_Page(source, rows, top := find_top(head, request.expected, header)))
+        if top.hits or not request.expected:
+            break
+    return max(found, key=lambda page: page.top.hits, default=None)
 
 
 def _sheet_name(names: list[str], wanted: str | int) -> str:
@@ -81,32 +110,47 @@ def _sheet_name(names: list[str], wanted: str | int) -> str:
     raise TanulError(f"There is no sheet {wanted!r}. The sheets are {quoted(names, most=40)}.")
 
 
-def _load(
-    book: "ExcelReader", name: str, kind: Literal["string", "float", "boolean"]
-) -> pl.DataFrame:
-    return book.load_sheet(name, header_row=None, dtypes=kind).to_polars()
+def _fill_merged(page: _Page) -> None:
+    """Give each merged cell below the header the value that the first of its range holds."""
+    rows, (down, across) = page.rows, page.source.start or (0, 0)
+    for first, last in page.source.merged_cell_ranges or ():
+        top, left = first[0] - down, first[1] - across
+        bottom, right = last[0] - down, last[1] - across
+        if not (page.top.above + page.top.is_header <= top < len(rows)):
+            continue
+        filled = [index for index, cell in enumerate(rows[top]) if cell != ""]
+        # Alone in its row, a wide range is a heading or a remark.
+        if left in filled and (len(filled) > 1 or left == right):
+            for row in rows[top : bottom + 1]:
+                row[left : right + 1] = [rows[top][left]] * len(row[left : right + 1])
 
 
-def _exact_cells(
-    book: "ExcelReader", name: str, text: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The cells, and which of them are text in the workbook.
-
-    The reader gives one type a column, and its text rounds numbers to nine decimals. So the sheet
-    is read as numbers too, and as truth values, which only numbers and booleans have.
-    """
-    cells, is_text = [], []
-    views = text, _load(book, name, "float"), _load(book, name, "boolean")
-    for shown, values, truth in zip(*views, strict=True):
-        is_number = truth.is_not_null() & ~shown.is_in(["true", "false"])
+def _cells(rows: Sequence[Sequence[Any]]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The cells as text, and which of them are text in the workbook."""
+    cells, is_text = {}, {}
+    for index, column in enumerate(zip(*rows, strict=True)):
+        values = pl.Series(
+            [one if type(one) is float else None for one in column], dtype=pl.Float64
+        )
+        others = [None if type(one) is float else _spelled(one) for one in column]
         digits = values.cast(pl.String).str.strip_suffix(".0")
-        is_moment = shown.str.contains(_MOMENT)
-        # A time of day is stored as a moment on Excel's day zero.
-        moments = shown.str.strip_suffix(" 00:00:00").str.replace(r"^1899-12-31$", "00:00:00")
-        moments = moments.str.strip_prefix("1899-12-31 ")
-        cells.append(digits.zip_with(is_number, moments.zip_with(is_moment, shown)))
-        is_text.append(truth.is_null() & ~is_moment)
+        cells[str(index)] = digits.fill_null(pl.Series(others, dtype=pl.String))
+        is_text[str(index)] = [type(one) is str for one in column]
     return pl.DataFrame(cells), pl.DataFrame(is_text)
+
+
+def _spelled(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, timedelta):  # with hours that go on beyond 24
+        hours, rest = divmod(abs(cell), timedelta(hours=1))
+        sign = "-" if cell.days < 0 else ""
+        return f"{sign}{hours:02}{_spelled((datetime.min + rest).time())[2:]}"
+    if isinstance(cell, time):
+        return cell.isoformat("milliseconds" if cell.microsecond else "seconds")
+    if isinstance(cell, datetime):
+        return f"{cell.date()} {_spelled(cell.time())}".removesuffix(" 00:00:00")
+    return str(cell).lower()  # a date, a truth value or a whole number
 
 
 def _unmistakable(sheet: Sheet, is_text: pl.DataFrame) -> Table:

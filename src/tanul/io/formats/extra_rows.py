@@ -8,19 +8,27 @@ from dataclasses import dataclass
 import polars as pl
 
 from tanul.io import numbers
-from tanul.io.cells import each_distinct, tidy
+from tanul.io.cells import tidy
 from tanul.io.formats.request import Request
+from tanul.io.formats.sections import (
+    MEAN,
+    RECENT_ROWS,
+    SUM,
+    Sections,
+    as_numbers,
+    as_text,
+    holds_summaries,
+)
 from tanul.io.sheet import Sheet
 from tanul.io.table import Table
 from tanul.messages import Count, Message, Quotes
 
-_TOTAL = re.compile(
-    r"((grand |sub)?totals?|sum|average|mean|(mind)?összesen|átlag|summe|gesamt|totale?):?",
-    re.IGNORECASE,
-)
+_TOTAL = re.compile(f"({SUM}):?", re.IGNORECASE)
+_AVERAGE = re.compile(f"({MEAN}):?", re.IGNORECASE)
+# What SurveyMonkey and Qualtrics put below the header.
+_SURVEY = r'^((Open-Ended )?Response$|\{"ImportId")'
 MAX_FOOTER_ROWS = 5
 TOP_CELLS = 20  # of a column, which show whether it holds numbers
-RECENT_ROWS = 10_000  # of earlier blocks, with which a remark is compared
 
 
 def mark_data(
@@ -49,22 +57,22 @@ def mark_data(
 class _Marked:
     cells: pl.DataFrame
     is_data: pl.Series
-    is_header: pl.Series
+    counted: dict[int, str]  # by row: repeated headers, section headings and subtotals
     skipped: dict[int, Message]  # by row: units, totals and remarks
 
     def split(self, end: int) -> tuple["_Marked", "_Marked"]:
-        above = {row: note for row, note in self.skipped.items() if row < end}
-        below = {row - end: note for row, note in self.skipped.items() if row >= end}
-        return (
-            _Marked(self.cells[:end], self.is_data[:end], self.is_header[:end], above),
-            _Marked(self.cells[end:], self.is_data[end:], self.is_header[end:], below),
-        )
+        return self._part(0, end), self._part(end, self.cells.height)
+
+    def _part(self, start: int, end: int) -> "_Marked":
+        counted = {row - start: what for row, what in self.counted.items() if start <= row < end}
+        skipped = {row - start: note for row, note in self.skipped.items() if start <= row < end}
+        return _Marked(self.cells[start:end], self.is_data[start:end], counted, skipped)
 
     def notes(self) -> list[Message]:
         """All that was skipped, except empty rows."""
-        count = int(self.is_header.sum())
-        headers = [Message("Skipped ", Count(count, "repeated header"), ".")] if count else []
-        return [*headers, *self.skipped.values()]
+        counts = Counter(self.counted.values()).items()
+        counted = [Message("Skipped ", Count(count, what), ".") for what, count in counts]
+        return [*counted, *self.skipped.values()]
 
 
 class _ExtraRows:
@@ -74,6 +82,8 @@ class _ExtraRows:
         self.headings, self.request = headings, request
         self.rows_above = 0  # of data
         self._sums: dict[int, float] = {}
+        self._counts: Counter[int] = Counter()  # of the numbers in those sums
+        self._sections = Sections()
         self._words: Counter[int] = Counter()  # seen in each column, before any number
         self._recent: pl.DataFrame | None = None
 
@@ -99,26 +109,29 @@ class _ExtraRows:
 
         def skip(row: int, what: str) -> None:
             is_data[row] = False
-            filled = [cell for cell in _text(cells[row]).row(0) if cell]
+            filled = [cell for cell in as_text(cells[row]).row(0) if cell]
             skipped[row] = Message(f"Skipped {what}: ", Quotes(filled[:3]), ".")
 
         rows = is_data.arg_true()
-        is_top = not self.rows_above and len(rows) > 1
-        if is_top and _starts_with_units(_text(cells[rows.head(TOP_CELLS)])):
-            skip(rows[0], "a row of units below the header")
+        if not self.rows_above and len(rows) > 1:
+            for index in _more_headers(as_text(cells[rows.head(TOP_CELLS)])):
+                skip(rows[index], "a row of units or names below the header")
         most = min(MAX_FOOTER_ROWS, max(self.rows_above + len(rows) - 2, 0))
         for row in rows.tail(most).reverse():
-            last = [cell.strip() for cell in _text(cells[row]).row(0)]
+            last = [cell.strip() for cell in as_text(cells[row]).row(0)]
             if not (self._is_remark(last, cells, is_data) or self._is_sums(last, cells, is_data)):
                 break
             skip(row, "a total or a remark below the data")
-        return _Marked(cells, is_data, is_header, skipped)
+        recent = cells.clear() if self._recent is None else self._recent
+        counted = dict.fromkeys(is_header.arg_true(), "repeated header")
+        counted |= self._sections.mark(cells, is_data, recent, self.rows_above)
+        return _Marked(cells, is_data, counted, skipped)
 
     def _may_be_units(self, rows: _Marked) -> bool:
         """A first row with no number cannot be told from units before the second has come."""
         if self.rows_above or not self.request.holds_numbers or rows.is_data.sum() != 1:
             return False
-        return not _numbers(pl.Series(rows.cells.filter(rows.is_data).row(0))).count()
+        return not as_numbers(pl.Series(rows.cells.filter(rows.is_data).row(0))).count()
 
     def _remember(self, data: pl.DataFrame) -> None:
         self.rows_above += data.height
@@ -129,40 +142,51 @@ class _ExtraRows:
             if index not in self._sums and self._words[index] < TOP_CELLS:
                 top = column.filter(column != "").head(TOP_CELLS)
                 self._words[index] += len(top)
-                if _numbers(top).count():
+                if as_numbers(top).count():
                     self._sums[index] = 0
             if index in self._sums:
-                self._sums[index] += float(_numbers(column).sum())
+                values = as_numbers(column)
+                self._sums[index] += float(values.sum())
+                self._counts[index] += values.count()
 
     def _is_remark(self, last: list[str], cells: pl.DataFrame, is_data: pl.Series) -> bool:
         """The last row starts with a word like Total, or is one lone remark, unlike any above."""
         index = next(i for i, cell in enumerate(last) if cell)
         is_alone = len(last) > 2 and not any(last[1:])
         is_lone_text = is_alone and not numbers.parse(pl.Series(last), ".").count()
-        if not (is_lone_text or _TOTAL.fullmatch(last[index])):
+        is_average = _AVERAGE.fullmatch(last[index])
+        if not (is_lone_text or is_average or _TOTAL.fullmatch(last[index])):
             return False
         column = cells.to_series(index).filter(is_data).cast(pl.String)
         if self._recent is not None:
             column = pl.concat([self._recent.to_series(index), column])
-        return bool((column.str.strip_chars() == last[index]).sum() == 1)
+        if (column.str.strip_chars() == last[index]).sum() != 1:
+            return False
+        # Among words, Average may be a category, so its numbers must show that it is not.
+        may_be_data = is_average and not as_numbers(column.head(TOP_CELLS)).count()
+        return self._is_means(last, cells, is_data) if may_be_data else True
+
+    def _is_means(self, last: list[str], cells: pl.DataFrame, is_data: pl.Series) -> bool:
+        def mean(index: int) -> float:
+            above = as_numbers(cells.to_series(index).filter(is_data))[:-1]
+            count = self._counts[index] + above.count()
+            return (self._sums.get(index, 0) + float(above.sum())) / max(count, 1)
+
+        return holds_summaries(as_numbers(pl.Series(last)), mean, is_mean=True)
 
     def _is_sums(self, last: list[str], cells: pl.DataFrame, is_data: pl.Series) -> bool:
         """Each number in the last row, and there are several, is the sum of its column."""
         if self.rows_above + is_data.sum() < 6:
             return False
-        totals = _numbers(pl.Series(last))
+        totals = as_numbers(pl.Series(last))
         if (totals.abs() > 0).sum() < 2:
             return False
         for index in totals.is_not_null().arg_true():
-            column = _numbers(cells.to_series(index).filter(is_data))
+            column = as_numbers(cells.to_series(index).filter(is_data))
             above = self._sums.get(index, 0) + float(column[:-1].sum())
             if not abs(above - column[-1]) <= 1e-4 * abs(column[-1]):
                 return False
         return True
-
-
-def _text(cells: pl.DataFrame) -> pl.DataFrame:
-    return cells.cast(pl.String).fill_null("")
 
 
 def _all_equal(cells: pl.DataFrame, row: Sequence[str]) -> pl.Series:
@@ -176,19 +200,21 @@ def _all_equal(cells: pl.DataFrame, row: Sequence[str]) -> pl.Series:
     return pl.repeat(False, cells.height, eager=True).scatter(rows, True)
 
 
-def _starts_with_units(top: pl.DataFrame) -> bool:
-    """The first row has no number, and has words on top of several columns of numbers."""
+def _more_headers(top: pl.DataFrame) -> range:
+    """Which of the first rows hold units, or the questions of a survey."""
+    if top.height > 2 and top.row(1)[0].startswith('{"ImportId"'):
+        return range(2)
+    return range(_is_second_header(top))
+
+
+def _is_second_header(top: pl.DataFrame) -> bool:
+    """The first row has no number, and several of its words are foreign to their columns."""
     first = tidy(pl.Series(top.row(0)))
     if numbers.parse(first, ".").count():
         return False
-    below = (tidy(top.to_series(index)[1:]) for index in first.is_not_null().arg_true())
-    return sum(0 < numbers.parse(cells, ".").count() == cells.count() for cells in below) >= 2
-
-
-def _numbers(cells: pl.Series) -> pl.Series:
-    values = numbers.finite(cells.cast(pl.Float64, strict=False))
-    others = values.is_null().arg_true()  # only these need the slow way
-    if others.is_empty():
-        return values
-    spelled = each_distinct(cells[others], lambda distinct: numbers.parse(tidy(distinct), "."))
-    return values.scatter(others, spelled)
+    below = {index: tidy(top.to_series(index)[1:]) for index in first.is_not_null().arg_true()}
+    units = sum(0 < numbers.parse(cells, ".").count() == cells.count() for cells in below.values())
+    if units >= 2 or any(first[index] in cells for index, cells in below.items()):
+        return units >= 2
+    has_categories = any(0 < 3 * cells.n_unique() <= cells.count() for cells in below.values())
+    return bool(first.str.contains(_SURVEY).any() or (units and has_categories))

@@ -62,10 +62,14 @@ class ArraySchema(Schema):
     def read(
         self, source: object, reading: Reading, lengths: ArrayLike | None = None
     ) -> tuple[Samples, Table]:
-        takes_pictures = self.kind == "images" and self.pixels and self.sizes[-1] in (1, 3)
+        takes_pictures = self.kind == "images" and self.sizes[-1] in (
+            (1, 3) if self.pixels else (1,)
+        )
         if are_pictures(source) and not takes_pictures:
             raise TanulError("This model did not learn from uint8 pictures, so give it arrays.")
-        given, table = arrays.read_samples(source, lengths, "test", self.shape)
+        given, table = arrays.read_samples(
+            source, lengths, "test", self.shape, deep=not self.pixels
+        )
         raw = arrays.as_kind(given, self.kind)
         free = self.kind == "signals"  # in their length
         if raw.x.shape[1 + free :] != self.shape[free:]:

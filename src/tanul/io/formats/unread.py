@@ -1,0 +1,33 @@
+"""Formats that are known but not read, so that a refusal can name them."""
+
+_ENDINGS = {
+    "OpenDocument": ".ods .odt",
+    "binary Excel": ".xlsb",
+    "Apple Numbers": ".numbers",
+    "Arrow": ".feather .arrow",
+    "ORC": ".orc",
+    "Avro": ".avro",
+    "pickle": ".pkl .pickle .joblib",
+    "SPSS or IDL": ".sav .zsav .por",
+    "Stata": ".dta",
+    "SAS": ".sas7bdat .xpt",
+    "R": ".rds .rda .rdata",
+    "HDF5": ".h5 .hdf5 .hdf",
+    "NetCDF": ".nc",
+    "database": ".sqlite .sqlite3 .db .mdb .accdb .dbf",
+    "LIBSVM": ".libsvm .svmlight",
+    "Matrix Market": ".mtx",
+    "XML": ".xml",
+    "HTML": ".html .htm",
+    "PDF": ".pdf",
+    "Word": ".doc .docx",
+    "archive": ".zip .7z .rar .tar .tgz .bz2 .xz .zst",
+    "WAV sound": ".wav",
+    "sound": ".mp3 .flac .ogg .m4a",
+    "video": ".mp4 .avi .mov",
+    "DICOM": ".dcm .ima",
+    "NIfTI": ".nii",
+    "HEIF": ".heic .heif",
+    "model": ".tanul .onnx .pt .keras .safetensors",
+}
+UNREAD = {ending: name for name, endings in _ENDINGS.items() for ending in endings.split()}
