@@ -50,7 +50,7 @@ class Compass(Encoder):
         return pl.Series(np.degrees(np.arctan2(features[:, 1], features[:, 0])).round(1) % 360)
 
 
-@record("name", {"kind": "bearing"})
+@record("name missing", {"kind": "bearing"})
 @dataclass(frozen=True)
 class BearingColumn(columns.Column):
     kind, plural = "bearing", "bearings"
@@ -68,7 +68,7 @@ class BearingColumn(columns.Column):
         return Compass(values.median(), values.has_nulls())
 
     def field(self):
-        return columns.Field(self.name, "degrees", "parse_bearing", PARSER, "a bearing like NNE")
+        return columns.Field(self.name, "degrees", "parse_bearing", [PARSER], "a bearing like NNE")
 
 
 @pytest.fixture(scope="module", autouse=True)

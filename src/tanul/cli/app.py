@@ -1,6 +1,5 @@
 """The list of commands, and where every run of `tanul` starts and ends."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,9 +33,9 @@ for command in (train, predict, evaluate, compare, cluster, explain, playground,
 UsageError: Any = typer.BadParameter.__base__
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    """Run the command line. A user's mistake is a plain message and exit status 2."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+def run(arguments: Sequence[str]) -> int | None:
+    """Gives the exit status."""
+    status: int | None
     try:
         with terminal.plain_output(), terminal.ending_gently():
             status = app(arguments or ["--help"], prog_name="tanul", standalone_mode=False)
@@ -48,4 +47,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
         status = terminal.mistake("The data do not fit in memory. Use fewer rows or columns.")
     except UsageError as error:
         status = terminal.mistake(f"{error.format_message()}\nAdd --help to see the options.")
-    sys.exit(status)
+    return status

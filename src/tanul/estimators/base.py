@@ -16,12 +16,13 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from tanul.errors import DataWarning, TanulError, warn
 from tanul.estimators.early_rows import ENOUGH_ROWS, FEWEST_TO_JUDGE, EarlyRows
 from tanul.io.forks import check_tables_work
-from tanul.io.frames import to_frame
+from tanul.io.frames import in_order_of, index_of, to_array, to_frame
 from tanul.io.table import Reading, Table
 from tanul.layers import Layer
-from tanul.messages import quoted
+from tanul.messages import Message, quoted
 from tanul.model import Model, train
 from tanul.network import Network
+from tanul.preprocessing.columns.number import MISSING_CODE
 from tanul.preprocessing.few_rows import NeedsTable
 from tanul.preprocessing.inputs import why_useless
 from tanul.preprocessing.samples import Samples
@@ -63,16 +64,21 @@ class NetEstimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _cells(self, X: Any, reset: bool) -> pl.DataFrame:
-        """A frame may hold text and dates. Anything else is an array of numbers."""
+        """A frame or an array of objects may hold text and dates."""
         is_frame = hasattr(X, "columns") and min(X.shape) > 0
-        if reset or is_frame:
+        X = to_array(X) if np.ma.isMaskedArray(X) or hasattr(X, "toarray") else X
+        is_mixed = (
+            isinstance(X, np.ndarray) and X.dtype.kind == "O" and X.ndim == 2 and _has_text(X)
+        )
+        if reset or is_frame or is_mixed:
             check_tables_work()
+        as_it_is = is_frame or is_mixed
         X = validate_data(
-            self, X, reset=reset, skip_check_array=is_frame, ensure_all_finite="allow-nan"
+            self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite="allow-nan"
         )
         cells = to_frame(X, "x")
         if reset:
@@ -112,6 +118,8 @@ class NetEstimator(BaseEstimator):  # type: ignore[misc]
                 search=search, sample_weight=weights, seed=seed, backend=self.backend,
                 threads=self.threads,
             )  # fmt: skip
+        if _only_numbers(cells):
+            warn((n for n in self.model_.run.notes if n.topic == MISSING_CODE), stacklevel=5)
         self._uses_all = not self.model_.run.left_out
 
     def _samples(self, X: Any, model: Model) -> tuple[Samples, Sequence[int]]:
@@ -193,6 +201,20 @@ def _plain_array(X: Any, columns: int) -> NDArray[Any] | None:
             X = np.array(X)
     is_plain = type(X) is np.ndarray and X.dtype.kind in "fiu" and X.shape[1:] == (columns,)
     return X if is_plain else None
+
+
+def _has_text(X: NDArray[Any]) -> bool:
+    """Or pandas' NA. scikit-learn would refuse either."""
+    return any(isinstance(cell, str) or type(cell).__name__ == "NAType" for cell in X.flat)
+
+
+def aligned(X: Any, y: Any) -> Any:
+    """y in the order of X's pandas index, with NaN for masked values."""
+    if y is None or type(y) in (list, np.ndarray):
+        return y
+    y = in_order_of(index_of(X), y, notes := list[Message]())
+    warn(notes, stacklevel=4)
+    return to_array(y) if np.ma.isMaskedArray(y) else y
 
 
 def _only_numbers(cells: pl.DataFrame) -> bool:

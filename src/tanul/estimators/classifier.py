@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from tanul.errors import TanulError
-from tanul.estimators.base import Layers, NetEstimator, Seed
+from tanul.estimators.base import Layers, NetEstimator, Seed, aligned
 from tanul.messages import quoted
 from tanul.preprocessing.weights import ClassWeight, checked_weights, class_weights
 from tanul.typing import Floats
@@ -41,6 +41,7 @@ class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn afresh from a label for each row."""
+        y, sample_weight = aligned(X, y), aligned(X, sample_weight)
         cells, weights = self._read(X, y, sample_weight)
         labels = _checked_labels(y)
         self.classes_, indices = np.unique(labels, return_inverse=True)
@@ -71,7 +72,7 @@ class NetClassifier(ClassifierMixin, NetEstimator):  # type: ignore[misc]
             self.classes_ = classes
         elif is_first:
             raise TanulError("classes must be passed on the first call to partial_fit.")
-        indices = self._indices_of(y)
+        indices, sample_weight = self._indices_of(aligned(X, y)), aligned(X, sample_weight)
         if self.class_weight is not None:
             given = checked_weights(sample_weight, len(indices), allow_zeros=True)
             sample_weight = (

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
 from tanul.errors import TanulError, warn
-from tanul.estimators.base import NetEstimator
+from tanul.estimators.base import NetEstimator, aligned
 from tanul.messages import Message
 from tanul.typing import Floats
 
@@ -34,6 +34,7 @@ class NetRegressor(RegressorMixin, NetEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn afresh. `y` has shape (rows,) or (rows, targets)."""
+        y, sample_weight = aligned(X, y), aligned(X, sample_weight)
         cells, weights = self._read(X, y, sample_weight)
         self._fit(cells, self._targets(y, reset=True), weights, self.search)
         return self
@@ -41,7 +42,7 @@ class NetRegressor(RegressorMixin, NetEstimator):  # type: ignore[misc]
     def partial_fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Go on learning, one step for each row. The first call needs no `fit` before it."""
         is_first = not hasattr(self, "model_")
-        self._go_on(X, self._targets(y, is_first), sample_weight, is_first)
+        self._go_on(X, self._targets(aligned(X, y), is_first), aligned(X, sample_weight), is_first)
         return self
 
     def _targets(self, y: Any, reset: bool) -> Floats:

@@ -36,9 +36,11 @@ def write_c(bundle: Bundle, path: Path, main: bool) -> None:
     templates.filters |= {"string": string, "remark": remark}
     facts = _facts(bundle, path) | {"header": header.name, "main": main}
     texts = [templates.get_template(name).render(facts).encode() for name in ("model.c", "model.h")]
-    with replacing(path) as source_file, replacing(header) as header_file:
+    with replacing(path) as source_file:
         source_file.write(texts[0])
-        header_file.write(texts[1])
+        source_file.flush()  # so that a full disk leaves both files as they were
+        with replacing(header) as header_file:
+            header_file.write(texts[1])
 
 
 def _facts(bundle: Bundle, path: Path) -> dict[str, Any]:
@@ -119,10 +121,11 @@ def _texts(bundle: Bundle) -> dict[str, Any]:
     return {
         "unknown": UNKNOWN,
         "levels": levels,
+        "naming_na": [k for k, field in enumerate(bundle.fields) if field.keep_na],
         "longest": max((len(level.encode()) for own in levels for level in own), default=0),
         "folds": sorted(folds, key=lambda fold: -len(fold[0])),
         "columns": columns,
-        "parsers": list(dict.fromkeys(field.source for field in columns if field.source)),
+        "parsers": list(dict.fromkeys(source for field in columns for source in field.sources)),
         "labels": [str(label) for label in bundle.labels],
         "headings": headings or ["prediction", *(f"probability_{v}" for v in bundle.labels)],
     }

@@ -91,7 +91,9 @@ def _codes(graph: Graph, field: Field) -> str:
     for digit in (1 << k for k in range(len(field.levels).bit_length())):
         if with_digit := [text for own, text in patterns.items() if (own - UNKNOWN) & digit]:
             code = graph.node("Add", code, if_matching(spellings.any_of(with_digit), digit, zero))
-    return if_matching(spellings.empty_pattern(), np.nan, code)
+    blank = if_matching(spellings.empty_pattern(), np.nan, code)
+    is_name = graph.node("RegexFullMatch", field.name, pattern="NA") if field.keep_na else None
+    return graph.node("Where", is_name, code, blank) if is_name else blank
 
 
 def _length(x: Value) -> Value:

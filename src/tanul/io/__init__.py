@@ -22,7 +22,8 @@ How a file is read
 What a cell means
     cells         which are empty, and when two spellings are the same
     numbers       1234.5, 1 234,5, $5 and 3 kg
-    dates         2024-01-31 14:30 and the like, as days since 1970
+    dates         2024-01-31 14:30 and the like, as days since 1970; `zones`, `date_numbers`
+    durations     14:35 and 1h 30m, as seconds
 
 The way out
     writing       a sheet with new columns, as delimited text or for Excel

@@ -14,7 +14,8 @@ SAMPLE_CELLS = 2000
 def tidy(cells: pl.Series) -> pl.Series:
     """Return text cells without stray spaces, in one Unicode form, and null where empty."""
     text = pl.first().str.normalize("NFKC").str.replace_all(r"[\s\x00]+", " ").str.strip_chars()
-    return evaluate(evaluate(cells.cast(pl.String), text), keep_if(~pl.first().str.contains(EMPTY)))
+    spelled = cells.dt.to_string("iso") if cells.dtype == pl.Duration else cells.cast(pl.String)
+    return evaluate(evaluate(spelled, text), keep_if(~pl.first().str.contains(EMPTY)))
 
 
 def evaluate(cells: pl.Series, expression: pl.Expr) -> pl.Series:
@@ -27,8 +28,13 @@ def keep_if(condition: pl.Expr) -> pl.Expr:
     return pl.when(condition).then(pl.first())
 
 
+def is_categorical(cells: pl.Series) -> bool:
+    return isinstance(cells.dtype, pl.Categorical | pl.Enum)
+
+
 def each_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Convert each distinct cell once: text work is slow, and real columns repeat themselves."""
+    cells = cells.cast(pl.String) if is_categorical(cells) else cells
     distinct = cells.unique()
     converted = convert(distinct)
     if cells.is_empty():
@@ -45,6 +51,11 @@ def sample(cells: pl.Series) -> pl.Series:
 def name_key(name: str) -> str:
     """Column names with the same key differ only in letter case, spaces or underscores."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def name_words(name: str) -> str:
+    """OrderDate and order_date as "order date"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
 
 
 def sound_text(text: str) -> str:

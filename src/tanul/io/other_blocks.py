@@ -24,13 +24,21 @@ class OtherBlocks:
     filled: set[str] = field(default_factory=set)
     refusals: dict[str, str] = field(default_factory=dict)  # unless a later block has a value
 
-    def all_votes(self, name: str, here: Votes, vote: Callable[[pl.Series], Votes] | None) -> Votes:
-        """The votes so far. If there are none, `vote` is asked of the blocks to come."""
+    def all_votes(
+        self, name: str, here: Votes, vote: Callable[[pl.Series], Votes] | None,
+        is_settled: Callable[[Votes], bool] = bool,
+    ) -> Votes:  # fmt: skip
+        """The votes so far. If those settle nothing, `vote` is asked of the whole file."""
+        if name in self.searched:
+            return self.votes[name] + here if is_settled(here) else self.votes[name]
         votes = self.votes[name] = self.votes.get(name, Counter()) + here
-        if not votes and vote and self.read_again and name not in self.searched:
+        if not is_settled(votes) and vote and self.read_again:
             self.searched.add(name)
-            later = (vote(tidy(cells.unique())) for cells in self.read_again(name))
-            votes.update(next(filter(None, later), {}))
+            votes.clear()
+            for cells in self.read_again(name):
+                votes.update(vote(tidy(cells.unique())))
+                if is_settled(votes):
+                    break
         return votes
 
     def keep_to(self, name: str, choice: str | None, matters: bool, option: Option) -> None:

@@ -109,7 +109,7 @@ def read_pictures(
         raise TanulError(f"Every picture in {path} is damaged.")
     classes = [sound_text(name.parts[0]) if len(name.parts) > 1 else None for name in names]
     cells = {"file": [sound_text(name.as_posix()) for name in names], "class": classes}
-    table = Table(pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String)))
+    table = Table(pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String)), is_typed=False)
     table.notes += notes
     if strays := sorted({file.relative_to(root) for file in files}.difference(names)):
         count, listed = Count(len(strays), "file"), Quotes.of(map(sound_text, map(str, strays)), 5)

@@ -7,7 +7,7 @@ import polars as pl
 
 from tanul.errors import TanulError
 from tanul.io.files import read_sheet
-from tanul.io.frames import from_records, is_pandas, to_array, to_frame
+from tanul.io.frames import from_records, index_of, is_pandas, to_array, to_frame
 from tanul.io.table import Reading, Table, distinct_names
 from tanul.io.text import as_path
 
@@ -29,7 +29,7 @@ def read_table(source: Any, expected: Sequence[str], reading: Reading) -> Table:
                 "Rows come as a path, a data frame, dicts or an array of shape (rows, columns), "
                 f"but this {kind} has shape {source.shape}."
             )
-    return Table(to_frame(source, "x"), reading)
+    return Table(to_frame(source, "x"), reading, index=index_of(source))
 
 
 def has_names(source: object) -> bool:

@@ -1,9 +1,10 @@
 """A table whose cells are still as they were given, and what is known of how to read them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypedDict
+from numbers import Real
+from typing import Any, TypedDict
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from tanul.errors import TanulError
 from tanul.io import dates, numbers
 from tanul.io.cells import name_key, sound_text, tidy
 from tanul.io.other_blocks import OtherBlocks
-from tanul.messages import Message, quoted
+from tanul.messages import Message, Option, quoted
 
 MAX_COLUMNS = 20_000
 ROWS_FOR_MARK = 200
@@ -51,7 +52,24 @@ class Reading:
         if self.decimal not in (None, ".", ","):
             raise TanulError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
         if self.date_order not in (None, *dates.ORDERS):
-            raise TanulError(f"The date order is dmy or mdy, not {self.date_order!r}.")
+            raise TanulError(f"The date order is dmy, mdy or ymd, not {self.date_order!r}.")
+        if not isinstance(self.types, Mapping | None):
+            raise TanulError(f"types is a dict like {{'zip': 'category'}}, not {self.types!r}.")
+
+    @cached_property
+    def codes(self) -> tuple[str, ...]:
+        """`missing`, as text."""
+        given = () if self.missing is None else self.missing
+        many = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        if odd := [code for code in many if not isinstance(code, str | Real)]:
+            raise TanulError(Option("missing"), f" takes numbers or words, not {odd[0]!r}.")
+        codes = (str(code).strip().removesuffix(".0") for code in many)
+        return tuple(dict.fromkeys(filter(None, codes)))
+
+    def kind_of(self, name: str) -> str | None:
+        """What `types` says of a column."""
+        kinds = {name_key(str(column)): kind for column, kind in (self.types or {}).items()}
+        return kinds.get(name_key(name)) if kinds else None
 
 
 @dataclass
@@ -64,6 +82,9 @@ class Table:
     notes: list[Message] = field(default_factory=list)  # what the user should hear about
     odd_rows: list[NDArray[np.int64]] = field(default_factory=list)  # with a cell that is a mistake
     other_blocks: OtherBlocks | None = None  # if these rows are only a part of their file
+    is_typed: bool = True  # whether text is text, and an empty cell has a mark of its own
+    has_typed_y: bool = False  # whether answers were given beside it
+    index: Any = None  # pandas' labels for the rows
 
     def find(self, wanted: Sequence[str]) -> list[str]:
         """Return this table's names for the wanted columns, whatever their letter case."""

@@ -318,8 +318,17 @@ class Model:
             arrays = {}
             description["method"] = {"name": self.method, "rule": to_record(self.predictor, arrays)}
         storage.write_file(path, "model", description, arrays)
-        rows = self.predictor.holds if isinstance(self.predictor, Rule) else ""
-        warn_of_contents(path, [rows] if rows else self.schema.private_parts())
+        warn_of_contents(path, self._private_parts())
+
+    def _private_parts(self) -> list[str]:
+        rule, target = self.predictor, self.schema.target
+        if isinstance(rule, Rule) and rule.holds:
+            return [rule.holds]
+        has_lone_row = (
+            isinstance(target, Classes) and min(target.shares) * self.run.training_rows < 1.5
+        )
+        lone = ["the row of a class that has only one"] * (has_lone_row and hasattr(rule, "means"))
+        return self.schema.private_parts() + lone
 
 
 def _is_finished_model(path: Path) -> bool:

@@ -106,8 +106,8 @@ class Answers:
             return first.rank("dense").cast(pl.Int64).to_numpy()
         return np.zeros(len(first), np.int64)
 
-    def fit(self, training: Indices, notes: list[Message]) -> targets.Target:
-        return targets.fit_target(self.columns, self.cells, self.values, training, notes)
+    def fit(self, training: Indices, table: Table) -> targets.Target:
+        return targets.fit_target(self.columns, self.cells, self.values, training, table)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from tanul.errors import TanulError
 from tanul.io.array_files import is_array_file, read_arrays
 from tanul.io.forks import check_tables_work
-from tanul.io.frames import to_frame
+from tanul.io.frames import in_order_of, to_frame
 from tanul.io.sources import read_table
 from tanul.io.table import Reading, ReadingOptions, Table
 from tanul.messages import Count, Message, Option
@@ -68,7 +68,7 @@ def separate_targets(table: Table, y: object, width: int | None = None) -> pl.Da
     """The cells of a `y` that was given beside the table."""
     if is_array_file(y):
         y = read_arrays(Path(str(y)).expanduser(), "train")[0]["x"]
-    cells = to_frame(y, "y")
+    cells, table.has_typed_y = to_frame(in_order_of(table.index, y, table.notes), "y"), True
     if cells.height != table.cells.height or cells.width != (width or max(cells.width, 1)):
         needed = (table.cells.height, width or "targets")
         raise TanulError(

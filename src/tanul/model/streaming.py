@@ -58,10 +58,12 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading, ranks: 
         weights = checked_weights(choices.sample_weight, count)
     inputs, lengths = stream.inputs(sample)
     drawn = replace(
-        choices, target=(), lengths=lengths, total_rows=count,
+        choices, lengths=lengths, total_rows=count,
         sample_weight=None if weights is None else weights[sample.rows],
     )  # fmt: skip
-    ready = schemas.prepare(inputs, sample.targets, drawn, reading)
+    if y is None:
+        inputs = replace(sample.table, cells=sample.table.cells.hstack(sample.targets))
+    ready = schemas.prepare(inputs, None if y is None else sample.targets, drawn, reading)
     ready = replace(ready, answers=replace(ready.answers, rows=sample.rows[ready.answers.rows]))
     writer = _Writer(stream, ready, sample, weights, ranks)
     for block in stream.blocks():
@@ -167,7 +169,7 @@ def _draw(stream: Stream) -> tuple[Block, int]:
         reservoir.add(rows)
     assert reservoir is not None
     rows, last = reservoir.rows(), block.table
-    table = Table(rows[last.cells.columns], last.reading, last.separator)
+    table = Table(rows[last.cells.columns], last.reading, last.separator, is_typed=last.is_typed)
     table.decimal_mark = last.decimal_mark
     return Block(table, rows[block.targets.columns], rows[ROW].to_numpy()), reservoir.count
 

@@ -57,6 +57,8 @@ def summarise(schema: Schema, run: Run, predictor: Predictor, adapted: Adapted) 
 def _data_facts(schema: Schema, run: Run) -> list[Fact]:
     target = schema.target
     task = f"classes {quoted(target.labels)}" if isinstance(target, Classes) else "regression"
+    if any(column.kind == "duration" for column in target.columns):
+        task += ", with durations in seconds"
     lines = [("Target", f"{quoted(schema.target_names)}: {task}")]
     if isinstance(column := target.columns[0], BandColumn):
         edges = ", ".join(f"{edge:.10g}" for edge in column.edges)

@@ -19,6 +19,7 @@ from tanul.messages import Count, Message, Option, Quotes
 from tanul.preprocessing.encoders import UNKNOWN, Feature, codes_of, indicator
 from tanul.preprocessing.formulas import (
     Formula,
+    Known,
     Ragged,
     Tensor,
     apply,
@@ -109,6 +110,7 @@ class Encoding:
 
     def program(self, values: Value) -> Value:
         """The same formulas, recorded for an export."""
+        values = converted(values, [one.conversions() for one in self.inputs])
         filled = apply(_filled, values, self._fills)
         parts = [group.compute(values, filled) for group in self._groups]
         indices = np.concatenate([np.arange(self.width)[group.indices] for group in self._groups])
@@ -192,6 +194,20 @@ def encode(inputs: Sequence[Input], values: Iterable[pl.Series], rows: int) -> N
     return Encoding(inputs).of_columns(values, rows, [], [])
 
 
+def converted(values: Value, steps: Sequence[Sequence[Feature]]) -> Value:
+    """Each column after its own steps. Columns that share a formula take it together."""
+    groups = defaultdict[tuple[int, Formula], dict[int, Feature]](dict)
+    for k, own in enumerate(steps):
+        for turn, step in enumerate(own):
+            groups[turn, step.formula][k] = step
+    for (_, formula), members in sorted(groups.items(), key=lambda group: group[0][0]):
+        other = next(iter(members.values()))
+        each = np.array([members.get(k, other).parameters for k in range(len(steps))], np.float64)
+        takes_it = Known.along(values.axes[-1], [k in members for k in range(len(steps))])
+        values = where(takes_it > 0, apply(formula, values, *each.T), values)
+    return values
+
+
 def as_numbers(one: Input, values: pl.Series) -> tuple[Floats, list[str]]:
     """A column of the matrix of values, and its unknown categories."""
     if not one.encoder.levels:
@@ -227,8 +243,9 @@ def _column_notes(one: Input, far: int, empty: int, unknown: Sequence[str]) -> l
     if far:
         outside = " far outside the range seen in training."
         notes.append(Message(has, Count(far, "value"), outside, topic="far out"))
-    if empty and not (one.encoder.flag or one.encoder.levels):
-        notes.append(Message(has, Count(empty, "empty cell"), ", filled with the median."))
+    if empty and not one.encoder.flag:
+        how = "read as an unknown category" if one.encoder.levels else "filled with the median"
+        notes.append(Message(has, Count(empty, "empty cell"), f", {how}."))
     return notes
 
 

@@ -4,8 +4,8 @@ A column's `read_cell` takes the cells whose meaning is plain. Any other is read
 one cell, and remembered. Whatever is left, such as an error, raises `NeedsTable`.
 """
 
-from collections.abc import Sequence
-from datetime import date, datetime
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time, timedelta
 from functools import lru_cache, partial
 from math import nan
 from typing import Any
@@ -22,7 +22,7 @@ from tanul.preprocessing.columns.number import NUMBER_TYPES
 
 FEW_ROWS = 64
 REMEMBERED = 4096  # cells of a column
-_SIMPLE = {*NUMBER_TYPES, str, np.str_, bool, np.bool_, type(None), date, datetime}
+_SIMPLE = {*NUMBER_TYPES, str, np.str_, bool, np.bool_, type(None), date, datetime, time, timedelta}
 
 
 class NeedsTable(Exception):
@@ -85,7 +85,7 @@ class RowReader:
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = columns
         self._readers = [
-            (column.read_cell, lru_cache(REMEMBERED, typed=True)(partial(_read_alone, column)))
+            (_short_cut(column), lru_cache(REMEMBERED, typed=True)(partial(_read_alone, column)))
             for column in columns
         ]
         self.find = lru_cache(64)(self._find)
@@ -118,6 +118,13 @@ class RowReader:
                 values.append(value)
             found.append(values)
         return found
+
+
+def _short_cut(column: Column) -> Callable[[Any, list[Row]], Any]:
+    def unless_coded(cell: Any, rows: list[Row]) -> Any:
+        return None if (value := column.read_cell(cell, rows)) in column.coded_values else value
+
+    return unless_coded if column.missing else column.read_cell
 
 
 def _read_alone(column: Column, cell: Any, spelling: str, is_only_row: bool) -> Any:

@@ -76,6 +76,11 @@ def is_empty(x: Tensor) -> Tensor:
     return 1 - (abs(x) < LARGEST) if isinstance(x, Value) else np.isnan(x)
 
 
+def emptied(x: Tensor, code: Tensor) -> Tensor:
+    """For an export, in which any absurd size is an empty cell."""
+    return where(np.equal(x, code), 10 * LARGEST, x)
+
+
 def where(test: Tensor, if_true: Tensor, if_false: Tensor) -> Tensor:
     return (math.where if isinstance(test, Value) else np.where)(test, if_true, if_false)
 

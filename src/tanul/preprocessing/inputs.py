@@ -8,13 +8,14 @@ from typing import Any
 
 import polars as pl
 
+from tanul.errors import TanulError
 from tanul.io.cells import name_key
 from tanul.io.table import Table
-from tanul.messages import Message, Quotes
+from tanul.messages import Message, Option, Quotes
 from tanul.preprocessing.columns import Column, Field, read_column
 from tanul.preprocessing.columns.category import unmarked
 from tanul.preprocessing.encoders import Encoder, Feature, Scaled
-from tanul.preprocessing.formulas import is_empty
+from tanul.preprocessing.formulas import emptied, is_empty
 from tanul.storage.records import record
 
 
@@ -47,13 +48,25 @@ class Input:
         return sorted(self.encoder.features(name) + flags, key=lambda one: one.is_quantile)
 
     def field(self) -> Field:
-        return replace(self.column.field(), levels=self.encoder.levels)
+        """To an export, a category's codes for "missing" are levels after its own."""
+        levels = self.encoder.levels and [*self.encoder.levels, *self.column.coded_values]
+        return replace(self.column.field(), levels=levels)
+
+    def conversions(self) -> list[Feature]:
+        return conversions(self.column, len(self.encoder.levels))
 
     def rescaled(self, **changes: Any) -> "Input":
         """With changes to its encoder, if that is a `Scaled`."""
         if isinstance(self.encoder, Scaled):
             return replace(self, encoder=replace(self.encoder, **changes))
         return self
+
+
+def conversions(column: Column, levels: int = 0) -> list[Feature]:
+    """The formulas, one after another, from what an export is given to a column's value."""
+    codes = column.coded_values
+    numbers = range(levels, levels + len(codes)) if levels else codes
+    return [*column.conversions(), *(Feature(column.name, emptied, (code,)) for code in numbers)]
 
 
 def by_name(inputs: Sequence[Input]) -> list[Input]:
@@ -71,6 +84,9 @@ def read_values(inputs: Sequence[Input], table: Table) -> Iterator[pl.Series]:
     """Find each input's column in a new table, and read it as in training."""
     names = table.find([one.column.name for one in inputs])
     for one, name in zip(inputs, names, strict=True):
+        if table.reading.kind_of(name) not in (None, one.column.kind):
+            learned = f" cannot change what the model has learned: {name!r} holds "
+            raise TanulError(Option("types"), learned, f"{one.column.plural}.")
         yield read_column(one.column, table.cells[name], table)
 
 

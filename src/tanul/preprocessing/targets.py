@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,11 +11,20 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
+from tanul.io.frames import NUMBER_CATEGORIES
 from tanul.io.table import Table
 from tanul.messages import Message, Option, Quotes, quoted
-from tanul.preprocessing.columns import CategoryColumn, Column, DateColumn, NumberColumn, recognise
+from tanul.preprocessing.columns import (
+    CategoryColumn,
+    Column,
+    DateColumn,
+    DurationColumn,
+    NumberColumn,
+    recognise,
+)
 from tanul.preprocessing.columns.band import BandColumn, Edges, checked_edges
 from tanul.preprocessing.columns.base import read_column, unreadable
+from tanul.preprocessing.columns.category import names_na
 from tanul.preprocessing.encoders import codes_of
 from tanul.preprocessing.formulas import Tensor, apply, concatenate, row_max, row_sum
 from tanul.preprocessing.scaling import Scaler, from_scale
@@ -122,37 +131,43 @@ def choose_columns(
         raise TanulError(f"The task is regression or classification, not {task!r}.")
     if task == "classification" and cells.width > 1:
         raise TanulError("Classification takes one target column; several are for regression.")
-    as_classes: list[Column] = [CategoryColumn(cells.columns[0], keep_case, keep_marks=keep_case)]
     if task == "classification":
-        return as_classes
-    columns = [recognise(column, table, keep_case) for column in cells]
+        return [_as_classes(cells.to_series(), table, keep_case, table.reading.codes)]
+    columns = [recognise(column, table, keep_case, is_target=True) for column in cells]
     numeric = [column for column in columns if column.is_quantity]
     if task is None and cells.width == 1 and not isinstance(columns[0], DateColumn):
-        is_number = numeric and not _looks_like_classes(numeric[0], cells.to_series(), table)
-        return numeric if is_number else as_classes
+        only, is_said = cells.to_series(), table.reading.kind_of(cells.columns[0])
+        if not numeric or (not is_said and _looks_like_classes(numeric[0], only, table)):
+            return [_as_classes(only, table, keep_case, columns[0].missing)]
     if others := [column.name for column in columns if column not in numeric]:
         raise TanulError(f"Regression needs numbers, but {quoted(others)} holds text or dates.")
     return numeric
+
+
+def _as_classes(cells: pl.Series, table: Table, keep_case: bool, codes: tuple[str, ...]) -> Column:
+    keep_na = names_na(cells, table, table.is_typed or table.has_typed_y)
+    return CategoryColumn(cells.name, keep_case, keep_case, keep_na, missing=codes)
 
 
 def band_column(cells: pl.DataFrame, table: Table, task: str | None, edges: Edges) -> BandColumn:
     """The target, as numbers that the edges cut into classes."""
     if task not in (None, "classification"):
         raise TanulError(Option("bands"), f" makes classes, so the task cannot be {task!r}.")
-    column = recognise(cells.to_series(), table, keep_case=False)
+    column = recognise(cells.to_series(), table, keep_case=False, is_target=True)
     if cells.width > 1 or not isinstance(column, NumberColumn):
         raise TanulError(
             Option("bands"), f" needs one target that holds numbers, not {quoted(cells.columns)}."
         )
-    return BandColumn(column.name, column.decimal, column.unit, edges=checked_edges(edges))
+    own = {one.name: getattr(column, one.name) for one in fields(column)}
+    return BandColumn(**own, edges=checked_edges(edges))
 
 
 def _looks_like_classes(column: Column, cells: pl.Series, table: Table) -> bool:
     read = column.read(cells, table)
-    values = read.drop_nulls()
-    if values.is_empty() or (values % 1 != 0).any():
+    values = column.blanked(read).drop_nulls()
+    if values.is_empty() or (values % 1 != 0).any() or isinstance(column, DurationColumn):
         return False
-    distinct = values.n_unique() + unreadable(cells, read).n_unique()
+    distinct = values.n_unique() + unreadable(column, cells, read).n_unique()
     few = distinct == 2 or distinct <= min(MAX_GUESSED_CLASSES, len(values) / 3)
     guess, other = ("classes", "regression") if few else ("a quantity", "classification")
     if distinct > 2:
@@ -174,22 +189,25 @@ def fit_target(
     cells: pl.DataFrame,
     values: pl.DataFrame,
     training: NDArray[np.int64],
-    notes: list[Message],
+    table: Table,
 ) -> Target:
     """Measure the targets on the training rows, which hold every class."""
     if isinstance(columns[0], CategoryColumn | BandColumn):
         spelled = values if isinstance(columns[0], BandColumn) else cells
-        labels = _class_labels(spelled.to_series(), values.to_series(), notes)
+        labels = _class_labels(spelled.to_series(), values.to_series(), table)
         return Classes.fit(columns[0], labels, values.to_series()[training])
     return Quantities.fit(list(columns), values[training].to_numpy())
 
 
-def _class_labels(cells: pl.Series, keys: pl.Series, notes: list[Message]) -> dict[str, Label]:
+def _class_labels(cells: pl.Series, keys: pl.Series, table: Table) -> dict[str, Label]:
     """Map each class's key to its commonest spelling, in the order of the labels."""
     if (count := keys.n_unique()) > MAX_CLASSES:
         raise TanulError(
             f"{cells.name!r} has {count:,} different values; the limit is {MAX_CLASSES:,} classes."
         )
+    if cells.dtype == NUMBER_CATEGORIES:
+        text = cells.cast(pl.String)
+        cells = text.cast(pl.Int64 if text.str.contains(r"^-?\d{1,18}$").all() else pl.Float64)
     is_typed = cells.dtype.is_numeric() or cells.dtype == pl.Boolean
     given = cells if is_typed else cells.cast(pl.String).str.strip_chars()
     pairs = pl.DataFrame({"key": keys, "label": given}).group_by("key", "label").len()
@@ -200,8 +218,9 @@ def _class_labels(cells: pl.Series, keys: pl.Series, notes: list[Message]) -> di
             merged.append(f"{label} = {labels[key]}")
     if merged:
         advice = "; ", Option("keep_case", True), " tells them apart."
-        notes.append(Message("Read as the same class: ", Quotes.of(merged), *advice))
-    if given.dtype == pl.String and all(map(_is_whole_number, labels)):
+        table.notes.append(Message("Read as the same class: ", Quotes.of(merged), *advice))
+    is_guessed = given.dtype == pl.String and not (table.is_typed or table.has_typed_y)
+    if is_guessed and all(map(_is_whole_number, labels)):
         labels = {key: int(key) for key in labels}  # a file has no types, but 1 and 2 are numbers
     return dict(sorted(labels.items(), key=lambda pair: pair[1]))
 

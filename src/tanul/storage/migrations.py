@@ -23,8 +23,22 @@ def _from_version_1(kind: str, description: Json, arrays: Arrays) -> None:
         told["notes"] = [{"topic": "", "parts": [note]} for note in told["notes"]]
     if method := description.get("method"):
         method["rule"] = {"kind": method["rule"], **method.pop("settings")}
+    if kind in ("model", "clusters"):
+        _columns_from_version_1(description["schema"])
     if kind == "checkpoint":
         _checkpoint_from_version_1(description, arrays)
+
+
+def _columns_from_version_1(schema: Json) -> None:
+    """They knew no codes, bounds, currencies or zones, and go on reading as they did."""
+    added: dict[str, Json] = {
+        "number": {"currency": "", "bounds": False},
+        "date": {"first_year": 1970, "zone": None, "count": None},
+        "category": {"keep_na": False},
+    }
+    inputs = [one["column"] for one in schema.get("inputs", [])]
+    for column in filter(None, [*schema["target"]["columns"], *inputs, schema.get("clock")]):
+        column.update(added[column["kind"]], missing=[])
 
 
 def _checkpoint_from_version_1(description: Json, arrays: Arrays) -> None:

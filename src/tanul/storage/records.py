@@ -82,6 +82,8 @@ def from_record(kind: Any, data: object, arrays: Arrays | None = None) -> Any:
                 return from_record(choice, data, arrays)
     elif origin is list and isinstance(data, list):
         return [from_record(parts[0], item) for item in data]
+    elif origin is tuple and isinstance(data, list):
+        return tuple(from_record(parts[0], item) for item in data)
     elif origin is dict and isinstance(data, dict):
         return {key: from_record(parts[1], item) for key, item in data.items()}
     elif kind is Message and isinstance(data, dict):

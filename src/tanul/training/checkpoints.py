@@ -61,7 +61,7 @@ class FileStore:
         try:
             kind, description, arrays = storage.read_file(self.path)
         except TanulError as error:
-            raise TanulError(f"{self} is not a checkpoint. {error} {advice}") from None
+            raise TanulError(f"{self} is not a checkpoint that can be read. {advice}") from error
         if kind != "checkpoint":
             raise TanulError(f"{self} is a saved {kind!r:.40}, not a checkpoint. {advice}")
         return description | {"version": VERSION}, arrays

@@ -29,4 +29,5 @@ def export(
     if isinstance(trained, Clusters):
         raise TanulError(f"{model} holds groups from tanul cluster. Only networks can be exported.")
     with outputs.unlocked(*paths):
-        terminal.tell(outputs.write(output, partial(trained.export, main=main, force=force)))
+        saved = outputs.write(output, partial(trained.export, main=main, force=force))
+    terminal.tell(saved, *(f" Its header is {header}." for header in paths[1:]))

@@ -55,7 +55,8 @@ double {{ name }}_category(int column, const char *text) {
   const unsigned count = sizeof levels / sizeof *levels;
   char plain[{{ longest + 32 }}];
   unsigned first = 0;
-  if (!text || is_blank(fold(text, 1, plain, sizeof plain) ? plain : text)) return NAN;
+  const int is_name = {% for k in naming_na %}(column == {{ k }} && text && after(text, "NA") && !text[2]) || {% endfor %}0;
+  if (!text || (!is_name && is_blank(fold(text, 1, plain, sizeof plain) ? plain : text))) return NAN;
   while (first < count && levels[first].column != column) first++;
   if (first == count || !fold(text, levels[first].keep_case, plain, sizeof plain)) return {{ unknown }};
   drop_zeros(plain);

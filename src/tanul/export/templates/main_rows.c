@@ -48,7 +48,7 @@ static const char *cell(int column) { return indices[column] < cell_count ? cell
 static double value_of(int column) {
   const char *const text = cell(column), *const name = wanted[column].name;
   double number = NAN;
-  if (is_blank(text)) return NAN;
+  if (wanted[column].parse && is_blank(text)) return NAN;
 {% if longest %}
   if (!wanted[column].parse) {
     static char told[WANTED];
@@ -128,7 +128,7 @@ int main(int argc, char **argv) {
 {% endif %}
     memmove(input, input + {{ NAME }}_COLUMNS, (size_t)(row - input) * sizeof *input);
     read_values(row);
-    if (isnan(*series)) *series = before;
+    if (isnan(*series){% for code in fields[-1].codes %} || *series == {{ code }}{% endfor %}) *series = before;
     /* Before the first row, that row is repeated. */
     for (long k = 0; is_first && input + k < row; k++) input[k] = row[k % {{ NAME }}_COLUMNS];
     print_answer();

@@ -46,7 +46,7 @@ def mark_data(
     for rows in _ExtraRows(headings, request).marked(blocks):
         if not (has_data := has_data or rows.is_data.any()):
             break
-        table = Table(rows.cells, request.reading, separator, notes + rows.notes())
+        table = Table(rows.cells, request.reading, separator, notes + rows.notes(), is_typed=False)
         notes.clear()
         yield Sheet(headings, rows.cells, rows.is_data, table.rows(rows.is_data))
     if not has_data:

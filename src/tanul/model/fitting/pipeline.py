@@ -14,6 +14,7 @@ from tanul.errors import TanulError, warn
 from tanul.inspection.held_out import HeldOut
 from tanul.inspection.metrics import note_unknown_classes, unknown_classes
 from tanul.inspection.predictors import Predictor
+from tanul.io.frames import in_order_of, index_of
 from tanul.io.table import Reading, ReadingOptions
 from tanul.layers import Layer
 from tanul.messages import Message, Option
@@ -102,7 +103,8 @@ def train(
         distributed: Train together with the other processes of an MPI job. All make the same
             call, do a share of the work, and get the same model.
         progress: Called after each epoch with the history and the number of epochs planned.
-        reading: `sheet`, `encoding`, `decimal` and `date_order`, where a file leaves them open.
+        reading: `types`, `missing`, `separator`, `header`, `sheet`, `encoding`, `decimal` and
+            `date_order` overrule what is guessed of a table.
 
     A CSV, Parquet or .npy file, or a memory map, may be larger than memory.
     Ctrl-C ends the fitting early, and the best weights so far are kept.
@@ -112,6 +114,7 @@ def train(
         seed=whole(Option("seed"), seed, least=0), effort=effort, search=search,
         class_weight=class_weight, backend=backend, threads=threads, progress=progress,
     )  # fmt: skip
+    sample_weight = in_order_of(index_of(data), sample_weight, [])
     is_network = request.method.fit is None
     choices = Choices(
         target=listed(target), task=task, bands=bands, drop=listed(drop), keep=listed(keep),

@@ -141,7 +141,7 @@ def prepare(data: object, y: object, choices: Choices) -> Prepared:
     own_test = choices.test and arrays.has_test_part(data)
     copies = copy_groups([pl.Series(row_hashes(raw.x))])
     split = answers.split(copies, choices.seed, validate=False, test=choices.test and not own_test)
-    target, scaler = answers.fit(split.training, table.notes), _measure(raw, split.training)
+    target, scaler = answers.fit(split.training, table), _measure(raw, split.training)
     mean, deviation = scaler.shift.tolist(), scaler.scale.tolist()
     pixels = raw.x.dtype == np.uint8 and kind != "signals"
     scaled_inside = pixels and not choices.whole_network

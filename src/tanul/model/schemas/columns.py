@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tanul.errors import TanulError
 from tanul.export.bundle import Bundle
+from tanul.io.cells import name_key
 from tanul.io.sources import has_names, read_table
 from tanul.io.table import Reading, Table
 from tanul.messages import Message, quoted
@@ -143,6 +144,10 @@ class Columns:
     ) -> "Columns":
         """All but the columns `apart`, which have another job."""
         dropped = dict.fromkeys(table.find(choices.drop), _DROPPED)
+        targets = set(map(name_key, choices.target))
+        declared = table.find(
+            [n for n in map(str, table.reading.types or ()) if name_key(n) not in targets]
+        )
         columns = cls({}, dropped, needed, choices.ensemble, choices.exact or choices.recipe == 1)
         for cells in table.cells:
             if cells.name not in columns.left_out and cells.name not in apart:
@@ -150,7 +155,7 @@ class Columns:
                 columns.values[column] = read_column(column, cells, table)
         columns._leave_out(columns._useless(slice(None), ""))
         columns._leave_out(
-            identifiers(columns.values, table.find(choices.keep), needed, drawn_from)
+            identifiers(columns.values, table.find(choices.keep) + declared, needed, drawn_from)
         )
         return columns
 

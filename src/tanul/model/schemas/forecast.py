@@ -21,8 +21,9 @@ from tanul.preprocessing import series
 from tanul.preprocessing.columns import Column, DateColumn, read_column, recognise
 from tanul.preprocessing.columns.date import cycles_in
 from tanul.preprocessing.encoders import cyclical
-from tanul.preprocessing.encoding import ABSURD
+from tanul.preprocessing.encoding import ABSURD, converted
 from tanul.preprocessing.formulas import Tensor, apply, concatenate, forward_fill, take
+from tanul.preprocessing.inputs import conversions
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.scaling import to_scale
 from tanul.preprocessing.split import split_in_time
@@ -110,12 +111,14 @@ class ForecastSchema(ColumnSchema):
 
         def encode(rows: Tensor) -> Tensor:
             count = len(self.inputs)
+            own = [conversions(column) for column in [*times, self.target.columns[0]]]
+            rows = converted(rows, [[]] * count + own)
             encoded = [self.encoding.program(take(rows, slice(count)))] if count else []
             return self._steps(take(rows, [-1]), encoded, take(rows, [count]))
 
         bundle, clock = super().bundle(network), self.clock.field() if self.clock else None
-        times = [clock] if clock and self.periods else []
-        fields = [*bundle.fields, *times, self.target.columns[0].field()]
+        times: list[Column] = [self.clock] if self.clock and self.periods else []
+        fields = [*bundle.fields, *(one.field() for one in [*times, self.target.columns[0]])]
         remark = f"From the last {self.window} rows, the earliest first, it forecasts {self.ahead}"
         return replace(
             bundle, sample="window", fields=fields, encode=encode, clock=clock,
@@ -136,7 +139,7 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
     ahead = whole(Option("forecast"), choices.forecast)
     table = _series_table(data, y, choices, reading)
     (name,) = table.find(choices.target) or table.cells.columns
-    column = recognise(table.cells[name], table, keep_case=False)
+    column = recognise(table.cells[name], table, keep_case=False, is_target=True)
     if not column.is_quantity:
         raise TanulError(f"A forecast needs numbers, but {name!r} holds text or dates.")
     others = [c for c in table.cells.columns if c not in (name, *table.find(choices.drop))]

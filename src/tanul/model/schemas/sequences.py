@@ -95,7 +95,7 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
 
     training = np.flatnonzero(np.isin(numbers, answers.rows[split.training]))
     schema = SequenceSchema(
-        answers.fit(split.training, table.notes),
+        answers.fit(split.training, table),
         table.cells.columns,
         columns.fit(training, table.notes),
         name,

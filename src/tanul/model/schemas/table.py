@@ -55,7 +55,8 @@ class TableSchema(ColumnSchema):
         if type(source) is np.ndarray and source.shape[1:] == self._plain_shape:
             is_few = source.dtype.kind == "f" and 0 < len(source) <= FEW_ROWS
             if is_few and np.count_nonzero(np.abs(source) < 1e18) == source.size:
-                return source
+                values: Floats = source
+                return values
         names, rows = few_rows(source)
         names = self._names_by_width.get(len(rows[0])) if names is None else names
         if names is None:
@@ -73,7 +74,8 @@ class TableSchema(ColumnSchema):
     @cached_property
     def _plain_shape(self) -> tuple[int] | None:
         """Of a row of an array that already is the matrix of values, if one can be."""
-        return (len(self.inputs),) if {i.column.kind for i in self.inputs} == {"number"} else None
+        is_plain = all(i.column.kind == "number" and not i.column.missing for i in self.inputs)
+        return (len(self.inputs),) if is_plain else None
 
     def recipe(self, count: int, rows: Rows, chosen: Indices) -> Recipe:
         return table_recipe(count, self.target.width, self.has_classes)
@@ -119,7 +121,7 @@ class LabelledTable:
     def fit(self, training: Indices, choices: Choices) -> TableSchema:
         """Nothing is learned from any but the training rows."""
         notes = self.table.notes
-        target = self.answers.fit(training, notes)
+        target = self.answers.fit(training, self.table)
         inputs = self.columns.fit(training, notes, choices.ensemble)
         if choices.straight and not isinstance(target, Classes):
             inputs = [one.rescaled(shift=one.encoder.fill) for one in inputs]

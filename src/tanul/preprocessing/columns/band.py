@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from math import isfinite
 from typing import Any
@@ -20,7 +21,7 @@ from tanul.storage.records import record
 Edges = str | Iterable[float]
 
 
-@record("name decimal unit edges", {"kind": "number"})
+@record("name missing decimal unit currency bounds edges", {"kind": "number"})
 @dataclass(frozen=True, kw_only=True)
 class BandColumn(NumberColumn):
     """Its cells are numbers, and its values are the classes "1", "2" and so on."""
@@ -34,9 +35,16 @@ class BandColumn(NumberColumn):
         checked_edges(self.edges)
 
     def read(self, cells: pl.Series, table: Table) -> pl.Series:
-        numbers = super().read(cells, table)
+        numbers = self._numbers.blanked(super().read(cells, table))
         bands = pl.Series(cells.name, band_of(numbers.to_numpy(), self.edges))
         return bands.cast(pl.String).set(numbers.is_null(), None)
+
+    def blanked(self, values: pl.Series) -> pl.Series:
+        return values  # `read` has done that, while they were numbers
+
+    @cached_property
+    def _numbers(self) -> NumberColumn:
+        return NumberColumn(self.name, missing=self.missing)
 
     def read_cell(self, cell: Any, rows: list[Row]) -> None:
         return None  # a number's short cut would give the number, and not its band

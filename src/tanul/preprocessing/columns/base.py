@@ -2,17 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import polars as pl
 
 from tanul.errors import TanulError
-from tanul.io.cells import sample, tidy
+from tanul.io import date_numbers
+from tanul.io.cells import is_categorical, sample, tidy
 from tanul.io.table import Table
 from tanul.messages import Count, Message, Quotes
-from tanul.preprocessing.encoders import Encoder, Scaled
+from tanul.preprocessing.encoders import Encoder, Feature, Scaled
 
 Row = Sequence[Any]  # of Python's own values
 
@@ -24,12 +25,28 @@ class Candidate:
     cells: pl.Series
     table: Table
     keep_case: bool
+    is_target: bool = False
+    is_declared: bool = False  # whether the user has said its kind
 
     @cached_property
     def text(self) -> pl.Series:
-        """A sample of the cells, tidied. Typed dates and booleans are not guessed at."""
-        is_typed = self.cells.dtype.is_temporal() or self.cells.dtype == pl.Boolean
-        return pl.Series(dtype=pl.String) if is_typed else sample(self.cells)
+        """A sample of the cells, tidied. What has a type of its own is not guessed at."""
+        kind = self.cells.dtype
+        is_believed = is_categorical(self.cells) and not self.is_declared
+        if is_believed or kind.is_temporal() or kind == pl.Boolean:
+            return pl.Series(dtype=pl.String)
+        return without_codes(sample(self.cells), self.table.reading.codes)
+
+    @cached_property
+    def plain_numbers(self) -> pl.Series | None:
+        return plain_numbers(self.cells, self.table)
+
+    @cached_property
+    def date_count(self) -> date_numbers.Count | None:
+        """If the cells are dates that became numbers: how those count."""
+        if self.plain_numbers is None or self.is_target:
+            return None
+        return date_numbers.count_of(self.plain_numbers, self.is_declared)
 
     @cached_property
     def has_digits(self) -> bool:
@@ -39,7 +56,7 @@ class Candidate:
         """Whether enough of `text` was read as these. A few stray words do not change the kind."""
         words, distinct = self.text.filter(values.is_null()), values.drop_nulls().n_unique()
         is_enough = values.count() >= 0.75 * len(values) or distinct >= 10 * words.n_unique()
-        return distinct > 0 and is_enough
+        return distinct > 0 and (is_enough or self.is_declared)
 
 
 @dataclass(frozen=True)
@@ -53,11 +70,13 @@ class Field:
     name: str
     meaning: str  # of the number, for whoever calls the export
     parser: str = ""
-    source: str = ""  # C code that defines the parser
+    sources: Sequence[str] = ()  # C code that defines the parser. Fields may share some
     expected: str = ""
     custom: str = ""  # one letter for how the training file wrote its cells
     levels: Sequence[str] = ()
     keep_case: bool = False
+    codes: Sequence[float] = ()  # numbers that stand for an empty cell
+    keep_na: bool = False  # whether NA is one of the levels, and no empty cell
 
 
 @dataclass(frozen=True)
@@ -65,6 +84,7 @@ class Column(ABC):
     """How one column is read. A subclass has a `record`, with its `kind` as the tag."""
 
     name: str
+    missing: tuple[str, ...] = field(default=(), kw_only=True)  # codes for an empty cell
 
     kind: ClassVar[str]
     plural: ClassVar[str]
@@ -84,6 +104,21 @@ class Column(ABC):
     @abstractmethod
     def field(self) -> Field:
         """What an export takes for this column."""
+
+    @cached_property
+    def coded_values(self) -> list[Any]:
+        """What `read` makes of the codes in `missing`."""
+        codes = pl.Series(self.name, self.missing, pl.String)
+        table = Table(pl.DataFrame(), separator=",")
+        return self.read(codes, table).drop_nulls().to_list() if self.missing else []
+
+    def blanked(self, values: pl.Series) -> pl.Series:
+        """With null in place of the codes."""
+        return values.set(values.is_in(self.coded_values), None) if self.coded_values else values
+
+    def conversions(self) -> list[Feature]:
+        """Formulas from the number that an export takes to the value, if those differ."""
+        return []
 
     def fit_encoder(self, values: pl.Series, quantiles: bool) -> Encoder:
         """Chooses the features, given the training rows' values."""
@@ -111,10 +146,12 @@ class Column(ABC):
 
 def read_column(column: Column, cells: pl.Series, table: Table, strict: bool = True) -> pl.Series:
     """Read a column, and tell of any cell that could not be read. If none could, `strict` fails."""
+    if more := [code for code in table.reading.codes if code not in column.missing]:
+        column = replace(column, missing=(*column.missing, *more))
     values, others = column.read(cells, table), table.other_blocks
     if others and values.count():
         others.filled.add(cells.name)
-    if values.has_nulls() and len(strays := unreadable(cells, values)):
+    if values.has_nulls() and len(strays := unreadable(column, cells, values)):
         name, examples = column.name, Quotes.of(strays.unique(maintain_order=True).head(3), 3)
         if strict and not values.count() and (strays != "-").any():
             refusal = Message(f"Column {name!r} should hold {column.plural}, not ", examples, ".")
@@ -123,11 +160,30 @@ def read_column(column: Column, cells: pl.Series, table: Table, strict: bool = T
             others.refusals.setdefault(cells.name, refusal)
         count, why = Count(len(strays), "cell"), f" with no {column.kind}, read as empty: "
         table.notes.append(Message(f"Column {name!r} has ", count, why, examples, "."))
-        empty = values.is_null().arg_true()
-        table.odd_rows.append(empty.filter(tidy(cells[empty]).ne("-")).cast(pl.Int64).to_numpy())
-    return values
+        empty, mistakes = values.is_null().arg_true(), strays.filter(strays != "-").implode()
+        table.odd_rows.append(empty.filter(tidy(cells[empty]).is_in(mistakes)).cast(int).to_numpy())
+    return column.blanked(values)
 
 
-def unreadable(cells: pl.Series, values: pl.Series) -> pl.Series:
+def unreadable(column: Column, cells: pl.Series, values: pl.Series) -> pl.Series:
     """The cells that hold something, but were read as empty."""
-    return tidy(cells.filter(values.is_null())).drop_nulls()
+    return without_codes(tidy(cells.filter(values.is_null())).drop_nulls(), column.missing)
+
+
+def without_codes(text: pl.Series, codes: Sequence[str]) -> pl.Series:
+    if not codes:
+        return text
+    plain = text.str.to_lowercase().str.replace(r"[.,]0+$", "")
+    return text.filter(~plain.is_in([code.lower() for code in codes]))
+
+
+def plain_numbers(cells: pl.Series, table: Table) -> pl.Series | None:
+    """The quick way, for a column of nothing but 12, 3.5 and empty cells."""
+    if cells.dtype != pl.String:
+        return cells.cast(pl.Float64) if cells.dtype.is_numeric() else None
+    values = cells.cast(pl.Float64, strict=False)
+    if values.has_nulls() and (cells.filter(values.is_null()) != "").any():
+        return None
+    # Where commas may be decimal marks, 1.234 may be a thousand and more.
+    sure = table.sure_mark == "."
+    return values if sure or not cells.str.contains(".", literal=True).any() else None

@@ -6,18 +6,19 @@ from typing import Self
 import polars as pl
 
 from tanul.io import numbers
-from tanul.io.cells import each_distinct, tidy
+from tanul.io.cells import each_distinct, is_categorical, tidy
 from tanul.io.table import Table
 from tanul.preprocessing.columns.base import Candidate, Column, Field
 from tanul.preprocessing.encoders import OneHot
 from tanul.storage.records import record
 
 
-@record("name keep_case keep_marks", {"kind": "category"})
+@record("name missing keep_case keep_marks keep_na", {"kind": "category"})
 @dataclass(frozen=True)
 class CategoryColumn(Column):
     keep_case: bool = False
     keep_marks: bool = True  # if not, "yes." is "yes"
+    keep_na: bool = False  # whether NA is a name, as of North America, and no empty cell
 
     kind, plural = "category", "categories"
     encoders = (OneHot,)
@@ -25,14 +26,17 @@ class CategoryColumn(Column):
     @classmethod
     def recognise(cls, candidate: Candidate) -> Self:
         cells = candidate.cells
-        return cls(cells.name, candidate.keep_case and cells.dtype != pl.Boolean)
+        keep_na = names_na(cells, candidate.table, candidate.table.is_typed)
+        return cls(cells.name, candidate.keep_case and cells.dtype != pl.Boolean, keep_na=keep_na)
 
     def read(self, cells: pl.Series, table: Table) -> pl.Series:
         """One spelling for each category."""
         return each_distinct(numbers.finite(cells) if cells.dtype.is_float() else cells, self.spell)
 
     def spell(self, cells: pl.Series) -> pl.Series:
-        text = tidy(cells).str.replace(r"^(-?\d+)[.,]0+$", "${1}")  # 2.0 is the category 2
+        text = tidy(cells)
+        text = text.set(cells.cast(pl.String) == "NA", "NA") if self.keep_na else text
+        text = text.str.replace(r"^(-?\d+)[.,]0+$", "${1}")  # 2.0 is the category 2
         text = text if self.keep_case else text.str.to_lowercase()
         return text if self.keep_marks else unmarked(text)
 
@@ -44,7 +48,14 @@ class CategoryColumn(Column):
         return OneHot.fit(values)
 
     def field(self) -> Field:
-        return Field(self.name, "text", keep_case=self.keep_case)
+        return Field(self.name, "text", keep_case=self.keep_case, keep_na=self.keep_na)
+
+
+def names_na(cells: pl.Series, table: Table, is_typed: bool) -> bool:
+    """Whether NA stands here though empty cells have another mark: their own, or the user's."""
+    has_mark = is_typed or (table.reading.missing is not None and "NA" not in table.reading.codes)
+    is_text = cells.dtype == pl.String or is_categorical(cells)
+    return has_mark and is_text and bool((cells.cast(pl.String) == "NA").any())
 
 
 def unmarked(text: pl.Series) -> pl.Series:

@@ -3,32 +3,42 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from tanul.errors import TanulError
-from tanul.io import numbers
-from tanul.io.cells import each_distinct, tidy
+from tanul.io import durations, numbers
+from tanul.io.cells import each_distinct, name_words, tidy
 from tanul.io.other_blocks import Votes
 from tanul.io.table import ROWS_FOR_MARK, Table
-from tanul.messages import Option, Quotes
-from tanul.preprocessing.columns.base import Candidate, Column, Field, Row
+from tanul.messages import Count, Message, Option, Quotes
+from tanul.preprocessing.columns import missing_codes
+from tanul.preprocessing.columns.base import Candidate, Column, Field, Row, plain_numbers
 from tanul.storage.records import record
 
 NUMBER_TYPES = {float, int, np.float64, np.float32, np.int64, np.int32}
 _NUMBER = re.compile(r"-?[0-9]{1,15}([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _TWO_WAYS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}([eE].*)?")  # 1.234 may be a thousand
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|uuid)$|^(unnamed: 0|row|no\.?|#)$)|[a-z]I[dD]$")
+_ID_NAME = re.compile(r"\b(id|uuid)$|^(unnamed: 0|(row )?index|row|no\.?|#)$")
+_TIME_NAME = re.compile(
+    r"^t$|\b(time|second|minute|hour|day|week|month|quarter|year|period|step|cycle|epoch|age"
+    r"|nap|hét|hónap|év|tag|woche|monat|jahr|jour|día|dia)s?\b"
+)
+MISSING_CODE = "missing code"  # the topic of a note
 
 
-@record("name decimal unit", {"kind": "number"})
+@record("name missing decimal unit currency bounds", {"kind": "number"})
 @dataclass(frozen=True)
 class NumberColumn(Column):
     decimal: numbers.Mark | None = None
     unit: str = ""
+    currency: str = ""  # if training had one, any other is refused
+    bounds: bool = True  # whether <0.5 is a value, and no stray word
 
     kind, plural = "number", "numbers"
     is_quantity = True
@@ -36,20 +46,45 @@ class NumberColumn(Column):
     @classmethod
     def recognise(cls, candidate: Candidate) -> Self | None:
         cells, table = candidate.cells, candidate.table
-        if _plain_numbers(cells, table) is not None:
-            # A frame's numbers say nothing of how a later file will spell them.
-            was_text = table.separator or cells.dtype == pl.String
-            return cls(cells.name, table.decimal_mark if was_text else None)
-        if not candidate.has_digits:
+        if (values := candidate.plain_numbers) is None:
+            return cls._of_text(candidate) if candidate.has_digits else None
+        if candidate.date_count and not candidate.is_declared:
             return None
-        unit = numbers.common_unit(candidate.text)
-        if not candidate.is_mostly(numbers.parse(candidate.text, ".", unit)):
+        # A frame's numbers say nothing of how a later file will spell them.
+        was_text = table.separator or cells.dtype == pl.String
+        return cls(cells.name, table.decimal_mark if was_text else None)._with_codes(values, table)
+
+    @classmethod
+    def _of_text(cls, candidate: Candidate) -> Self | None:
+        cells, table, text = candidate.cells, candidate.table, candidate.text
+        values = numbers.parse(text, ".", unit := numbers.common_unit(text))
+        if values.drop_nulls().n_unique() > 1:  # bounds alone, as in <=50K and >50K, are categories
+            values = values.fill_null(numbers.parse_bounds(text, ".", unit))
+        if not candidate.is_mostly(values):
             return None
-        mark = _decimal_mark(tidy(cells.unique()), table, cls(cells.name, None, unit))
-        return cls(cells.name, mark, unit)
+        distinct, named = tidy(cells.unique()), numbers.currencies(text).drop_nulls().mode().sort()
+        column = cls(cells.name, _decimal_mark(distinct, table, cls(cells.name, None, unit)), unit)
+        if len(named) and not candidate.is_declared:
+            column = replace(column, currency=named[0])
+        if not missing_codes.may_hold_codes(numbers.parse(distinct, column.decimal or ".", unit)):
+            return column
+        return column._with_codes(column.read(cells, table), table)
+
+    def _with_codes(self, values: pl.Series, table: Table) -> Self:
+        if table.reading.missing is not None or not (codes := missing_codes.find_codes(values)):
+            return self
+        missing = tuple(map(missing_codes.spelled, codes))
+        count = Count(int(values.is_in(codes).sum()), "cell")
+        told = f" of {' or '.join(missing)}, far from the rest and so read as empty; "
+        parts = f"Column {self.name!r} has ", count, told, Option("missing"), " overrides this."
+        table.notes.append(Message(*parts, topic=MISSING_CODE))
+        return replace(self, missing=missing)
 
     def read(self, cells: pl.Series, table: Table) -> pl.Series:
-        values = _plain_numbers(cells, table)
+        if cells.dtype == pl.Duration:  # as models of format version 1 have learned them
+            is_counted = cells.dtype == pl.Duration("ns")
+            return cells.to_physical().cast(float) if is_counted else durations.from_typed(cells)
+        values = plain_numbers(cells, table)
         if values is None or (table.other_blocks and not self._agrees_on_points(cells, table)):
             values = each_distinct(cells, lambda distinct: self._parse(tidy(distinct), table))
         return numbers.finite(values)
@@ -63,7 +98,17 @@ class NumberColumn(Column):
         return some.is_empty() or _decimal_mark(some, table, self) == "."
 
     def _parse(self, text: pl.Series, table: Table) -> pl.Series:
-        return numbers.parse(text, _decimal_mark(text, table, self) or ".", self.unit)
+        if self.currency and len(other := text.filter(numbers.currencies(text) != self.currency)):
+            raise TanulError(
+                f"Column {self.name!r} is in {self.currency}, but holds ",
+                Quotes.of(other.sort(), 3),
+                ". Convert all amounts to that currency.",
+            )
+        mark = _decimal_mark(text, table, self) or "."
+        values = numbers.parse(text, mark, self.unit)
+        if self.bounds and len(odd := (values.is_null() & text.is_not_null()).arg_true()):
+            return values.scatter(odd, numbers.parse_bounds(text[odd], mark, self.unit))
+        return values
 
     def read_cell(self, cell: Any, rows: list[Row]) -> Any:
         kind = type(cell)
@@ -85,8 +130,10 @@ class NumberColumn(Column):
         x = values.drop_nulls().to_numpy()
         if (x % 1).any():
             return None
-        if _ID_NAME.search(self.name):
+        if _ID_NAME.search(name := name_words(self.name)):
             return "an ID"
+        if _TIME_NAME.search(name):  # then 1, 2, 3 is what the target changes with
+            return None
         distinct = np.unique(x)
         if total_rows > len(values) and len(distinct) == len(x) >= 20:
             fills_the_range = 0 <= x.min() < total_rows / 10 and 0.9 < x.max() / total_rows < 1.25
@@ -96,22 +143,25 @@ class NumberColumn(Column):
         return "a row number" if starts_a_count and np.mean(np.diff(distinct) == 1) > 0.8 else None
 
     def field(self) -> Field:
-        # The program has this parser in any case, since arrays need it too.
-        return Field(
-            self.name, "a number", "parse_number", "", "a plain number", self.decimal or ""
-        )
+        meaning = f"a number, in {self.currency}" if self.currency else "a number"
+        # The program has parse_number in any case, since arrays need it too.
+        parser, sources = ("parse_bound", _bound_sources()) if self.bounds else ("parse_number", [])
+        mark, codes = self.decimal or "", self.coded_values
+        return Field(self.name, meaning, parser, sources, "a plain number", mark, codes=codes)
 
 
-def _plain_numbers(cells: pl.Series, table: Table) -> pl.Series | None:
-    """The quick way, for a column of nothing but 12, 3.5 and empty cells."""
-    if cells.dtype != pl.String:
-        return cells.cast(pl.Float64) if cells.dtype.is_numeric() else None
-    values = cells.cast(pl.Float64, strict=False)
-    if values.has_nulls() and (cells.filter(values.is_null()) != "").any():
-        return None
-    # Where commas may be decimal marks, 1.234 may be a thousand and more.
-    sure = table.sure_mark == "."
-    return values if sure or not cells.str.contains(".", literal=True).any() else None
+@cache
+def _bound_sources() -> list[str]:
+    def string(words: str) -> str:
+        return '"' + "".join(chr(b) if b < 128 else f"\\{b:o}" for b in words.encode()) + '"'
+
+    before = ", ".join(f"{{{string(w)}, {side}}}" for w, side in numbers.BEFORE_BOUNDS.items())
+    after = ", ".join(map(string, numbers.AFTER_BOUNDS))
+    return [
+        f"static const struct {{ const char *words; int side; }} before_bounds[] = {{{before}}};",
+        f"static const char *const after_bounds[] = {{{after}}};\n",
+        Path(__file__).with_name("bound.c").read_text("utf-8"),
+    ]
 
 
 def _decimal_mark(text: pl.Series, table: Table, column: NumberColumn) -> numbers.Mark | None:
