@@ -92,7 +92,11 @@ def test_parquet_comes_in_blocks_too(predict, model, monkeypatch):
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_a_pipe_that_changes_its_date_order_is_refused(predict, monkeypatch):
     os.mkfifo("pipe")
-    text = HEAD + "50,Eger,13/01/2024,1,\n" * 6 + "50,Eger,01/13/2024,1,\n" * 9
+    text = (
+        HEAD
+        + "50,Eger,02/01/2024,1,\n" * 2
+        + "".join(f"50,Eger,01/{d}/2024,1,\n" for d in range(13, 22))
+    )
     threading.Thread(target=Path("pipe").write_text, args=(text,), daemon=True).start()
     monkeypatch.setattr(parsing, "BLOCK_LETTERS", 50)
     status, told, rows = predict("pipe")

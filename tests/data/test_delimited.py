@@ -146,7 +146,7 @@ def test_one_column_of_decimal_commas(read):
         (CLEAN, {"encoding": "ascii"}, "encoding="),
         (CLEAN, {"encoding": "klingon"}, "no encoding"),
         (CLEAN, {"decimal": ";"}, "decimal mark"),
-        (CLEAN, {"date_order": "ymd"}, "dmy or mdy"),
+        (CLEAN, {"date_order": "ydm"}, "dmy, mdy or ymd"),
         (CLEAN, {"name": "t.ods"}, "as CSV first"),
         (gzip.compress(CLEAN.encode())[:30], {"name": "t.csv.gz"}, "Cannot read"),
         ("price" + ",a" * 20_000, {}, "limit is 20,000"),

@@ -50,8 +50,16 @@ class Dataset:
             return cls(whole, raw.x, names.cells[:, 1:] if y is None else y, choices, len(raw))
         assert isinstance(schema, ColumnSchema)
         table, cells = read_with_targets(data, y, list(choices.target), reading)
-        choices = replace(choices, target=(), drop=[*whole.left_out], keep=schema.input_names)
-        return cls(whole, table, cells, choices, len(schema.read(table, reading)[0]))
+        choices = replace(choices, drop=[*whole.left_out], keep=schema.input_names)
+        if y is None and choices.target:
+            table = replace(table, cells=table.cells.hstack(cells))
+        return cls(
+            whole,
+            table,
+            None if choices.target else cells,
+            choices,
+            len(schema.read(table, reading)[0]),
+        )
 
     def groups(self) -> Indices:
         """For each sample, the first of those that no fold may part from it."""

@@ -39,8 +39,8 @@ def decision_regions(data: Dataset, methods: list[str], labels: list[str]) -> li
     across, up = (_axis(column) for column in values.T)
     grid = {names[0]: np.repeat(across, POINTS), names[1]: np.tile(up, POINTS)}
     dots = dots_by_class(values[rows], whole.truth[rows], labels)
-    flat = replace(data, x=replace(table, cells=table.cells[names]))
-    flat = replace(flat, choices=replace(data.choices, drop=(), keep=names, group=None))
+    others = [name for name in schema.columns if name not in names]
+    flat = replace(data, choices=replace(data.choices, drop=others, keep=names, group=None))
     prepared, charts = cache(lambda ensemble: flat.prepare(rows, ensemble)), list[Item]()
     for name in methods:
         with suppress(TanulError):  # so few rows may be too few; the ranking stands all the same

@@ -29,6 +29,7 @@ def _all_folds(keep_case: bool) -> dict[str, str]:
     every = map(chr, chain(range(32, 0xD800), range(0xE000, _END_OF_FOLDS)))
     is_plain = partial(unicodedata.is_normalized, "NFKD")
     letters = [one for one in every if one.isspace() or one != one.lower() or not is_plain(one)]
+    letters.append("ς")
     apart = [unicodedata.normalize("NFD", letter) for letter in letters]  # é as e and an accent
     folds = {one: " " if one.isspace() else plain(one, keep_case) for one in letters + apart}
     return {one: folded for one, folded in folds.items() if one != folded}

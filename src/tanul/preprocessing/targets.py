@@ -193,7 +193,7 @@ def fit_target(
 ) -> Target:
     """Measure the targets on the training rows, which hold every class."""
     if isinstance(columns[0], CategoryColumn | BandColumn):
-        spelled = values if isinstance(columns[0], BandColumn) else cells
+        spelled = values.cast(pl.Int64) if isinstance(columns[0], BandColumn) else cells
         labels = _class_labels(spelled.to_series(), values.to_series(), table)
         return Classes.fit(columns[0], labels, values.to_series()[training])
     return Quantities.fit(list(columns), values[training].to_numpy())
