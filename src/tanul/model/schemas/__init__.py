@@ -8,6 +8,7 @@ forecast   a table that is one series, cut into windows
 
 from tanul.errors import TanulError
 from tanul.io.table import Reading
+from tanul.io.text import as_path
 from tanul.messages import Message, Option
 from tanul.model.preparing import Choices, Prepared
 from tanul.model.schemas import arrays, forecast, sequences, table
@@ -40,7 +41,8 @@ def holds_arrays(data: object, choices: Choices) -> bool:
     if not (choices.kind or choices.lengths is not None or are_arrays(data)):
         return False
     unused = "target", "drop", "keep", "sequence", "time", "forecast", "window", "group"
-    _refuse(choices, "arrays or pictures", *unused)
+    ending = path.suffix if (path := as_path(data)) else ""
+    _refuse(choices, "arrays or pictures" + f", as in a {ending} file" * bool(ending), *unused)
     return True
 
 
