@@ -75,6 +75,10 @@ class Message(str):
         """The text for a door that names options in another way."""
         return "".join(spell(p) if isinstance(p, Option) else str(p) for p in self.parts)
 
+    @property
+    def options(self) -> list[str]:
+        return [part.name for part in self.parts if isinstance(part, Option)]
+
     def unquoted(self) -> "Message":
         """Without the user's cells, for a file that may be passed on."""
         parts = ("(not stored)" if isinstance(part, Quotes) else part for part in self.parts)

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from xlsxwriter import Workbook
 
 import tanul
 from tanul.cli import main
@@ -121,12 +122,18 @@ def test_a_kill_leaves_the_earlier_output(run, name):
         f"train {LINEAR} -o groups.tanul",
         "cluster data.csv -o line.tanul",
         "predict line.tanul data.csv -o noted.csv",
+        "predict line.tanul data.csv -o tips.csv",
+        "predict line.tanul data.csv -o sheets.xlsx",
         "predict guessed.tanul data.csv -o guesses.csv",
     ],
 )
 def test_what_only_resembles_an_output_is_kept(run, line):
     tanul.cluster("data.csv", groups=2).save("groups.tanul")
     Path("noted.csv").write_text("x,prediction,my note\n1,2,fine\n")
+    Path("tips.csv").write_text("match,prediction\n1,2\n")
+    with Workbook("sheets.xlsx") as book:
+        for name in ("predictions", "mine"):
+            pl.DataFrame({"x": [1], "prediction": [2]}).write_excel(book, name)
     pl.read_csv("data.csv").rename({"y": "prediction"}).write_csv("guesses.csv")
     tanul.train("guesses.csv", target="prediction", method="linear").save("guessed.tanul")
     before = files()

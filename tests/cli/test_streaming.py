@@ -54,7 +54,7 @@ def predict(model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        (tmp_path / "out.csv").write_text("prediction\n1")
+        (tmp_path / "out.csv").write_text("size,prediction\n1,1")
         with pytest.raises(SystemExit) as stop:
             main(["predict", str(model), *arguments, "-o", "out.csv"])
         told = sorted(capsys.readouterr().err.splitlines())
@@ -71,7 +71,11 @@ def test_blocks_of_any_size_give_what_the_whole_file_gives(predict, name, tmp_pa
     for module in (files, table):
         monkeypatch.setattr(module, "ROWS_FOR_MARK", 3)
     whole = predict("t.csv")
-    assert (whole[0] == 2) == (whole[2] == b"prediction\n1") == name.startswith(("no ", "a long"))
+    assert (
+        (whole[0] == 2)
+        == (whole[2] == b"size,prediction\n1,1")
+        == name.startswith(("no ", "a long"))
+    )
     monkeypatch.setattr(delimited, "HEAD_ROWS", 5)
     for letters in (1, 70):
         monkeypatch.setattr(parsing, "BLOCK_LETTERS", letters)
@@ -100,7 +104,7 @@ def test_a_pipe_that_changes_its_date_order_is_refused(predict, monkeypatch):
     threading.Thread(target=Path("pipe").write_text, args=(text,), daemon=True).start()
     monkeypatch.setattr(parsing, "BLOCK_LETTERS", 50)
     status, told, rows = predict("pipe")
-    assert (status, rows) == (2, b"prediction\n1")
+    assert (status, rows) == (2, b"size,prediction\n1,1")
     assert "--date-order" in told[0]
 
 

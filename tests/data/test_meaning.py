@@ -120,6 +120,9 @@ TAIL = np.exp(RANDOM.normal(8, 1, 200)).round()
         (X - 4, [-999, -999, 9999, 9999], ["-999", "9999"]),
         (X.round() // 2 + 1, [99] * 4, ["99"]),
         (X, [-999.9, -999.9, 1e30, 1e30], ["-999.9", "1e+30"]),
+        (X.round() // 2 + 1, [77, 77, 98, 98, 99, 99], ["77", "98", "99"]),
+        (X + 18, [-9, -9, -1, -1], ["-9", "-1"]),
+        (X.round() - 9, [-9, -9], []),
         (X, [-999], []),  # it may be an outlier
         (X + 50, [0] * 90, []),
         (9 * X, [99] * 30, []),
@@ -342,3 +345,29 @@ def test_one_table_in_any_format_gives_the_same_columns_and_answers(tmp_path_fac
         ]
         for answers in (model.predict(table), first.predict(form)):
             np.testing.assert_allclose(answers, first.predict(table), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("tenor", ["1D", "7D", "1M", "6M"]),
+        ("version", ["1.4.11", "2.7.12", "3.7.10"]),
+        ("season", ["2008-09", "2009-10", "2010-11", "2011-12", "2012-13"]),
+    ],
+)
+def test_what_only_looks_like_a_time_is_categories(name, cells):
+    assert read(cells * 5, name)[0].kind == "category"
+
+
+def test_odd_cells_of_real_tables():
+    single = np.append(X, [-999.9] * 3).astype(np.float32)
+    assert read(single)[1].count(None) == read(single, missing=-999.9)[1].count(None) == 3
+    assert read(["2024-01-31", "2024-02-01", "9999-12-31", "9999-12-31"])[1].count(None) == 2
+    assert read(["1 day", *(f"{n} days" for n in range(2, 30))])[1][0] == 1
+    assert read(["37:30", "40:00", "7:30:00"])[1][0] == 37.5 * 3600
+    assert "read as seconds" in read(["14:35"], new=[1000])[2]
+    assert read([pd.Period("2024-03")])[1] == read(["2024-03-01"])[1]
+    with pytest.raises(tanul.TanulError, match="two ways"):
+        read(["900 €", "2.280 €"])
+    with pytest.raises(tanul.TanulError, match="for all columns"):
+        read(X, missing={"x": [-1]})

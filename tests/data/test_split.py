@@ -3,7 +3,8 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tanul.preprocessing.split import copy_groups, split_rows
+from tanul.preprocessing.split import split_rows
+from tanul.preprocessing.structure import copies
 
 
 def test_rows_sorted_by_class_are_shuffled_and_stratified():
@@ -16,7 +17,7 @@ def test_rows_sorted_by_class_are_shuffled_and_stratified():
 
 
 def test_a_common_case_is_not_taken_for_copies():
-    groups = copy_groups([pl.Series(["a"] * 50 + ["b", "c", "b"])])
+    groups = copies.same_inputs([pl.Series(["a"] * 50 + ["b", "c", "b"])])
     assert groups.tolist() == [*range(52), 50]
 
 
@@ -24,7 +25,7 @@ def test_a_common_case_is_not_taken_for_copies():
 @given(st.lists(st.tuples(st.integers(0, 300), st.integers(0, 9)), min_size=1), st.integers(0, 9))
 def test_copies_stay_together_and_training_has_every_class(rows, seed):
     x, classes = np.array([*rows, *((i, 0) for i in range(len(rows) * 8))]).T
-    groups = copy_groups([pl.Series(x)])
+    groups = copies.same_inputs([pl.Series(x)])
     split = split_rows(groups, classes, seed, validate=True)
     parts = [split.training, split.validation, split.test]
     assert sorted(np.concatenate(parts)) == list(range(len(x)))

@@ -90,3 +90,26 @@ def test_a_forecast_keeps_its_code_and_its_numbered_dates(tools, tmp_path):
     tools.agree(
         tools.numbers(tools.program(model, tmp_path), table.write_csv()), model.predict(table)
     )
+
+
+@pytest.mark.parametrize("positive", ["low", "middle"])
+def test_a_threshold_is_exported(tools, tmp_path, positive):
+    x = np.random.default_rng(0).normal(size=200)
+    table = pl.DataFrame({"x": x, "y": np.array(["low", "middle", "top"])[np.digitize(x, [-1, 1])]})
+    options = {"network": [tanul.Dense(3)], "positive": positive, "threshold": 0.02}
+    model = tanul.train(table, target="y", **options)
+    wanted, chances = model.predict(table), model.predict_proba(table)
+    assert ((wanted == positive) == (chances[:, model.classes_ == positive].ravel() >= 0.02)).all()
+    assert (wanted != model.classes_[chances.argmax(axis=1)]).any()
+    in_c = [row[0] for row in tools.rows(tools.program(model, tmp_path), table.write_csv())[1:]]
+    assert in_c == wanted.tolist() == tools.session(model, tmp_path).run(None, {"x": x})[0].tolist()
+
+
+def test_a_trend_and_a_floor_are_exported(tools, tmp_path):
+    x = np.random.default_rng(0).uniform(0, 10, 300)
+    model = tanul.train({"x": x, "y": np.maximum(x - 3, 0)}, target="y", effort="quick")
+    rows = pl.DataFrame({"x": np.linspace(-20, 30, 51)})
+    wanted = model.predict(rows)
+    assert wanted.min() == 0 and wanted[-1] == pytest.approx(27, rel=0.1)
+    tools.agree(tools.numbers(tools.program(model, tmp_path), rows.write_csv()), wanted)
+    tools.agree(tools.session(model, tmp_path).run(None, {"x": rows["x"].to_numpy()})[0], wanted)

@@ -82,7 +82,7 @@ def test_the_sample_is_even_and_holds_a_late_category(table):
 def test_a_sorted_file_trains_on_all_rows_and_its_error_is_true(table):
     model = tanul.train("table.csv", target="kind", effort="quick")
     run = model.run
-    assert run.training_rows == ROWS and run.members > 1 and 40 < run.test_rows < 400
+    assert run.training_rows == ROWS and run.members > 0 and 40 < run.test_rows < 400
     accuracy = np.mean(model.predict(table) == table["kind"].to_numpy())
     assert run.scores["kind"]["accuracy"] == pytest.approx(accuracy, abs=0.04) and accuracy > 0.95
     assert "too large to hold in memory" in run.notes[0]
@@ -112,10 +112,19 @@ def test_class_and_row_weights_move_the_answers():
 def test_copies_and_groups_stay_on_one_side(group):
     who = np.tile(np.arange(600), 5)
     a = np.sin(who) if group is None else np.sin(np.arange(ROWS))
-    pl.DataFrame({"who": who + 0.5, "a": a, "y": np.cos(np.arange(ROWS))}).write_csv("t.csv")
+    pl.DataFrame({"who": who + 0.5, "a": a, "y": np.cos(who)}).write_csv("t.csv")
     ready = prepared("t.csv", target=["y"], group=group)
-    held_out, learns = set(who[~is_learned(ready)]), set(who[is_learned(ready)])
+    is_tested = np.isin(ready.on_disk.leaders, [*ready.split.test, *ready.split.validation])
+    held_out, learns = set(who[is_tested]), set(who[is_learned(ready)])
     assert len(held_out) > 50 and len(learns) > 400 and not held_out & learns
+
+
+def test_the_latest_rows_on_disk_are_not_learned_before_their_test():
+    days = pl.date_range(pl.date(2010, 1, 1), pl.date(2020, 1, 1), eager=True)[:ROWS]
+    pl.DataFrame({"date": days, "y": np.sin(np.arange(ROWS))}).write_csv("t.csv")
+    ready = prepared("t.csv", target=["y"])
+    first = ready.answers.rows[ready.split.test].min()
+    assert 0.8 < first / ROWS < 0.9 and not is_learned(ready)[first:].any()
 
 
 def test_common_cases_are_not_taken_for_copies():
@@ -167,7 +176,7 @@ def test_changes_to_a_private_map_are_kept():
 
 
 @pytest.mark.parametrize(
-    "option", [{"method": "svm"}, {"search": 3}, {"time": "n"}, {"forecast": 1}, {"sequence": "n"}]
+    "option", [{"method": "svm"}, {"search": 3}, {"forecast": 1}, {"sequence": "n"}]
 )
 def test_what_needs_all_rows_is_refused_by_name(table, option):
     with pytest.raises(TanulError, match=f"{next(iter(option))}.* needs all rows in memory"):

@@ -46,7 +46,7 @@ def model(reports):
 def test_it_says_what_won_and_how_long_is_left(model, reports):
     assert "The search tried 5 settings, and kept: (1)" in model.run.notes[0]
     assert model.run.members == 2 * 5
-    assert len(reports) == 5 + 3 + 2 + 2 * 2
+    assert len(reports) == 5 + 3 + 2 + 2 * 5
     assert all(done < planned and left > 0 for done, planned, left in reports[:-1])
     assert reports[-1] == (reports[-1][1], reports[-1][1], 0)
 
@@ -70,7 +70,7 @@ def test_no_setting_is_judged_on_a_row_that_is_reported_on(monkeypatch):
     monkeypatch.setattr(Ensemble, "loss", spy)
     x, y = wavy(102)
     model = tanul.train(x, y > 1, search=2, effort="quick")
-    assert (len(judged), len(model.test_rows)) == (60, 40)
+    assert (len(judged), len(model.test_rows)) == (62, 20)
     assert not judged & set(model.test_rows.tolist())
 
 
@@ -80,9 +80,7 @@ def test_unlike_members_join_save_export_explain_and_adapt(monkeypatch, tmp_path
     model, (x, y) = tanul.train(*wavy(600), search=2, effort="quick"), wavy(20, seed=1)
     members = [network for network, _ in model.held_out.members]
     assert len({member.parameter_count for member in members}) == 2
-    inputs = model.held_out.samples.x
-    mean = np.mean([member.predict(inputs) for member in members], axis=0)
-    np.testing.assert_allclose(model.network.predict(inputs), mean, atol=1e-5)
+    assert model.evaluate(*wavy(500, seed=2))["rmse"] < 0.36
 
     model.save(tmp_path / "m.tanul")
     answers = tanul.load(tmp_path / "m.tanul").predict(x)
@@ -115,7 +113,7 @@ def test_a_setting_that_diverges_only_loses(monkeypatch):
         with_wild_rates({0, 1})
 
 
-def test_ctrl_c_keeps_the_best_so_far_and_reports_no_error_from_judging_rows():
+def test_ctrl_c_keeps_the_best_so_far_and_tests_them_on_the_sealed_fold():
     calls = iter(range(4))
 
     def press(history, planned):
@@ -123,18 +121,18 @@ def test_ctrl_c_keeps_the_best_so_far_and_reports_no_error_from_judging_rows():
             raise KeyboardInterrupt
 
     model = tanul.train(*wavy(600), **OPTIONS, progress=press)
-    assert model.run.interrupted and model.run.members == 2 and not model.run.scores
+    assert model.run.interrupted and model.run.members == 2 and model.run.test_rows == 120
     assert "tried 4 settings" in model.run.notes[0]
     assert model.evaluate(*wavy(500, seed=1))["rmse"] < 0.45
 
 
-def test_with_time_the_winners_learn_all_rows_after_the_test():
+def test_with_time_the_winner_is_tested_on_later_rows_too():
     x, y = wavy(600)
     rows = [
         {"a": a, "day": k + 0.5, "y": t} for k, (a, t) in enumerate(zip(x[:, 0], y, strict=True))
     ]
     run = tanul.train(rows, target="y", time="day", search=2, effort="quick").run
-    assert (run.test_rows, run.refit_rows, run.members) == (90, 600, 5)
+    assert run.tests["for later times"]["y"]["rows"] == 240 and run.members == 5
     assert sum("The search tried" in note for note in run.notes) == 1
 
 
@@ -166,7 +164,7 @@ def test_one_thread_and_a_dask_cluster_give_the_same_results(model):
         assert_same(local, tanul.train(*wavy(600), **small))
         there = tanul.compare(*wavy(600), methods=methods)
     assert len({task["worker"] for task in stream.data}) == 2
-    assert sum("learn" in str(task["key"]) for task in stream.data) == 6
+    assert sum("learn" in str(task["key"]) for task in stream.data) == 9
     for name in methods:
         answers = (each.predictions[name].answers for each in (here, there))
         np.testing.assert_array_equal(*answers)

@@ -83,13 +83,17 @@ def test_copies_and_groups_stay_in_one_fold():
     table = pl.DataFrame(x + random.normal(0, 0.01, x.shape)).with_columns(
         patient=np.arange(200) // 5, ill=y
     )
-    assert tanul.compare(table, target="ill", methods="neighbours", drop="patient").winner
+    assert tanul.compare(
+        table, target="ill", methods="neighbours", drop="patient", independent=True
+    ).winner
     found = tanul.compare(table, target="ill", methods="neighbours", group="patient")
     assert found.winner is None and not np.ptp(found.folds.reshape(40, 5), axis=1).any()
 
 
 def test_the_error_and_its_uncertainty_by_hand():
-    scorer = Scorer(Quantities([NumberColumn("y")], [0.0], [1.0]), np.zeros((4, 1)), np.arange(4))
+    scorer = Scorer(
+        Quantities([NumberColumn("y")], [0.0], [1.0]), np.zeros((4, 1)), np.arange(4), "rmse"
+    )
     _, result = scorer.rank({"some": OutOfFold(np.array([[1.0], [1], [3], [3]]), 0, 0)})
     # The squares 1, 1, 9 and 9 have the mean 5, with the standard error 4 / √3.
     assert (result.error, result.standard_error) == pytest.approx((5**0.5, 2 / 15**0.5))
@@ -140,7 +144,7 @@ def test_a_method_that_fails_or_is_slow_is_listed_and_the_rest_go_on(monkeypatch
         (9, {}, "needs 10 rows"),
         (60, {"methods": "hmm"}, "not 'table'"),
         (60, {"methods": "magic"}, "no method 'magic'"),
-        (60, {"time": "width"}, "sequence="),
+        (60, {"metric": "mae"}, "one of accuracy"),
         (60, {"methods": "linear", "time_limit": 1e-6}, "linear: It would be too slow"),
     ],
 )

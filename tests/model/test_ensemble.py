@@ -40,7 +40,7 @@ def test_intervals_that_cannot_be_vouched_for_are_refused(model, classifier, tra
     for refused, message in [
         (lambda: model.predict_interval(np.ones((1, 5)), 90), "coverage"),
         (lambda: classifier.predict_interval(np.ones((1, 2))), "for regression"),
-        (lambda: train(*wavy(8, 0)).predict_interval(np.ones((1, 5))), r"at most 0\.857"),
+        (lambda: train(*wavy(8, 0)).predict_interval(np.ones((1, 5))), r"at most 0\.889"),
     ]:
         with pytest.raises(tanul.TanulError, match=message):
             refused()
@@ -78,7 +78,8 @@ def test_groups_keep_the_reported_error_honest(train):
     traits = random.normal(size=(60, 4))[patient] + random.normal(0, 0.01, (600, 4))
     table = pl.DataFrame(traits, schema=["a", "b", "c", "y"]).with_columns(patient=patient)
     parted, whole = (
-        train(table, target="y", **how).run for how in ({"drop": "patient"}, {"group": "Patient"})
+        train(table, target="y", **how).run
+        for how in ({"drop": "patient", "independent": True}, {"group": "Patient"})
     )
     assert parted.scores["y"]["rmse"] < 0.3 * parted.scores["y"]["baseline_rmse"]
     assert whole.scores["y"]["rmse"] > 0.8 * whole.scores["y"]["baseline_rmse"]
@@ -90,14 +91,14 @@ def test_time_tests_on_the_latest_rows_and_then_learns_them_too(train):
     day = np.random.default_rng(0).permutation(400) // 4 + 0.5
     table = pl.DataFrame({"x": x[:, 0], "day": day, "y": y + 9 * (day > 85)})
     model = train(table, target="y", time="day")
-    assert sorted(model.test_rows) == np.flatnonzero(day > 85).tolist()
-    assert model.run.scores["y"]["rmse"] > 7 > 3 > model.evaluate(table[model.test_rows])["rmse"]
+    assert sorted(model.test_rows) == np.flatnonzero(day > 60).tolist()
+    assert model.run.scores["y"]["rmse"] > 4 > 3 > model.evaluate(table[model.test_rows])["rmse"]
 
 
-def test_slices_are_even_and_spare_a_row_of_each_class():
-    classes = np.repeat([0, 1, 2], [301, 31, 1])
-    slices = deal_slices(np.arange(333), classes, seed=0)
-    assert classes[slices < 0].tolist() == [0, 1, 2]
+def test_slices_are_even_and_spare_a_class_of_one_row():
+    classes = np.repeat([0, 1, 2], [300, 30, 1])
+    slices = deal_slices(np.arange(331), classes, seed=0)
+    assert classes[slices < 0].tolist() == [2]
     assert np.bincount(slices[(slices >= 0) & (classes == 1)]).tolist() == [3] * SLICES
 
 

@@ -37,7 +37,7 @@ def test_an_unseen_category_gets_one_warning_that_names_it(regression, houses):
 
 
 @pytest.mark.parametrize(
-    ("size", "note"), [(None, "empty cell"), ("big", "no number.*'big'"), ("1e9", "far outside")]
+    ("size", "note"), [(None, "empty cell"), ("big", "no number.*'big'"), ("1e9", "well outside")]
 )
 def test_an_odd_cell_gets_an_answer_and_a_warning(regression, size, note):
     with pytest.warns(DataWarning) as caught:

@@ -95,7 +95,7 @@ def test_a_page_has_every_part_and_fetches_nothing(model, tmp_path):
         "Summary", "Learning curves", "Predicted against actual", "Importance",
         "Each input's effect", "The worst rows",
     ]  # fmt: skip
-    assert cells(page, "Summary")[-3] == ["", "RMSE", "mean error"]
+    assert ["", "RMSE", "mean error"] in cells(page, "Summary")
     assert set(re.findall(r'(?:src|href)="(#|\w*)', page)) == {"#", "data"}
     dates = b64decode(re.search(r'alt="day" src="[^,]*,(.*?)"', page)[1]).decode()
     assert ">2025<" in dates
@@ -149,7 +149,11 @@ def test_the_confusion_matrix_counts_every_row_and_text_stays_text(train, tmp_pa
 @pytest.mark.filterwarnings("ignore:Left out")
 def test_signals_and_forecasts_get_the_parts_that_apply(train, waves, tmp_path):
     signals = train(*waves)
-    assert titles(page_of(signals, tmp_path))[2:] == ["Confusion matrix", "The worst samples"]
+    assert titles(page_of(signals, tmp_path))[2:] == [
+        "Confusion matrix",
+        "Finding 'slow'",
+        "The worst samples",
+    ]
     with pytest.raises(tanul.TanulError, match="Importance is for tables"):
         signals.importance()
     series = np.sin(np.arange(200) / 5)

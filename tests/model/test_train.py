@@ -167,7 +167,7 @@ def test_copies_of_rows_do_not_flatter_the_error(train):
 def test_seven_rows_and_four(train):
     hours = [[5, 8], [3, 5], [5, 1], [10, 2], [4, 4], [6, 6], [1, 7]]
     model = train(hours, [80, 78, 82, 93, 75, 67, 90])
-    assert (model.task, model.run.test_rows) == ("regression", 6)
+    assert (model.task, model.run.test_rows) == ("regression", 7)
     assert np.all(np.abs(model.predict(hours) - 80) < 30)
     assert "rough" in model.summary()
     corners = [[0, 0], [0, 1], [1, 0], [1, 1]]

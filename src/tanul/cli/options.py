@@ -45,8 +45,13 @@ Keep = Annotated[
 ]
 KeepCase = Annotated[bool, Option("--keep-case", help="Tell category aa from Aa.")]
 Group = Annotated[
-    str | None, Option(metavar="COLUMN", help="Rows of a group stay on one side of a split.")
+    str | None, Option(metavar="COLUMN|FILE.npy", help="A group stays on one side of a split.")
 ]
+Independent = Annotated[
+    bool, Option("--independent", help="Look for no subjects, copies or order in time.")
+]
+Metric = Annotated[str | None, Option(metavar="NAME", help="What matters most, like mae or auc.")]
+Positive = Annotated[str | None, Option(metavar="CLASS", help="The class to find.")]
 Seed = Annotated[int, Option(help="Decides all that is random.")]
 TableFile = Annotated[
     Path, Argument(metavar="FILE", help="A table (CSV, Excel, Parquet, JSON Lines).")

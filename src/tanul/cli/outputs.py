@@ -15,6 +15,7 @@ import typer
 from tanul import export
 from tanul.cli import terminal
 from tanul.errors import TanulError
+from tanul.io.cells import name_key
 from tanul.io.files import read_blocks
 from tanul.io.table import Reading
 from tanul.model import Model
@@ -24,6 +25,7 @@ from tanul.storage.atomic import WriteError, check_writable, is_read_only
 
 Write = Callable[[Path], object]
 _ADDED = re.compile(r"(prediction|lower|upper)(_.+)?|probability_.+|reason_.+", re.DOTALL)
+_SAMPLE_NAMES = "sample", "file"  # beside which the answers for arrays and pictures stand
 
 
 class Outputs:
@@ -153,8 +155,15 @@ def _holds(path: Path, is_alike: Callable[[Path], bool]) -> bool:
 
 
 def _has_predictions(path: Path, learned: Collection[str]) -> bool:
-    """Whether the table ends with the columns that `tanul predict` adds."""
+    """Whether the table is like the model's, and ends with the columns that `predict` adds."""
     for sheet in read_blocks(path, (), Reading()):
+        has_other_sheets = any("sheet" in note.options for note in sheet.table.notes)
+        is_like = set(map(name_key, sheet.cells.columns)) & {
+            *map(name_key, learned),
+            *_SAMPLE_NAMES,
+        }
+        if has_other_sheets or not is_like:
+            return False
         for name in reversed(sheet.cells.columns):
             if name in learned or not _ADDED.fullmatch(name):
                 return False

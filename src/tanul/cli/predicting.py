@@ -34,7 +34,7 @@ Block = tuple[Sheet, pl.DataFrame]  # rows, and the columns to add to them
 
 def answered(
     model: Model | Clusters, file: Path, reading: Reading, adapt: bool
-) -> Iterator[tuple[Sheet, Floats]]:
+) -> Iterator[tuple[Sheet, Samples, Floats]]:
     """The rows to write, with their answers. Notes are added up, and told once."""
     notebook = Notebook()
 
@@ -46,7 +46,7 @@ def answered(
         answers = _answers(model, samples, table, adapt)
         notebook.add(table.notes)
         # For samples that are not rows, the answers stand beside their names.
-        yield sheet or Sheet.of_table(table, table.cells[:, :1]), answers
+        yield sheet or Sheet.of_table(table, table.cells[:, :1]), samples, answers
     tell()
 
 

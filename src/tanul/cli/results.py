@@ -13,6 +13,7 @@ from tanul.inspection.metrics import unwrapped
 from tanul.model import Model
 from tanul.model.schemas.columns import ColumnSchema
 from tanul.model.summary import score_tables, scores_text
+from tanul.preprocessing.samples import Samples
 from tanul.storage.records import to_record
 from tanul.typing import Floats
 
@@ -28,16 +29,18 @@ def training(model: Model, path: Path) -> dict[str, Any]:
         "classes": model.classes_.tolist() if model.task == "classification" else None,
         "inputs": {one.column.name: one.column.kind for one in inputs},
         "input_shape": model.schema.shape,
-        **to_record(model.run),  # whose keys stay the same, whatever the fields are called
+        # The record's keys stay the same, whatever the fields are called.
+        **{key: one for key, one in to_record(model.run).items() if key not in ("scales", "clock")},
         "notes": model.run.notes,
         "scores": unwrapped(model.run.scores),
+        "tests": {name: unwrapped(scores) for name, scores in model.run.tests.items()},
     }
 
 
 def evaluation(model: Model, scores: dict[str, Any]) -> str:
     names = model.schema.target_names
     by_target = {names[0]: scores} if len(names) == 1 else scores
-    return scores_text(score_tables(model.schema, by_target))
+    return scores_text(score_tables(model.schema, by_target, model.run, "", {}))
 
 
 def show(result: Clusters | Comparison, saved: Path | None, json: bool) -> None:
@@ -49,11 +52,12 @@ def show(result: Clusters | Comparison, saved: Path | None, json: bool) -> None:
 
 
 def predictions(
-    model: Model | Clusters, answers: Floats, probabilities: bool, coverage: float | None
-) -> pl.DataFrame:
+    model: Model | Clusters, samples: Samples, answers: Floats, probabilities: bool,
+    coverage: float | None,
+) -> pl.DataFrame:  # fmt: skip
     """The columns to add."""
     if isinstance(model, Model):
-        return _answers(model, answers, probabilities, coverage)
+        return _answers(model, samples, answers, probabilities, coverage)
     if coverage is not None:
         raise TanulError("Intervals are for regression, but this model holds groups.")
     shares = [*model.probabilities(answers).round(6).T] if probabilities else []
@@ -62,7 +66,7 @@ def predictions(
 
 
 def _answers(
-    model: Model, answers: Floats, probabilities: bool, coverage: float | None
+    model: Model, samples: Samples, answers: Floats, probabilities: bool, coverage: float | None
 ) -> pl.DataFrame:
     targets = model.schema.target_names
     names = ["prediction"] if len(targets) == 1 else [f"prediction_{name}" for name in targets]
@@ -74,7 +78,8 @@ def _answers(
         titles = [f"probability_{label}" for label in model.classes_]
         added.update(zip(titles, answers.round(6).T, strict=True))
     if coverage is not None:
-        for name, values, margin in zip(names, answers.T, model.margins(coverage), strict=False):
-            added[name.replace("prediction", "lower", 1)] = values - margin
-            added[name.replace("prediction", "upper", 1)] = values + margin
+        each = model.limits(samples, answers, coverage).transpose(1, 2, 0)
+        for name, (lower, upper) in zip(names, each, strict=True):
+            added[name.replace("prediction", "lower", 1)] = lower
+            added[name.replace("prediction", "upper", 1)] = upper
     return pl.DataFrame(added)

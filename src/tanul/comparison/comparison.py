@@ -29,6 +29,7 @@ class Comparison:
     predictions: dict[str, OutOfFold]
     data: Dataset
     retrain: Callable[..., Model]
+    metric: str  # that the errors are of
 
     def __repr__(self) -> str:
         return f"<Comparison: {verdict(self.results)}>"
@@ -64,6 +65,7 @@ class Comparison:
         return {
             "task": self.data.whole.schema.target.task,
             "tested": int((self.folds >= 0).sum()),
+            "metric": self.metric,
             "winner": self.winner,
             "verdict": verdict(self.results),
             "results": [asdict(result) for result in self.results],
@@ -81,8 +83,11 @@ class Comparison:
     def _heading(self) -> str:
         schema, folds = self.data.whole.schema, self.folds.max() + 1
         count = counted(int((self.folds >= 0).sum()), schema.sample)
-        return f"Predicting {quoted(schema.target_names, most=3)} for {count}, in {folds} folds."
+        how = f"in {folds} folds" + (
+            f", as {new}" if (new := self.data.whole.structure.new) else ""
+        )
+        return f"Predicting {quoted(schema.target_names, most=3)} for {count}, {how}."
 
     def _ranking(self) -> list[Item]:
-        items = ranking(self.data.whole.schema, self.results, self.skipped)
+        items = ranking(self.data.whole.schema, self.results, self.skipped, self.metric)
         return [*items, *map(Text, self.notes)]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from tanul.errors import TanulError
 from tanul.io.forks import check_tables_work
@@ -15,11 +14,10 @@ from tanul.model.schemas.arrays import ArraySchema
 from tanul.model.schemas.columns import ColumnSchema
 from tanul.preprocessing import arrays
 from tanul.preprocessing.samples import Samples
-from tanul.preprocessing.sampling import row_hashes
-from tanul.preprocessing.split import copy_groups, deal_slices
+from tanul.preprocessing.split import FOLDS, deal_slices
 from tanul.typing import Indices
 
-FOLDS, FEWEST_TESTED = 5, 10
+FEWEST_TESTED = 10
 
 
 @dataclass(frozen=True)
@@ -61,14 +59,8 @@ class Dataset:
             len(schema.read(table, reading)[0]),
         )
 
-    def groups(self) -> Indices:
-        """For each sample, the first of those that no fold may part from it."""
-        if self.choices.group is not None and self.whole.groups is not None:
-            return self.whole.groups
-        return copy_groups([pl.Series(row_hashes(self.whole.samples.x))])
-
     def folds(self, groups: Indices) -> Indices:
-        """Each sample's fold, or −1 for one group of each class, which every fold learns from."""
+        """Each sample's fold, or −1 for a class's only group, which every fold learns from."""
         slices = deal_slices(groups, self.whole.answers.strata(), self.choices.seed)
         tested = slices >= 0
         if tested.sum() < FEWEST_TESTED or len(np.unique(groups[tested])) < 2:

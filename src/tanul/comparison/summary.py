@@ -1,31 +1,44 @@
 """A comparison as a table and a verdict, for the terminal and for the page."""
 
 from tanul.comparison.ranking import GUESSING, Result
+from tanul.inspection.metrics import FOR_CLASSES, METRICS
 from tanul.messages import Message
 from tanul.model.schemas.base import Schema
 from tanul.report.blocks import Item, Table, Text
 from tanul.report.figures import rounded
 
 
-def ranking(schema: Schema, results: list[Result], skipped: dict[str, str]) -> list[Item]:
-    measure = "wrong" if schema.has_classes else "RMSE"
-    caption = (
-        f"± is one standard error. Learning is for one fold, and recall for 1,000 {schema.sample}s."
-    )
+def ranking(
+    schema: Schema, results: list[Result], skipped: dict[str, str], metric: str
+) -> list[Item]:
+    measure = "wrong" if metric == "accuracy" else METRICS[metric][0]
+    more: list[str] = [
+        key for key in ("precision", "recall") if key in results[0].scores and key != metric
+    ]
+    caption = f"± is one standard error. Times are for a fold, and for 1,000 {schema.sample}s."
     if len(schema.target_names) > 1:
-        caption += " The RMSE is in standard deviations of the targets."
-    rows = [_row(result, results, schema.has_classes) for result in results]
-    table = Table(["method", measure, "±", "learning", "recall", ""], rows, caption, words=1)
+        caption += f" The {measure} is in standard deviations of the targets."
+    rows = [_row(result, results, metric, more) for result in results]
+    headings = ["method", measure, "±", *more, "learning", "answering", ""]
+    table = Table(headings, rows, caption, words=1)
     reasons = [Text(Message(f"Left out {name}: ", reason)) for name, reason in skipped.items()]
     return [table, Text(verdict(results)), *reasons]
 
 
-def _row(result: Result, results: list[Result], classes: bool) -> list[str]:
+def _row(result: Result, results: list[Result], metric: str, more: list[str]) -> list[str]:
     error = [f"{result.error:.1%}", f"{result.standard_error:.1%}"]
-    if not classes:
-        error = [rounded(result.error), rounded(float(f"{result.standard_error:.2g}"))]
+    if metric != "accuracy":
+        shown = 1 - result.error if METRICS[metric][1] else result.error
+        error = [rounded(shown), rounded(float(f"{result.standard_error:.2g}"))]
+    error += [f"{result.scores[key]:.1%}" for key in more]
     if result.method == GUESSING:
-        return [GUESSING, *error, "", "", "the commonest class" if classes else "the mean"]
+        return [
+            GUESSING,
+            *error,
+            "",
+            "",
+            "the commonest class" if metric in FOR_CLASSES else "the mean",
+        ]
     times = f"{result.learning_seconds:,.3f} s", f"{1000 * result.recall_seconds:,.1f} ms"
     return [result.method, *error, *times, _remark(result, results)]
 

@@ -50,6 +50,7 @@ class Bundle:
     decode: Formula | None = None  # from its output to quantities or probabilities
     targets: Sequence[str] = ()
     labels: Sequence[Any] = ()
+    threshold: tuple[int, float] | None = None  # a class, and the probability that it needs
     sequence: Field | None = None  # the column that names each row's sequence
     clock: Field | None = None  # the column that orders the rows
     remarks: list[str] = field(default_factory=list)  # for whoever calls it

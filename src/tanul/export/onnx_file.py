@@ -107,7 +107,7 @@ def _outputs(graph: Graph, bundle: Bundle, y: str, taken: Collection[str]) -> li
     if bundle.labels:
         labels = np.array(bundle.labels)
         labels = labels.astype(object) if labels.dtype.kind == "U" else labels
-        best = graph.node("ArgMax", y, axis=1, keepdims=0)
+        best = graph.node("ArgMax", _with_threshold(graph, bundle, y), axis=1, keepdims=0)
         chosen = graph.node("Gather", graph.constant(labels, labels.dtype), best)
         ends = [("prediction", chosen, labels.dtype, axes[:1]), ("probabilities", y, float, axes)]
     elif len(bundle.targets) == 1:
@@ -117,6 +117,17 @@ def _outputs(graph: Graph, bundle: Bundle, y: str, taken: Collection[str]) -> li
     for name, source, _, _ in ends:
         graph.nodes.append(helper.make_node("Identity", [source], [_unlike(name, taken)]))
     return [declared(_unlike(name, taken), kind, own) for name, _, kind, own in ends]
+
+
+def _with_threshold(graph: Graph, bundle: Bundle, probabilities: str) -> str:
+    """The class that is sought wins from its threshold on, and loses below it."""
+    if bundle.threshold is None:
+        return probabilities
+    sought, threshold = bundle.threshold
+    needed, wins, loses = (graph.constant(number, np.float64) for number in (threshold, 2, -1))
+    own = graph.node("Where", graph.node("GreaterOrEqual", probabilities, needed), wins, loses)
+    is_sought = graph.constant(np.arange(len(bundle.labels)) == sought, np.bool_)
+    return graph.node("Where", is_sought, own, probabilities)
 
 
 def _unlike(name: str, taken: Collection[str]) -> str:

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.inspection.intervals import sorted_residuals
-from tanul.inspection.metrics import Scores, score
+from tanul.inspection.metrics import Scores, finding_scores, score
 from tanul.inspection.predictors import Predictor
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes, Target
@@ -88,14 +87,23 @@ class HeldOut:
             for name, own in scores.items():
                 for key in own.keys() & _AS_LOSS.keys():
                     own[key] = _improved(key, own[key], alone[name][key], together[name][key], more)
-        return {name: {**own, "rows": len(counts)} for name, own in scores.items()}
+        each = zip(scores.items(), self.truth.reshape(len(counts), -1).T, strict=True)
+        return {
+            n: {**own, **self._further(own, truth), "rows": len(counts)} for (n, own), truth in each
+        }
 
-    def residuals(self) -> list[list[float]]:
-        """For each quantity, the sizes of its errors in rising order, evenly thinned if many."""
-        is_class = isinstance(self.target, Classes)
-        return [] if is_class else sorted_residuals(self.predicted, self.truth)
+    def _further(self, own: Scores, truth: NDArray[Any]) -> Scores:
+        """R², or how well classes are found."""
+        if not isinstance(target := self.target, Classes):
+            variance = float(truth.var())
+            return {f"{p}r2": 1 - own[f"{p}rmse"] ** 2 / variance for p in _WHOSE if variance}
+        found = finding_scores(target, self.predicted, truth, self.predictor)
+        guess = np.broadcast_to(target.shares, self.predicted.shape)
+        guessed = finding_scores(replace(target, threshold=None), guess, truth)
+        return found | {f"baseline_{name}": guessed[name] for name in found}
 
 
+_WHOSE = "", "baseline_"
 # Each score as a mean of the samples' losses, and back.
 _AS_LOSS: dict[str, tuple[Callable[[float], Any], Callable[[float], Any]]] = {
     "rmse": (np.square, np.sqrt),

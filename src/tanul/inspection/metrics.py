@@ -1,20 +1,57 @@
-"""How good a model's answers are: RMSE and mean absolute error, or accuracy and log loss."""
+"""How good a model's answers are: for numbers, for classes, and for finding one class."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tanul.errors import TanulError
+from tanul.inspection.detection import decision_scores, ranking_scores
 from tanul.inspection.predictors import Predictor, decide, has_probabilities
-from tanul.messages import Message, Quotes
+from tanul.messages import Message, Option, Quotes
 from tanul.preprocessing.columns import Column
 from tanul.preprocessing.targets import Classes, Target
 from tanul.typing import Floats, Indices
 
 Scores = dict[str, float | int]
 SMALLEST_PROBABILITY = 1e-15  # keeps the log loss of a sure but wrong answer finite
+# Each with its title, and whether more is better.
+FOR_NUMBERS = {"rmse": ("RMSE", False), "mae": ("mean error", False), "r2": ("R²", True)}
+FOR_CLASSES = {
+    "accuracy": ("accuracy", True),
+    "log_loss": ("log loss", False),
+    "auc": ("AUC", True),
+    "average_precision": ("av. precision", True),
+    "precision": ("precision", True),
+    "recall": ("recall", True),
+    "f1": ("F1", True),
+}
+METRICS = FOR_NUMBERS | FOR_CLASSES
+MOST_ANSWERS = 4_000_000  # samples × classes, that are ranked
+
+
+def checked_metric(metric: str | None, target: Target) -> str:
+    """The one that leads. By default, the AUC if a class is rare."""
+    known = FOR_CLASSES if isinstance(target, Classes) else FOR_NUMBERS
+    if metric is None:
+        return "auc" if isinstance(target, Classes) and target.has_rare else next(iter(known))
+    if not isinstance(metric, str) or metric not in known:
+        told = f" is one of {', '.join(known)} for {target.task}, not {metric!r}."
+        raise TanulError(Option("metric"), told)
+    return metric
+
+
+def badness(target: Target, scores: dict[str, Scores], metric: str | None) -> float:
+    """One number by which tests can be ordered. Several targets count in their deviations."""
+    key, each = checked_metric(metric, target), list(scores.values())
+    key = key if key in each[0] else "accuracy" if isinstance(target, Classes) else "rmse"
+    units = [1.0] * len(each) if isinstance(target, Classes) or key == "r2" else target.deviation
+    total = sum(own[key] / unit for own, unit in zip(each, units, strict=True))
+    return -total if METRICS[key][1] else total
 
 
 def score(
@@ -29,7 +66,8 @@ def score(
         return {}
     if isinstance(target, Classes):
         guess = np.broadcast_to(target.shares, predicted.shape)
-        own, base = _class_errors(predicted, truth, predictor), _class_errors(guess, truth)
+        own = _class_errors(predicted, truth, target, predictor)
+        base = _class_errors(guess, truth, replace(target, threshold=None))
         pairs = [(own, {key: base[key] for key in own})]
     else:
         guess = np.array(target.mean) if guess is None else guess
@@ -47,9 +85,9 @@ def _number_errors(residuals: Floats) -> Scores:
 
 
 def _class_errors(
-    probabilities: Floats, truth: Indices, predictor: Predictor | None = None
+    probabilities: Floats, truth: Indices, target: Classes, predictor: Predictor | None = None
 ) -> Scores:
-    accuracy = float(np.mean((decide(predictor, probabilities) == truth) & (truth >= 0)))
+    accuracy = float(np.mean((decide(predictor, probabilities, target) == truth) & (truth >= 0)))
     if not has_probabilities(predictor):
         return {"accuracy": accuracy}
     given = probability_of_truth(probabilities, truth)
@@ -57,6 +95,24 @@ def _class_errors(
         "accuracy": accuracy,
         "log_loss": float(-np.mean(np.log(np.maximum(given, SMALLEST_PROBABILITY)))),
     }
+
+
+def finding_scores(
+    target: Classes, probabilities: Floats, truth: Indices, predictor: Predictor | None = None
+) -> Scores:
+    """Of the class that is sought. If none is, the mean over all, each against the rest."""
+    step = probabilities.size // MOST_ANSWERS + 1 if target.width > 2 else 1
+    probabilities, truth = probabilities[::step], truth[::step]
+    decided, each = decide(predictor, probabilities, target), defaultdict(list)
+    for k in np.union1d(truth, decided) if target.sought is None else [target.sought]:
+        if k < 0:
+            continue
+        own = (
+            ranking_scores(probabilities[:, k], truth == k) if has_probabilities(predictor) else {}
+        )
+        for name, value in (own | decision_scores(decided == k, truth == k)).items():
+            each[name].append(value)
+    return {name: float(np.mean(values)) for name, values in each.items()}
 
 
 def probability_of_truth(probabilities: Floats, truth: Indices) -> Floats:

@@ -18,7 +18,9 @@ RANGES: dict[Count, tuple[float, float]] = {
 }
 # The number on 1 January 1970, and how much a day adds.
 SCALES = {"excel": (25_569, 1), "seconds": (0, 86_400), "milliseconds": (0, 86_400_000)}
-_DATE_NAME = re.compile(r"\b(date|datetime|timestamp|datum|dátum|fecha|dob|born|birthday)\b")
+_DATE_NAME = re.compile(
+    r"(?<!to )\b(date|datetime|timestamp|datum|dátum|fecha|dob|born|birthday)\b"
+)
 _TIME_NAME = re.compile(r"\b(day|week|month|time|ts|dt|epoch|created|updated)\b")
 _STEPS = 1 / 1440, 1 / 288, 1 / 144, 1 / 96, 1 / 48, 1 / 24, 1, 7, 31
 

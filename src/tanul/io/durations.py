@@ -24,8 +24,14 @@ def has_minutes_first(cells: pl.Series) -> bool:
     _, _, first, _, third, fraction, _ = _lower(cells).str.extract_groups(_CLOCK).struct.unnest()
     is_short, first = third.is_null() & first.is_not_null(), first.cast(pl.Int64)
     longest = first.filter(third.is_not_null()).to_numpy().max(initial=-1)
-    passes_the_hours = longest >= 0 and (first.filter(is_short) > max(longest, 24)).any()
+    short = first.filter(is_short).to_numpy()
+    passes_the_hours = 0 <= longest < 4 and 24 < short.max(initial=0) < 60
     return bool(passes_the_hours or fraction.filter(is_short).count())
+
+
+def are_clear(cells: pl.Series) -> bool:
+    """A lone 6M may be months, and 20D a seat."""
+    return not cells.str.contains(r"^(?i)[0-9]+ ?[dhms]$").all()
 
 
 def from_typed(cells: pl.Series) -> pl.Series:

@@ -131,6 +131,8 @@ def _python_value(cell: Any) -> Any:
     if isinstance(cell, np.generic):
         cell = cell.astype(f"{kind}8[us]") if (kind := cell.dtype.kind) in "mM" else cell
         cell = cell.item()
+    elif (name := type(cell).__name__) in ("Period", "Interval"):  # of pandas
+        return cell.start_time if name == "Period" else str(cell)
     # NaN is not itself, and pandas' NA and NumPy's `masked` do not know whether they are.
     is_itself = cell == cell
     return cell if is_itself is True or not (is_itself is False or is_itself is cell) else None

@@ -60,9 +60,15 @@ class Reading:
     def codes(self) -> tuple[str, ...]:
         """`missing`, as text."""
         given = () if self.missing is None else self.missing
-        many = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        many = (
+            [given]
+            if isinstance(given, str | Mapping) or not isinstance(given, Iterable)
+            else given
+        )
         if odd := [code for code in many if not isinstance(code, str | Real)]:
-            raise TanulError(Option("missing"), f" takes numbers or words, not {odd[0]!r}.")
+            raise TanulError(
+                Option("missing"), f" takes numbers or words for all columns, not {odd[0]!r}."
+            )
         codes = (str(code).strip().removesuffix(".0") for code in many)
         return tuple(dict.fromkeys(filter(None, codes)))
 

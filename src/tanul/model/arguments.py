@@ -1,8 +1,13 @@
 """Arguments that `train`, `compare`, `cluster`, `explain` and `Model` have in common."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import polars as pl
 
 from tanul.errors import TanulError
+from tanul.io.array_files import is_array_file, read_arrays
+from tanul.io.frames import in_order_of, index_of, to_frame
 from tanul.io.table import Reading, ReadingOptions
 from tanul.messages import quoted
 
@@ -19,6 +24,15 @@ def listed(names: Names) -> list[str]:
 
 def named(column: object) -> str | None:
     return None if column is None else str(column)
+
+
+def column_or_values(given: object, data: object) -> tuple[str | None, pl.Series | None]:
+    """For `group` and `time`, which name a column or else have a value for each sample."""
+    if is_array_file(given):
+        given = read_arrays(Path(str(given)).expanduser(), "train")[0]["x"]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return named(given), None
+    return None, to_frame(in_order_of(index_of(data), given, []), "group").to_series()
 
 
 def reading_of(options: ReadingOptions) -> Reading:

@@ -16,12 +16,11 @@ from tanul.classic.rule import Rule
 from tanul.errors import TanulError, warn, warn_of_contents
 from tanul.inspection.held_out import HeldOut
 from tanul.inspection.importance import permutation_importance
-from tanul.inspection.intervals import conformal_margins
 from tanul.inspection.metrics import note_unknown_classes, unwrapped
 from tanul.inspection.predictors import Predictor, decide, has_probabilities
 from tanul.io.table import Reading, ReadingOptions
 from tanul.messages import quoted
-from tanul.model import methods, outputs, page
+from tanul.model import intervals, methods, outputs, page
 from tanul.model.adapting import Adapted, Learner
 from tanul.model.arguments import reading_of
 from tanul.model.rows import labelled, samples_of
@@ -37,8 +36,6 @@ from tanul.storage.records import from_record, to_record
 from tanul.training import History
 from tanul.typing import Floats, Indices
 
-_BOTH_WAYS = np.array([-1.0, 1.0])
-
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -50,6 +47,7 @@ class Model:
     held_out: HeldOut | None = None  # some of the user's data, so neither saved nor pickled
     method: str = "network"
     adapted: Adapted = field(default_factory=Adapted)  # how many samples `partial_fit` was given
+    every_row: tuple[HeldOut, int] | None = None  # all that were held out, and of how many
 
     @classmethod
     def restore(
@@ -63,12 +61,11 @@ class Model:
         with storage.reading("The file does not describe a valid model"):
             schema: Schema = from_record(Schema, description["schema"])
             run = from_record(Run, description["run"])
+            run.check_fits(schema.target.width, schema.shape[-1])
             if "method" in description:
                 method, rule = methods.restore_rule(description["method"], arrays, schema)
                 return cls(rule, schema, run, method=method)
             state, adapted = description["network"], from_record(Adapted, description["adapted"])
-            if len(run.class_weights) not in (0, schema.target.width):
-                raise ValueError("the classes and their weights differ in number")
         network = Network.from_state(state, arrays, backend=backend, threads=threads)
         outputs.check_fits(network, schema)
         return cls(network, schema, run, adapted=adapted)
@@ -93,7 +90,7 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         run = replace(self.run, notes=[note.unquoted() for note in self.run.notes])
         state = {one.name: getattr(self, one.name) for one in fields(self)}
-        return state | {"held_out": None, "run": run}
+        return state | {"held_out": None, "every_row": None, "run": run}
 
     @property
     def test_rows(self) -> Indices:
@@ -152,16 +149,34 @@ class Model:
         **reading: Unpack[ReadingOptions],
     ) -> Floats:
         """Limits that hold this share of true values: (samples, 2), or (samples, targets, 2)."""
-        margins = self.margins(coverage)
-        answers = self._answers(rows, reading, lengths)
-        limits: Floats = answers[:, :, None] + margins[:, None] * _BOTH_WAYS
-        return limits[:, 0] if len(margins) == 1 else limits
+        samples = self._samples(rows, reading, lengths, stacklevel=4)
+        limits = self.limits(samples, self.answer_samples(samples), coverage)
+        return limits[:, 0] if limits.shape[1] == 1 else limits
 
-    def margins(self, coverage: float) -> Floats:
-        """For each target, the error that this share of new samples stays within."""
+    def limits(self, samples: Samples, answers: Floats, coverage: float) -> Floats:
+        """The intervals around what `answer_samples` gave: (samples, targets, 2)."""
         if self.schema.has_classes:
             raise TanulError("Intervals are for regression. For classes, ask for probabilities.")
-        return conformal_margins(self.run.residuals, self.schema.target.width, coverage)
+        return intervals.limits(self.schema, self.run, samples, answers, coverage)
+
+    def held_out_predictions(self, probabilities: bool = False) -> NDArray[Any]:
+        """For each row that `train` was given, the answer of those members that never saw it.
+
+        It has the form of `predict`, or of `predict_proba`. A row that none held out gets NaN, or
+        None for a label.
+        """
+        if self.every_row is None:
+            raise TanulError("A saved model keeps no rows, and so no predictions for them.")
+        if probabilities:
+            self.check_classes()
+        rows, count = self.every_row
+        found = rows.predicted if len(rows.truth) else np.zeros((0, self.schema.target.width))
+        found = found if probabilities else self.decide(found)
+        is_label = self.schema.has_classes and not probabilities
+        kind = found.dtype if len(found) == count or not is_label else np.dtype(object)
+        every = np.full((count, *found.shape[1:]), None if kind.kind in "Of" else found[0], kind)
+        every[rows.rows] = found
+        return every
 
     def evaluate(
         self,
@@ -255,10 +270,15 @@ class Model:
         return HeldOut(target, indices, samples, target.truth(values), members, outputs.answers)
 
     def _answers(self, rows: object, reading: ReadingOptions, lengths: ArrayLike | None) -> Floats:
+        return self.answer_samples(self._samples(rows, reading, lengths, stacklevel=5))
+
+    def _samples(
+        self, rows: object, reading: ReadingOptions, lengths: ArrayLike | None, stacklevel: int
+    ) -> Samples:
         samples, notes = samples_of(self.schema, rows, reading, lengths)
         if notes:
-            warn(notes, stacklevel=4)
-        return self.answer_samples(samples)
+            warn(notes, stacklevel)
+        return samples
 
     def answer_samples(self, samples: Samples) -> Floats:
         """Each sample's quantities or probabilities."""
@@ -267,7 +287,7 @@ class Model:
     def decide(self, answers: Floats) -> NDArray[Any]:
         """The predictions for what `answer_samples` gave. An unclassified sample gets None."""
         if self.schema.has_classes:
-            classes = decide(self.predictor, answers)
+            classes = decide(self.predictor, answers, self.schema.target)
             if isinstance(self.predictor, Network) or (classes >= 0).all():
                 return self._labels[classes]
             return np.array([*self._labels.tolist(), None])[classes]

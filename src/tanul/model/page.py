@@ -5,6 +5,7 @@ import polars as pl
 
 from tanul.inspection.confusion import about_confusion, confusion_table
 from tanul.inspection.dependence import Dependence, partial_dependence, value_grid
+from tanul.inspection.detection import curve
 from tanul.inspection.held_out import HeldOut
 from tanul.inspection.importance import permutation_importance
 from tanul.inspection.metrics import probability_of_truth
@@ -34,11 +35,14 @@ def document(
     count = counted(len(rows.truth), schema.sample)
     count += "" if rows is all_rows else f", drawn at random from {len(all_rows.truth):,}"
     source = "the data given" if is_given else "data held out in training"
-    new_scores = score_tables(schema, rows.scores(), " of the data given") if is_given else []
+    new_scores = (
+        score_tables(schema, rows.scores(), run, " of the data given", {}) if is_given else []
+    )
     sections = [summary.section(run.notes, new_scores)]
     if history.loss:
         sections.append(_curves(history, schema, run))
     sections.append(_confusion(rows) if schema.has_classes else _against_actual(schema, rows))
+    sections += _finding(rows)
     leading: list[int] = []
     if isinstance(schema, TableSchema) and len(rows.truth) > 1:
         rises = permutation_importance(rows, column_features(schema))
@@ -83,9 +87,44 @@ def _against_actual(schema: Schema, rows: HeldOut) -> Section:
 
 
 def _confusion(rows: HeldOut) -> Section:
-    labels, guessed = _output_names(rows), decide(rows.predictor, rows.predicted)
+    labels, guessed = _output_names(rows), decide(rows.predictor, rows.predicted, rows.target)
     table = confusion_table(rows.truth, guessed, labels, "Predicted →")
     return Section("Confusion matrix", [Text(about_confusion(len(labels))), table])
+
+
+def _finding(rows: HeldOut) -> list[Section]:
+    """The ROC curve, and precision against recall, for the class that is sought."""
+    target = rows.target
+    if not isinstance(target, Classes) or target.sought is None:
+        return []
+    hits = rows.truth == target.sought
+    if not (has_probabilities(rows.predictor) and 0 < hits.sum() < len(hits)):
+        return []
+    _, found, false = curve(rows.predicted[:, target.sought], hits)
+    said = decide(rows.predictor, rows.predicted, target) == target.sought
+    # The last point is that of the model's own threshold.
+    some = np.unique(np.linspace(0, len(found) - 1, MOST_DOTS).astype(int))
+    found, false = (
+        np.append(found[some], (said & hits).sum()),
+        np.append(false[some], (said & ~hits).sum()),
+    )
+    recall, alarms = found / hits.sum(), false / (~hits).sum()
+    precision, ends = found / np.maximum(found + false, 1), np.array([0.0, 1.0])
+
+    def chart(title: str, labels: tuple[str, str], x: Floats, y: Floats, guess: Floats) -> Chart:
+        lines = [Line(x[:-1], y[:-1], "any threshold"), Line(ends, guess, "guessing", "dashed")]
+        return Chart(title, *labels, [*lines, Line(x[-1:], y[-1:], "this model", "point")])
+
+    about = (
+        "A lower threshold finds more of them, which is the recall, but raises more false alarms. "
+        "The precision is the share of alarms that are true."
+    )
+    charts: list[Item] = [
+        chart("ROC curve", ("others taken for it", "recall"), alarms, recall, ends),
+        chart("Precision", ("recall", "precision"), recall, precision, np.full(2, hits.mean())),
+    ]
+    label = quoted([target.labels[target.sought]])
+    return [Section(f"Finding {label}", [Text(about), charts])]
 
 
 def _importance(schema: TableSchema, rows: HeldOut, rises: dict[str, float]) -> Section:
@@ -172,7 +211,7 @@ def _wrong_classes(rows: HeldOut) -> Wrong:
     labels = [*(printable(name, 30) for name in _output_names(rows)), "(a new class)"]
     chances = probability_of_truth(rows.predicted, rows.truth)
     worst = np.argsort(chances, kind="stable")[:WORST_ROWS]
-    decided = decide(rows.predictor, rows.predicted)
+    decided = decide(rows.predictor, rows.predicted, rows.target)
     decisions = [*labels[:-1], "(unclassified)"]
     lines = [[labels[rows.truth[i]], f"{chances[i]:.1%}", decisions[decided[i]]] for i in worst]
     if not has_probabilities(rows.predictor):

@@ -15,12 +15,13 @@ from tanul.io.table import Table
 from tanul.messages import Message, Option, counted, quoted
 from tanul.model.rows import answered
 from tanul.model.schemas.base import Schema
-from tanul.preprocessing import targets
+from tanul.preprocessing import series, targets
 from tanul.preprocessing.columns import Column
 from tanul.preprocessing.columns.band import Edges
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.sampling import learned
-from tanul.preprocessing.split import Split, split_rows
+from tanul.preprocessing.split import Split, split_at_a_time, split_rows
+from tanul.preprocessing.structure import Structure, of_groups
 from tanul.preprocessing.weights import checked_weights
 from tanul.runtime.examples import Rows
 from tanul.typing import Indices
@@ -48,6 +49,9 @@ class Choices:
     window: int | None = None
     sample_weight: ArrayLike | None = None
     group: str | None = None
+    groups: pl.Series | None = None  # given beside the data, in place of a column
+    times: pl.Series | None = None  # likewise
+    independent: bool = False
     seed: int = 0
     total_rows: int = 0  # of the file, if the data are only a sample of them
     test: bool = True  # whether samples are set aside to measure the error
@@ -79,6 +83,7 @@ class Answers:
     values: pl.DataFrame
     weights: NDArray[np.float64]
     rows: Indices
+    given: int  # how many samples there were
 
     @classmethod
     def read(cls, cells: pl.DataFrame, table: Table, choices: Choices) -> "Answers":
@@ -90,14 +95,39 @@ class Answers:
         weights = checked_weights(choices.sample_weight, cells.height)
         values, rows = answered(columns, cells, table, weights)
         _check_varies(values[rows], banded=choices.bands is not None)
-        return cls(columns, cells[rows], values[rows], weights[rows], rows)
+        return cls(columns, cells[rows], values[rows], weights[rows], rows, cells.height)
 
-    def split(self, copies: Indices, seed: int, validate: bool, test: bool = True) -> Split:
-        """At random, with each class in proportion. With no `test`, all samples train."""
+    def split(self, structure: Structure, choices: Choices, validate: bool, test: bool) -> Split:
+        """At a time, or else at random with each class in proportion. With no `test`, all train."""
+        every, strata, split = np.arange(len(self.rows)), self.strata(), None
         if not test:
-            every = np.arange(len(copies))
             return Split(every, every[:0], every[:0])
-        return split_rows(copies, self.strata(), seed, validate)
+        if structure.times is not None:
+            try:
+                split = split_at_a_time(structure.times, strata, validate)
+            except TanulError:
+                if choices.time is not None or choices.times is not None:
+                    raise
+        split = split or split_rows(structure.groups, strata, choices.seed, validate)
+        is_tested_twice = structure.is_found and choices.recipe > 1
+        return split.with_alike(strata, choices.seed) if is_tested_twice else split
+
+    def beside(self, values: pl.Series, option: str) -> pl.Series:
+        """Those of the usable samples, of values that were given for all."""
+        if len(values) != self.given:
+            told = f" needs a value for each of the {self.given:,} samples, not {len(values):,}."
+            raise TanulError(Option(option), told)
+        return values[self.rows]
+
+    def with_given(self, known: Structure, choices: Choices) -> Structure:
+        """With the groups and the times that were given beside the data."""
+        if choices.groups is not None:
+            known = of_groups(self.beside(choices.groups, "group"), None, "group")
+        if choices.times is not None:
+            table = Table(self.beside(choices.times, "time").to_frame("time"))
+            times = series.read_times(series.find_clock(table, "time", ()), table)
+            known = known.in_time(times, self.strata(), None, "for later times")
+        return known
 
     def strata(self) -> Indices:
         """A number for each sample's class, and 0 for a quantity."""
@@ -129,8 +159,9 @@ class Prepared:
     split: Split
     left_out: dict[str, str]
     notes: list[Message]
+    structure: Structure
     own_test: bool = False  # whether the file or folder holds test samples besides these
-    groups: Indices | None = None  # for each sample, the first of those that no split parts from it
+    is_tested: bool = True  # whether an ensemble should measure its error in every way
     slices: Indices | None = None  # for an ensemble: the slice that each sample is held out with
     on_disk: OnDisk | None = None
 

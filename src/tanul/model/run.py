@@ -1,17 +1,18 @@
 """What happened in training, as a model remembers it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from tanul.inspection.intervals import Scale
 from tanul.inspection.metrics import Scores
 from tanul.messages import Message
 from tanul.storage.records import record
 
-MEASURES = [("rmse", "mae"), ("accuracy", "log_loss"), ("accuracy",)]
+_NEEDED = [("rmse", "mae"), ("accuracy",)]
 
 
 @record(
     "training_rows validation_rows test_rows refit_rows members cross_validated batch_size "
-    "left_out epochs kept_epoch interrupted scores notes class_weights",
+    "left_out epochs kept_epoch interrupted scores notes class_weights tests metric scales clock",
     misses="residuals",
 )
 @dataclass(frozen=True)
@@ -29,12 +30,31 @@ class Run:
     epochs: int
     kept_epoch: int
     interrupted: bool
-    scores: dict[str, Scores]  # for each target, on the test rows
-    residuals: list[list[float]]  # for each quantity, the sizes of its errors, in rising order
+    scores: dict[str, Scores]  # for each target, in the most cautious of the tests
     notes: list[Message]
     class_weights: list[float]  # that training gave to the classes, or none if all were alike
+    # If the rows are not independent: such scores "for a new patient" and so on, the worst first.
+    tests: dict[str, dict[str, Scores]] = field(default_factory=dict)
+    metric: str = ""  # that the user cares for most
+    scales: list[Scale] = field(default_factory=list)  # for each quantity, of its errors
+    residuals: list[list[float]] = field(default_factory=list)  # their sizes over those, rising
+    clock: int | None = None  # the input that is the time
 
     def __post_init__(self) -> None:
-        complete = [{"rows", *names, *(f"baseline_{n}" for n in names)} for names in MEASURES]
-        if any(set(scores) not in complete for scores in self.scores.values()):
-            raise ValueError("the test scores are incomplete")
+        for test in (self.scores, *self.tests.values()):
+            if test.keys() != self.scores.keys() or not all(map(_is_complete, test.values())):
+                raise ValueError("the test scores are incomplete")
+
+    def check_fits(self, targets: int, inputs: int) -> None:
+        used = [k for scale in self.scales for k in scale.inputs] + [self.clock or 0]
+        doubts = {len(scale.doubts) for scale in self.scales}
+        if len(self.scales) not in (0, targets) or not all(-inputs <= k < inputs for k in used):
+            raise ValueError("the intervals do not fit the targets or the inputs")
+        if len(doubts) > 1 or doubts - {0, inputs} or len(self.class_weights) not in (0, targets):
+            raise ValueError("the inputs or the classes differ in number from their weights")
+
+
+def _is_complete(scores: Scores) -> bool:
+    own = {name for name in scores if name != "rows" and not name.startswith("baseline_")}
+    is_paired = scores.keys() == {"rows", *own, *(f"baseline_{name}" for name in own)}
+    return is_paired and any(own.issuperset(names) for names in _NEEDED)

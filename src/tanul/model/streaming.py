@@ -28,9 +28,18 @@ from tanul.model import footprint, schemas
 from tanul.model.preparing import Choices, OnDisk, Prepared
 from tanul.model.rows import no_target, read_with_targets, usable_rows
 from tanul.preprocessing import arrays
+from tanul.preprocessing.columns import read_column
 from tanul.preprocessing.columns.band import BandColumn, checked_edges
 from tanul.preprocessing.samples import Samples
-from tanul.preprocessing.sampling import ROW, Leaders, Reservoir, group_hashes, learned, row_hashes
+from tanul.preprocessing.sampling import (
+    ROW,
+    Leaders,
+    Reservoir,
+    group_hashes,
+    learned,
+    nearest,
+    row_hashes,
+)
 from tanul.preprocessing.targets import Classes, read_targets
 from tanul.preprocessing.weights import checked_weights
 from tanul.runtime.examples import Rows
@@ -48,11 +57,14 @@ def refusal(option: Option) -> TanulError:
 
 def prepare(data: object, y: object, choices: Choices, reading: Reading, ranks: Ranks) -> Prepared:
     """Of the rows on disk, each rank keeps every so many."""
-    for option in ("sequence", "forecast", "time", "window"):
+    for option in ("sequence", "forecast", "window"):
         if getattr(choices, option) is not None:
             raise refusal(Option(option))
     stream = Stream(data, y, choices, reading)
     sample, count = _draw(stream)
+    beside = {"group": choices.groups, "time": choices.times}
+    if given := [name for name, values in beside.items() if values is not None]:
+        raise TanulError("Beyond memory, ", Option(given[0]), " can only name a column of a table.")
     weights = None
     if choices.sample_weight is not None:
         weights = checked_weights(choices.sample_weight, count)
@@ -64,7 +76,8 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading, ranks: 
     if y is None:
         inputs = replace(sample.table, cells=sample.table.cells.hstack(sample.targets))
     ready = schemas.prepare(inputs, None if y is None else sample.targets, drawn, reading)
-    ready = replace(ready, answers=replace(ready.answers, rows=sample.rows[ready.answers.rows]))
+    answers = replace(ready.answers, rows=sample.rows[ready.answers.rows], given=count)
+    ready = replace(ready, answers=answers)
     writer = _Writer(stream, ready, sample, weights, ranks)
     for block in stream.blocks():
         writer.add(block)
@@ -181,10 +194,9 @@ class _Writer:
         self, stream: Stream, ready: Prepared, sample: Block, weights: Floats | None, ranks: Ranks
     ) -> None:
         self.stream, self.ready, self.weights, self.ranks = stream, ready, weights, ranks
-        assert ready.groups is not None
         drawn = sample.table.rows(pl.Series(np.isin(sample.rows, ready.answers.rows)))
         hashes = self._hashes(drawn, ready.samples.x)
-        self.leaders = Leaders(ready.answers.rows, hashes, ready.groups)
+        self.leaders = Leaders(ready.answers.rows, hashes, ready.structure.groups)
         self.rows, self.leader_of_each = Rows(Spill(), Spill(), Spill(), Spill()), Spill()
         self.seen, self.is_padded = 0, False
         self.counts = np.zeros(len(ready.samples) + 1, np.int64)
@@ -194,8 +206,19 @@ class _Writer:
         self.notebook.add(n for n in ready.notes if not any(isinstance(p, Count) for p in n.parts))
 
     def _hashes(self, table: Table, x: NDArray[Any]) -> NDArray[np.uint64]:
-        group = self.stream.choices.group
+        group = self.ready.structure.subject
         return row_hashes(x) if group is None else group_hashes(table, group)
+
+    def _leaders(self, table: Table, x: NDArray[Any], rows: Indices, usable: Indices) -> Indices:
+        """If whole stretches are held out, each row stays with the sample that is nearest to it."""
+        found, answers = self.ready.structure, self.ready.answers
+        if found.positions is None:
+            return self.leaders.of(rows[usable], self._hashes(table, x)[usable])
+        if found.clock is None:
+            return nearest(answers.rows, rows[usable])
+        clock = found.clock
+        times = read_column(clock, table.column(clock.name), table).fill_null(-np.inf).to_numpy()
+        return nearest(found.positions, times[usable])
 
     def add(self, block: Block) -> None:
         schema, (inputs, lengths) = self.ready.schema, self.stream.inputs(block)
@@ -208,8 +231,7 @@ class _Writer:
         self.notebook.add(note for note in table.notes if note.topic != "far out")
         if not len(usable):
             return
-        hashes = self._hashes(table, samples.x)
-        leaders = self.leaders.of(block.rows[usable], hashes[usable])
+        leaders = self._leaders(table, samples.x, block.rows, usable)
         truth: NDArray[Any] = schema.target.truth(values[usable])
         self._count_classes(truth, leaders)
         turn = slice((self.ranks.rank - self.counts.sum()) % self.ranks.size, None, self.ranks.size)

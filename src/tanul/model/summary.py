@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tanul.classic.rule import Rule
-from tanul.inspection.metrics import Scores
+from tanul.inspection.metrics import METRICS, Scores
 from tanul.inspection.predictors import Predictor
 from tanul.messages import Message, counted, quoted
 from tanul.model.adapting import Adapted
@@ -14,6 +14,7 @@ from tanul.network import Network
 from tanul.preprocessing.columns.band import BandColumn
 from tanul.preprocessing.targets import Classes
 from tanul.report.blocks import Item, Section, Table, Text
+from tanul.report.figures import printable
 from tanul.report.spelling import spelled
 
 FEW_ROWS, MOST_NOTES, MOST_TABLES = 30, 20, 12
@@ -46,11 +47,13 @@ def summarise(schema: Schema, run: Run, predictor: Predictor, adapted: Adapted) 
         which = f"that the first {_noun(predictor)} had not seen"
     if run.cross_validated:
         which = "by members that had not seen them"
+    (first, _), *others = run.tests.items() or [("", {})]
+    which += f", as {first}" if first else ""
     facts = _data_facts(schema, run) + _training_facts(schema, run, predictor)
     if adapted.learned or adapted.refused:
         since = f"learned from {counted(adapted.learned, schema.sample)} since training"
         facts.append(("Adapted", f"{since}, and passed over {adapted.refused:,}"))
-    scores = score_tables(schema, run.scores, f" {which}")
+    scores = score_tables(schema, run.scores, run, f" {which}", dict(others))
     return Summary(facts, scores, _remarks(schema, run, adapted))
 
 
@@ -63,6 +66,8 @@ def _data_facts(schema: Schema, run: Run) -> list[Fact]:
     if isinstance(column := target.columns[0], BandColumn):
         edges = ", ".join(f"{edge:.10g}" for edge in column.edges)
         lines.append(("Bands", f"cut at {edges}; a number on an edge is in the higher band"))
+    if isinstance(target, Classes) and _seeks_a_class(target, run):
+        lines.append(("Finding", _sought(target)))
     if run.class_weights and isinstance(target, Classes):
         pairs = [f"{a!r} {b:.3g}" for a, b in zip(target.labels, run.class_weights, strict=True)]
         shown = ", ".join(pairs[:5]) + ", …" * (len(pairs) > 5)
@@ -72,6 +77,14 @@ def _data_facts(schema: Schema, run: Run) -> list[Fact]:
         names = [name for name, why in run.left_out.items() if why == reason]
         lines.append(("Left out", f"{quoted(names, most=12)}: {reason}"))
     return lines
+
+
+def _sought(target: Classes) -> str:
+    if target.sought is None:
+        return "each class in turn; precision and recall are means over the classes"
+    label, share = quoted([target.labels[target.sought]]), target.shares[target.sought]
+    when = f"from a probability of {target.threshold:g}" if target.threshold else "if the likeliest"
+    return f"{label}, which is {share:.1%} of the rows; it is the answer {when}"
 
 
 def _training_facts(schema: Schema, run: Run, predictor: Predictor) -> list[Fact]:
@@ -111,32 +124,47 @@ def _remarks(schema: Schema, run: Run, adapted: Adapted) -> list[str]:
     return [f"{stale} are from before it adapted. Evaluate it on new {schema.sample}s."]
 
 
-def score_tables(schema: Schema, scores: dict[str, Scores], which: str = "") -> list[Table]:
-    """For each target, the model's errors above those of guessing."""
-    return [_score_table(schema, name, one, which) for name, one in scores.items()]
+def score_tables(
+    schema: Schema, scores: dict[str, Scores], run: Run, which: str,
+    others: dict[str, dict[str, Scores]],
+) -> list[Table]:  # fmt: skip
+    """For each target, the model's errors, those of guessing, and those of other tests."""
+    guess = schema.guess or f"guessing the {'commonest class' if schema.has_classes else 'mean'}"
+    tables = []
+    for name, own in scores.items():
+        keys = [key for key in _shown_metrics(schema, run) if key in own]
+        lines = [("this model", own, ""), (guess, own, "baseline_")]
+        lines += [(printable(title, 29), test[name], "") for title, test in others.items()]
+        rows = [[who, *(_number(k, s.get(prefix + k)) for k in keys)] for who, s, prefix in lines]
+        rough = " (so few that this is rough)" if own["rows"] < FEW_ROWS else ""
+        caption = (
+            f"Predicting {name!r} for {counted(int(own['rows']), schema.sample)}{which}{rough}:"
+        )
+        tables.append(Table(["", *(METRICS[key][0] for key in keys)], rows, caption, words=1))
+    return tables
 
 
-def _score_table(schema: Schema, name: str, scores: Scores, which: str) -> Table:
-    if "accuracy" in scores:
-        guess, titles = "the commonest class", {"accuracy": "accuracy", "log_loss": "log loss"}
-    else:
-        guess, titles = "the mean", {"rmse": "RMSE", "mae": "mean error"}
-    titles = {key: title for key, title in titles.items() if key in scores}
-    rows = [
-        [who, *(_number(key, scores[prefix + key]) for key in titles)]
-        for who, prefix in (("this model", ""), (schema.guess or f"guessing {guess}", "baseline_"))
-    ]
-    rough = " (so few that this is rough)" if scores["rows"] < FEW_ROWS else ""
-    count = counted(int(scores["rows"]), schema.sample)
-    caption = f"Predicting {name!r} for {count}{which}{rough}:"
-    return Table(["", *titles.values()], rows, caption, words=1)
+def _shown_metrics(schema: Schema, run: Run) -> list[str]:
+    usual, target = ["rmse", "mae", "accuracy", "log_loss"], schema.target
+    if isinstance(target, Classes) and _seeks_a_class(target, run):
+        usual = ["auc", "precision", "recall", "accuracy"]
+    return [key for key in dict.fromkeys([run.metric, *usual]) if key in METRICS]
+
+
+def _first(run: Run) -> Scores:
+    return next(iter(run.scores.values()), {})
+
+
+def _seeks_a_class(target: Classes, run: Run) -> bool:
+    is_asked = target.positive is not None or run.metric not in ("", "accuracy", "log_loss")
+    return "recall" in _first(run) and bool(is_asked or target.has_rare or target.threshold)
 
 
 def scores_text(tables: list[Table]) -> str:
     """The columns have fixed widths, so that the tables of several targets line up."""
 
     def line(who: str, *cells: str) -> str:
-        return f"\n  {who:<29}" + "".join(f"{cell:>12}" for cell in cells)
+        return f"\n  {who:<29}" + "".join(f" {cell:>11}" for cell in cells)
 
     return "\n\n".join(
         table.caption + "".join(line(*row) for row in (table.headings, *table.rows))
@@ -144,7 +172,9 @@ def scores_text(tables: list[Table]) -> str:
     )
 
 
-def _number(key: str, value: float) -> str:
-    if key == "accuracy":
+def _number(key: str, value: float | None) -> str:
+    if value is None:
+        return ""
+    if key in ("accuracy", "precision", "recall"):
         return f"{value:.1%}"
     return f"{value:,.0f}" if 1000 <= value < 1e8 else f"{value:.4g}"

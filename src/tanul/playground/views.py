@@ -96,7 +96,7 @@ def result(predictor: Predictor, plane: Plane) -> Json:
     view: Json = {"scores": plain(scores)}
     if problem.schema.has_classes:
         second, first = np.sort(said, axis=1)[:, -2:].T
-        chosen = decide(predictor, said)
+        chosen = decide(predictor, said, problem.target)
         # By the log of the odds, since probabilities near 1 would all look the same.
         odds = np.log(first / np.maximum(second, SMALLEST_PROBABILITY))
         lead = np.where(chosen >= 0, odds / (odds + 3), 0)

@@ -42,6 +42,11 @@ def robust_scale(x: Tensor, origin: Tensor, spread: Tensor, reach: Tensor) -> Te
     return z / hypot(1.0, z / reach)
 
 
+def unbent(scaled: Tensor, reach: Tensor) -> Tensor:
+    """Undoes the bend of `robust_scale`, up to a thousand times its reach."""
+    return scaled / np.sqrt(np.maximum(1 - (scaled / reach) ** 2, 1e-6))
+
+
 def cosine(x: Tensor, frequency: Tensor) -> Tensor:
     return np.cos(x * frequency)
 
@@ -151,7 +156,7 @@ class Scaled(Encoder):
 
     def decode(self, features: Floats) -> pl.Series:
         scaled, (origin, spread, reach) = features[:, 0], self._scale
-        z = scaled / np.sqrt(np.maximum(1 - (scaled / reach) ** 2, 1e-12))
+        z = unbent(scaled, reach)
         digits = 4 - int(np.floor(np.log10(spread)))  # the rest is float32's rounding
         return pl.Series((origin + spread * z).round(digits))
 

@@ -34,7 +34,7 @@ from tanul.typing import Floats, Indices
 
 MAX_INPUT_CELLS = 2**31  # 8 GiB of float32
 CELLS_AT_ONCE = 2**16  # so that the steps of the arithmetic stay in the cache
-FAR, ABSURD = 2, 100  # how many times the training range a value lies outside it
+FAR, ABSURD = 0.15, 100  # how many times the training range a value lies outside it
 Unknown = Mapping[int, Sequence[str]]  # by column, the categories that the model did not learn
 
 
@@ -241,7 +241,7 @@ def _column_notes(one: Input, far: int, empty: int, unknown: Sequence[str]) -> l
         about = "categories that the model did not learn, read as unknown: "
         notes.append(Message(has + about, Quotes.of(unknown), "."))
     if far:
-        outside = " far outside the range seen in training."
+        outside = " well outside the range seen in training."
         notes.append(Message(has, Count(far, "value"), outside, topic="far out"))
     if empty and not one.encoder.flag:
         how = "read as an unknown category" if one.encoder.levels else "filled with the median"

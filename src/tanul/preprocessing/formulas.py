@@ -85,6 +85,10 @@ def where(test: Tensor, if_true: Tensor, if_false: Tensor) -> Tensor:
     return (math.where if isinstance(test, Value) else np.where)(test, if_true, if_false)
 
 
+def clipped(x: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    return np.minimum(np.maximum(x, low), high)
+
+
 def hypot(a: float, x: Tensor) -> Tensor:
     """√(a² + x²), also where x² would overflow."""
     if isinstance(x, Value):

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tanul.errors import TanulError
 from tanul.io.mapped import parts_of
 from tanul.io.table import Table
 from tanul.preprocessing.columns import CategoryColumn
@@ -95,6 +94,12 @@ class Leaders:
         return np.where(self._rows[itself] == rows, itself, leaders)
 
 
+def nearest(known: NDArray[Any], positions: NDArray[Any]) -> Indices:
+    """For each position, the index of the next known one, or of the last."""
+    order = np.argsort(known, kind="stable")
+    return order.take(known[order].searchsorted(positions), mode="clip")
+
+
 def learned(chosen: Indices, samples: int) -> NDArray[np.bool_]:
     """For each leader, whether its rows are learned along with the chosen of so many samples."""
     is_learned = np.zeros(samples + 1, np.bool_)
@@ -112,6 +117,4 @@ def row_hashes(x: NDArray[Any]) -> Hashes:
 def group_hashes(table: Table, column: str) -> Hashes:
     cells = table.column(column)
     groups = CategoryColumn(cells.name, keep_case=True).read(cells, table)
-    if groups.has_nulls():
-        raise TanulError(f"Every row needs a group, but {cells.name!r} has empty cells.")
     return groups.hash().to_numpy()

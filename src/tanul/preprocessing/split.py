@@ -1,10 +1,8 @@
 """Set rows aside: some to choose the epoch, and others to measure the error honestly."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
@@ -13,7 +11,8 @@ from tanul.typing import Indices
 
 HELD_OUT_SHARE = 0.15
 MAX_HELD_OUT_ROWS = 20_000  # more would add little to the measurement
-SLICES = 10
+SLICES, FOLDS = 10, 5  # slice k is in fold k % 5
+MOST_ALIKE = 1000
 MIN_ROWS_TO_TEST = 7
 MIN_VALIDATION_ROWS = 10  # fewer would choose the epoch by luck
 
@@ -23,20 +22,16 @@ class Split:
     training: Indices
     validation: Indices
     test: Indices
+    is_in_time: bool = False  # whether the test rows are the latest
+    alike: Indices = field(default_factory=lambda: np.zeros(0, np.int64))  # drawn at random
 
-
-def copy_groups(values: Sequence[pl.Series]) -> Indices:
-    """Give each row the number of the first row with the same inputs.
-
-    Inputs that are shared by very many rows are a common case (say, a woman in first class), and
-    not copies. Holding them all out would hide that case from training, so they stay apart.
-    """
-    rows = pl.DataFrame({str(index): column for index, column in enumerate(values)})
-    _, first, group, sizes = np.unique(
-        rows.hash_rows().to_numpy(), return_index=True, return_inverse=True, return_counts=True
-    )
-    common = sizes > max(10, rows.height / 100)
-    return np.where(common[group], np.arange(rows.height), first[group])
+    def with_alike(self, strata: Indices, seed: int) -> "Split":
+        """With some more training rows set aside, whatever ties them to the others."""
+        free = _free_groups(np.arange(len(self.training)), strata[self.training], seed)
+        alike = self.training[np.sort(_evenly(free, min(len(free) // 10, MOST_ALIKE)))]
+        if len(alike) < MIN_VALIDATION_ROWS:
+            return self
+        return replace(self, training=np.setdiff1d(self.training, alike), alike=alike)
 
 
 def split_rows(groups: Indices, strata: Indices, seed: int, validate: bool) -> Split:
@@ -53,27 +48,36 @@ def split_rows(groups: Indices, strata: Indices, seed: int, validate: bool) -> S
     validation = _evenly(free, count if validate and count >= MIN_VALIDATION_ROWS else 0)
     in_test, in_validation = np.isin(groups, test), np.isin(groups, validation)
     parts = (~(in_test | in_validation), in_validation, in_test)
-    return Split(*(np.flatnonzero(part) for part in parts))
+    training, validation, test = map(np.flatnonzero, parts)
+    return Split(training, validation, test)
 
 
-def deal_slices(groups: Indices, strata: Indices, seed: int) -> Indices:
+def deal_slices(groups: Indices, strata: Indices, seed: int, spare: bool = False) -> Indices:
     """Deal the groups out like cards into slices, which an ensemble's members hold out in turn.
 
-    Gives each row's slice, or −1 if it is never held out. A large table has more slices.
+    Gives each row's slice, or −1 if it is never held out: every fold must leave some rows of each
+    class to learn from. With `spare`, one group of each is not dealt at all. A large table of
+    small groups has more slices.
     """
     slices = np.full(len(groups), -1)
-    if len(groups) >= MIN_ROWS_TO_TEST:
-        free = _free_groups(groups, strata, seed)
-        slices[free] = np.arange(len(free)) % max(SLICES, 2 * len(groups) // MAX_HELD_OUT_ROWS)
+    if len(groups) < MIN_ROWS_TO_TEST:
+        return slices
+    free = _free_groups(groups, strata, seed, spare)
+    count = max(SLICES, min(2 * len(groups) // MAX_HELD_OUT_ROWS, len(free) // 2))
+    slices[free] = np.arange(len(free)) % count
+    folds = np.zeros((strata.max() + 1, FOLDS), np.bool_)
+    folds[strata, slices[groups] % FOLDS] = True
+    if not spare and len(lone := np.flatnonzero(folds.sum(axis=1)[strata] == 1)):
+        slices[groups[lone[np.unique(strata[lone], return_index=True)[1]]]] = -1
     return slices[groups]
 
 
-def _free_groups(groups: Indices, strata: Indices, seed: int) -> Indices:
-    """The groups that may be held out, which is all but one of each stratum, by stratum."""
+def _free_groups(groups: Indices, strata: Indices, seed: int, spare: bool = True) -> Indices:
+    """The groups in random order, by stratum. With `spare`, one of each stratum is left out."""
     random = np.random.default_rng(seed)
     shuffled = random.permutation(len(groups))
     needed = groups[shuffled[np.unique(strata[shuffled], return_index=True)[1]]]
-    free = random.permutation(np.setdiff1d(groups, needed))
+    free = random.permutation(np.setdiff1d(groups, needed if spare else needed[:0]))
     return free[np.argsort(strata[free], kind="stable")]
 
 
@@ -91,7 +95,8 @@ def split_at_a_time(times: NDArray[np.float64], strata: Indices, validate: bool)
         raise TanulError(
             Option("time"), " cannot be used: a class appears only among the latest rows."
         )
-    return Split(*(np.flatnonzero(part) for part in (~late, late & ~test, test)))
+    training, validation, latest = map(np.flatnonzero, (~late, late & ~test, test))
+    return Split(training, validation, latest, is_in_time=True)
 
 
 def split_in_time(count: int, ahead: int, validate: bool) -> Split:

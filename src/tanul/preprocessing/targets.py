@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.io.frames import NUMBER_CATEGORIES
+from tanul.io.numbers import LARGEST
 from tanul.io.table import Table
 from tanul.messages import Message, Option, Quotes, quoted
 from tanul.preprocessing.columns import (
@@ -25,8 +26,9 @@ from tanul.preprocessing.columns import (
 from tanul.preprocessing.columns.band import BandColumn, Edges, checked_edges
 from tanul.preprocessing.columns.base import read_column, unreadable
 from tanul.preprocessing.columns.category import names_na
+from tanul.preprocessing.counts import are_counts
 from tanul.preprocessing.encoders import codes_of
-from tanul.preprocessing.formulas import Tensor, apply, concatenate, row_max, row_sum
+from tanul.preprocessing.formulas import Tensor, apply, clipped, concatenate, row_max, row_sum
 from tanul.preprocessing.scaling import Scaler, from_scale
 from tanul.storage.records import record
 from tanul.typing import Floats
@@ -36,7 +38,7 @@ MAX_GUESSED_CLASSES = 10
 Label = bool | int | float | str
 
 
-@record("columns mean deviation task")
+@record("columns mean deviation task bounds")
 @dataclass(frozen=True)
 class Quantities:
     """One or more numbers to predict. The network sees them with mean 0 and deviation 1."""
@@ -45,17 +47,23 @@ class Quantities:
     mean: list[float]
     deviation: list[float]
     task: Literal["regression"] = "regression"
+    # If any target piles up at 0, 1 or 100: the lowest answer for each, then the highest.
+    bounds: list[list[float]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not 0 < len(self.columns) == len(self.mean) == len(self.deviation):
             raise ValueError("the targets and their scales differ in number")
+        if self.bounds and np.shape(self.bounds) != (2, self.width):
+            raise ValueError("the targets and their bounds differ in number")
         if not all(column.is_quantity for column in self.columns):
             raise ValueError("a target is no quantity")
 
     @classmethod
     def fit(cls, columns: list[Column], truth: Floats) -> "Quantities":
         scaler = Scaler.fit(truth, "standard")
-        return cls(columns, scaler.shift.tolist(), scaler.scale.tolist())
+        bounds = np.array([_bounds(one) for one in truth.T]).T
+        held = bounds.tolist() if (np.abs(bounds) < LARGEST).any() else []
+        return cls(columns, scaler.shift.tolist(), scaler.scale.tolist(), bounds=held)
 
     @cached_property
     def scaler(self) -> Scaler:
@@ -74,10 +82,25 @@ class Quantities:
 
     def decode(self, outputs: Tensor, are_probabilities: bool = False) -> Tensor:
         """The formula from a network's outputs to the targets' own units."""
-        return apply(from_scale, outputs, self.scaler.shift, self.scaler.scale)
+        answers = apply(from_scale, outputs, self.scaler.shift, self.scaler.scale)
+        return apply(clipped, answers, *self._bounds) if self.bounds else answers
+
+    @cached_property
+    def _bounds(self) -> Floats:
+        return np.array(self.bounds)
 
 
-@record("columns labels keys shares task")
+def _bounds(truth: Floats) -> tuple[float, float]:
+    """Many rows at 0 and none below are counts or amounts. Many at 1 or 100 as well are shares."""
+    low, high = truth.min(), truth.max()
+    if low != 0 or np.count_nonzero(truth == 0) < max(10, len(truth) / 100):
+        return -LARGEST, LARGEST
+    counts = np.unique(truth, return_counts=True)[1]
+    is_share = high in (1, 100) and counts[-1] >= max(10, 2 * np.median(counts))
+    return 0, high if is_share else LARGEST
+
+
+@record("columns labels keys shares task positive threshold")
 @dataclass(frozen=True)
 class Classes:
     """The classes to tell apart. `labels` are as the user gave them, `keys` as they are matched."""
@@ -87,11 +110,17 @@ class Classes:
     keys: list[str]
     shares: list[float]  # of the training rows: the best guess without any input
     task: Literal["classification"] = "classification"
+    positive: int | None = None  # the class to find, if the user has named it
+    threshold: float | None = None  # the probability from which on that class is the answer
 
     def __post_init__(self) -> None:
         sizes = {len(self.labels), len(self.keys), len(set(self.keys)), len(self.shares)}
         if len(self.columns) != 1 or len(sizes) != 1 or len(self.labels) < 2:
             raise ValueError("the classes and their labels differ in number")
+        if self.positive not in (None, *range(self.width)) or (
+            self.threshold and self.sought is None
+        ):
+            raise ValueError("the positive class is none of them")
 
     @classmethod
     def fit(
@@ -104,6 +133,26 @@ class Classes:
     @property
     def width(self) -> int:
         return len(self.labels)
+
+    @property
+    def has_rare(self) -> bool:
+        """Whether always answering the commonest class would look good."""
+        return max(self.shares) >= 0.9
+
+    @property
+    def sought(self) -> int | None:
+        """The class that precision is of. Of two, it is the second unless the first is rare."""
+        if self.positive is not None or self.width > 2:
+            return self.positive
+        return int(self.shares[0] >= 0.2)
+
+    def index_of(self, label: object) -> int | None:
+        """A label is matched as the target's cells are."""
+        column = self.columns[0]
+        speller = column if isinstance(column, CategoryColumn) else CategoryColumn(column.name)
+        key = speller.spell(pl.Series([str(label)]))[0]
+        own = (k for k, one in enumerate(self.labels) if one == label or self.keys[k] == key)
+        return next(own, None)
 
     def truth(self, values: pl.DataFrame) -> NDArray[np.int64]:
         """The index of each row's class, and −1 for a class that is not one of these."""
@@ -168,7 +217,8 @@ def _looks_like_classes(column: Column, cells: pl.Series, table: Table) -> bool:
     if values.is_empty() or (values % 1 != 0).any() or isinstance(column, DurationColumn):
         return False
     distinct = values.n_unique() + unreadable(column, cells, read).n_unique()
-    few = distinct == 2 or distinct <= min(MAX_GUESSED_CLASSES, len(values) / 3)
+    few = distinct <= min(MAX_GUESSED_CLASSES, len(values) / 3) and not are_counts(values)
+    few = few or distinct == 2
     guess, other = ("classes", "regression") if few else ("a quantity", "classification")
     if distinct > 2:
         taken = f"The target holds whole numbers, taken to be {guess}; "

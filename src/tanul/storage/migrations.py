@@ -24,18 +24,23 @@ def _from_version_1(kind: str, description: Json, arrays: Arrays) -> None:
     if method := description.get("method"):
         method["rule"] = {"kind": method["rule"], **method.pop("settings")}
     if kind in ("model", "clusters"):
-        _columns_from_version_1(description["schema"])
+        _schema_from_version_1(description["schema"])
+    if kind == "model":
+        description["run"].update(tests={}, metric="", scales=[], clock=None)
     if kind == "checkpoint":
         _checkpoint_from_version_1(description, arrays)
 
 
-def _columns_from_version_1(schema: Json) -> None:
-    """They knew no codes, bounds, currencies or zones, and go on reading as they did."""
+def _schema_from_version_1(schema: Json) -> None:
+    """Its columns knew no codes, bounds, currencies or zones, and go on reading as they did."""
     added: dict[str, Json] = {
         "number": {"currency": "", "bounds": False},
         "date": {"first_year": 1970, "zone": None, "count": None},
         "category": {"keep_na": False},
     }
+    is_class = schema["target"]["task"] == "classification"
+    schema["target"] |= dict.fromkeys(["positive", "threshold"]) if is_class else {"bounds": []}
+    schema |= {"extent": []} if "pixels" in schema else {}
     inputs = [one["column"] for one in schema.get("inputs", [])]
     for column in filter(None, [*schema["target"]["columns"], *inputs, schema.get("clock")]):
         column.update(added[column["kind"]], missing=[])

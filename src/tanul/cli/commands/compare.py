@@ -32,11 +32,14 @@ def compare(
     keep: options.Keep = None,
     keep_case: options.KeepCase = False,
     group: options.Group = None,
+    independent: options.Independent = False,
+    metric: options.Metric = None,
+    positive: options.Positive = None,
     labels: options.Labels = None,
     kind: options.Kind = None,
     sequence: options.SequenceName = None,
     time: Annotated[
-        str | None, Option(metavar="COLUMN", help="Orders the steps of each sequence.")
+        str | None, Option(metavar="COLUMN", help="Orders the rows, or the steps of each sequence.")
     ] = None,
     seed: options.Seed = 0,
     force: options.Force = False,

@@ -55,8 +55,8 @@ def predict(
     Outputs(model, file, save_adapted, force=force).predictions(output, trained.schema.known_names)
 
     blocks = (
-        (rows, results.predictions(trained, answers, probabilities, interval))
-        for rows, answers in predicting.answered(trained, file, Reading(**reading), adapt)
+        (rows, results.predictions(trained, samples, answers, probabilities, interval))
+        for rows, samples, answers in predicting.answered(trained, file, Reading(**reading), adapt)
     )
     with predicting.keeping(learner, save_adapted, outputs, is_endless=is_pipe(file)):
         if json:

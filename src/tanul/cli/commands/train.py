@@ -1,5 +1,6 @@
 """`tanul train`: from a file to a tested and saved model."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -40,6 +41,12 @@ def train(
         bool, Option("--distributed", help="Train together with the other ranks of mpiexec.")
     ] = False,
     group: options.Group = None,
+    independent: options.Independent = False,
+    metric: options.Metric = None,
+    positive: options.Positive = None,
+    threshold: Annotated[
+        str | None, Option(metavar="0.2|f1", help="The probability that finds that class.")
+    ] = None,
     class_weight: Annotated[
         str | None, Option(metavar="balanced", help="Let rare classes count as much as others.")
     ] = None,
@@ -47,7 +54,7 @@ def train(
     kind: options.Kind = None,
     sequence: options.SequenceName = None,
     time: Annotated[
-        str | None, Option(metavar="COLUMN", help="Orders the rows; the latest ones are the test.")
+        str | None, Option(metavar="COLUMN", help="Orders the rows; later ones are tested.")
     ] = None,
     forecast: Annotated[
         int | None, Option(metavar="N", help="Predict the target N rows ahead.")
@@ -80,6 +87,8 @@ def train(
     with job.told_once(ranks), resumable, terminal.progress_bar() as progress:
         settings = options.method_settings(setting or ())
         same = options.passed_on(context, model.train)
+        with suppress(TypeError, ValueError):
+            same["threshold"] = float(str(threshold))
         trained = model.train(file, labels, settings=settings, progress=progress, **same, **reading)
     if not is_first:
         return

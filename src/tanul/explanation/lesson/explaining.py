@@ -90,7 +90,7 @@ def explain(
         given = material.from_course(draft)
         _lesson(draft, replace(given, edges=edges or given.edges), seed)
         return draft.finish("course")
-    choices = Choices(task=task, drop=listed(drop), bands=edges, exact=True)
+    choices = Choices(task=task, drop=listed(drop), bands=edges, exact=True, independent=True)
     _lesson(draft, _read(subject, y, targets, rows, choices, options), seed or 0)
     return draft.finish("table")
 
@@ -122,7 +122,7 @@ def _read(
         edges = band_column(answers, table, None, choices.bands).edges
         choices = replace(choices, task="regression", bands=None)
     known = LabelledTable.read(table, answers, choices)
-    schema = known.fit(np.arange(len(known.groups)), choices)
+    schema = known.fit(np.arange(len(known.answers.rows)), choices)
     new = None if rows is None else schema.rows(rows, reading)
     given = material.from_table(schema, known.values, known.answers.values, new, edges)
     warn(table.notes + (new.notes if new else []), stacklevel=4)

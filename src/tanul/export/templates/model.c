@@ -30,9 +30,17 @@ const char *const {{ name }}_labels[{{ NAME }}_OUTPUTS] = {
 };
 
 static int likeliest(const double *probabilities) {
+{% if bundle.threshold %}
+  const int sought = {{ bundle.threshold[0] }};
+  int best = !sought;
+  if (probabilities[sought] >= {{ bundle.threshold[1] }}) return sought;
+  for (int k = 1; k < {{ NAME }}_OUTPUTS; k++)
+    if (k != sought && probabilities[k] > probabilities[best]) best = k;
+{% else %}
   int best = 0;
   for (int k = 1; k < {{ NAME }}_OUTPUTS; k++)
     if (probabilities[k] > probabilities[best]) best = k;
+{% endif %}
   return best;
 }
 {% endif %}

@@ -58,6 +58,9 @@ typedef struct {
 {% endif %}
 {% if labels %}
  * output: the probability of each class. The likeliest one's index in {{ name }}_labels is returned.
+{% if bundle.threshold %}
+ * But class {{ bundle.threshold[0] }} is returned just when its probability is {{ bundle.threshold[1] }} or more.
+{% endif %}
 {% elif bundle.targets %}
  * output: {{ bundle.targets | map("remark") | join(", ") }}, in the units of the training data.
 {% else %}

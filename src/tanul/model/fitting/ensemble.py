@@ -1,21 +1,31 @@
 """A table's default ensemble: members that each hold out other rows, joined in one network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
+from tanul.inspection.calibration import inverse_temperature, log_losses
+from tanul.inspection.predictors import Predictor
 from tanul.layers import Activation, Layer
-from tanul.model.fitting.request import Fitted
+from tanul.model.fitting.request import Fitted, Tested
 from tanul.model.fitting.trainer import Member, Trainer, Watcher
+from tanul.model.fitting.trends import MOST_ROWS, Trends, fit_trends
 from tanul.network import Network
-from tanul.preprocessing.split import SLICES
+from tanul.preprocessing.edges import Edges
+from tanul.preprocessing.split import FOLDS, MAX_HELD_OUT_ROWS, MOST_ALIKE, SLICES
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
+from tanul.recipes.extrapolation import Extrapolating
 from tanul.recipes.table_network import TableNetworks, stacked
 from tanul.training import History
 from tanul.typing import Floats, Indices
 
 _FEWEST_TO_CHOOSE = 10  # held-out rows; with fewer, the best epoch is mostly luck
+_FACTORS = np.geomspace(0.5, 2, 13)
+# For each test on later rows, as shares of the rows: up to where some choose the epoch, up to where
+# they are learned, and up to where they are tested.
+_ORIGINS = (0.7, 0.8, 1.0), (0.5, 0.6, 0.8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +34,9 @@ class Candidate:
 
     setting: Setting
     seed: int
-    held_out: Indices
+    held_out: Indices  # that choose its epoch
+    unseen: Indices | None = None  # that it does not learn either
+    name: str = ""  # if the seed does not tell it from the others
 
 
 @dataclass(frozen=True)
@@ -67,11 +79,37 @@ class Ensemble:
         networks = self.trainer.fit([*members], watch)
         return [self._trained(members[member], network) for member, network in networks.items()]
 
+    def learned_by(self, one: Candidate) -> Indices:
+        unseen = one.held_out if one.unseen is None else np.append(one.held_out, one.unseen)
+        return self.chosen[~np.isin(self.chosen, unseen, kind="table")]
+
+    def fold(self, k: int) -> Indices:
+        return self.chosen[np.isin(self.slices, range(k % FOLDS, SLICES, FOLDS))]
+
+    def candidate(self, setting: Setting, seed: int, k: int) -> Candidate:
+        """It holds out fold k, and a few rows of the next.
+
+        On those, two members can be scored together, which shows what averaging gains. If rows are
+        tied together, it also leaves some out at random, to show how much those ties would flatter.
+        """
+        ready = self.trainer.ready
+        if self.trainer.request.recipe == 1:
+            own = np.isin(self.slices, [k % SLICES, (k + 1) % SLICES])
+            return Candidate(setting, seed, self.chosen[own])
+        following = self.fold(k + 1)
+        groups = np.unique(ready.structure.groups[following])[5::6]
+        shared = following[np.isin(ready.structure.groups[following], groups)]
+        one = Candidate(setting, seed, np.union1d(self.fold(k), shared))
+        if not (ready.structure.is_found and ready.is_tested):
+            return one
+        rest = np.random.default_rng(seed).permutation(self.learned_by(one))
+        return replace(one, unseen=np.sort(rest[: min(len(rest) // 20, MOST_ALIKE)]))
+
     def _member(self, one: Candidate, is_trial: bool) -> Member:
         out = one.held_out
         can_choose = len(out) >= _FEWEST_TO_CHOOSE and self.rows.weights[out].any()
-        name = f"{len(self.chosen)} rows, seed {one.seed}"
-        learns = self.chosen[~np.isin(self.chosen, out, kind="table")]
+        name = f"{len(self.chosen)} rows, seed {one.seed}{one.name}"
+        learns = self.learned_by(one)
         recipe, chooses = one.setting.member(), out if can_choose else out[:0]
         return Member(name, recipe, one.seed, learns, chooses, is_trial=is_trial)
 
@@ -90,55 +128,116 @@ class Ensemble:
         z *= factor / np.bincount(indices)[:, None]
         y, weights = self.rows.y[rows], self.rows.weights[rows]
         if self.recipe.classes:
-            losses = np.logaddexp.reduce(z, axis=1) - z[np.arange(len(z)), y.astype(np.intp)]
+            losses = log_losses(z, y)
         else:
             losses = ((z - y.reshape(z.shape)) ** 2).mean(axis=1)
         return float(losses @ weights)
 
-    def inverse_temperature(self, members: Sequence[Trained]) -> float:
-        """Temperature scaling: the factor on the logits that fits the held-out rows best."""
-        if not self.recipe.classes:
-            return 1
-        # A few rows say little, so a factor far from 1 has to earn its place.
-        factors = np.geomspace(0.5, 2, 13).tolist()
-        return float(min(factors, key=lambda k: self.loss(members, k) + 5 * np.log(k) ** 2))
+    def calibrate(self, members: Sequence[Trained], judges: Sequence[Trained]) -> None:
+        """Scales the members' logits by what suits the rows that the `judges` held out."""
+        if self.recipe.classes and members:
+            factor = inverse_temperature(partial(self.loss, judges), _FACTORS, doubt=5)
+            for member in members:
+                scale_last_layer(member.network, factor)
 
-    def joined(self, members: Sequence[Trained], calibrating: Sequence[Trained]) -> Network:
-        """One network that holds all the members, calibrated on the rows that some held out."""
-        factor, request = self.inverse_temperature(calibrating), self.trainer.request
-        for member in members:
-            *hidden, bias, last = member.network.get_weights()
-            member.network.set_weights([*hidden, factor * bias, factor * last])
-        recipe, each = self.recipe, [member.candidate.setting.recipe for member in members]
+    def joined(self, members: Sequence[Trained], edges: Edges) -> tuple[Network, Floats | None]:
+        """One network that holds all the members, and the doubts of its trends."""
+        recipe, request = self.recipe, self.trainer.request
+        each = [member.candidate.setting.recipe for member in members]
         width, activations = max(r.width for r in each), tuple(r.activation for r in each)
-        layers: list[Layer] = [
-            TableNetworks(len(members), width, activations, recipe.outputs, recipe.quantiles)
-        ]
-        layers += [Activation("softmax")] if recipe.classes else []
+        layer: Layer = TableNetworks(
+            len(members), width, activations, recipe.outputs, recipe.quantiles
+        )
+        trends = None
+        if request.recipe > 1:
+            trends = None if recipe.classes else self._trends(members[0], edges)
+            edges = self._before_the_end(edges, trends, members[0]) if trends else edges
+            layer = Extrapolating(layer, edges, trends.slopes if trends else None)
+        layers = [layer, *[Activation("softmax")] * recipe.classes]
         where = request.backend or "native", request.threads
         network = Network(layers, self.schema.shape, request.seed, *where)
-        network.set_weights(stacked([member.network.get_weights() for member in members]))
+        weights, first = network.get_weights(), 2 * isinstance(layer, Extrapolating)
+        learned = stacked([member.network.get_weights() for member in members])
+        weights[first : first + len(learned)] = learned
+        network.set_weights(weights)
         network.history = members[0].network.history
-        return network
+        return network, trends.doubts if trends else None
+
+    def _trends(self, member: Trained, edges: Edges) -> Trends:
+        rows = np.union1d(self.learned_by(member.candidate), member.candidate.held_out)
+        rows = rows[:: len(rows) // MOST_ROWS + 1]
+        return fit_trends(member.network, self.rows.x[rows], self.rows.y[rows], edges)
+
+    def _before_the_end(self, edges: Edges, trends: Trends, member: Trained) -> Edges:
+        """A network flattens out over its latest rows, so a trend in time takes over earlier."""
+        clock = self.trainer.ready.structure.clock
+        k = self.schema.index_of(clock.name) if clock else None
+        if k is None or not trends.slopes[1, k].any():
+            return edges
+        high, own = edges.high.copy(), edges.numbers[k]
+        known = self.rows.x[np.ix_(self.learned_by(member.candidate), np.array(own))]
+        high[own] = np.quantile(known, 0.93, axis=0).round(3)
+        return replace(edges, high=high)
+
+    def forecasters(self, setting: Setting) -> list[tuple[Candidate, Indices]]:
+        """Members that learn only up to some time, each with the rows that come next."""
+        times, each = self.trainer.ready.structure.times, []
+        if times is None or not self.trainer.ready.is_tested or self.trainer.request.recipe == 1:
+            return []
+        own = times[self.chosen]
+        for k, shares in enumerate(_ORIGINS):
+            early, now, end = np.quantile(own, shares, method="lower")
+            held_out = np.intersect1d(self.fold(k), self.chosen[own <= early])
+            following = self.chosen[(now < own) & (own <= end)]
+            seed, unseen = 100 * self.trainer.request.seed + k, self.chosen[own > now]
+            if len(following):
+                one = Candidate(setting, seed, held_out, unseen, " in the past")
+                each.append((one, following[:: len(following) // MAX_HELD_OUT_ROWS + 1]))
+        return each
+
+    def later(self, setting: Setting, watch: Watcher | None, like: Sequence[Trained]) -> Tested:
+        """Rolling-origin evaluation: beyond the past, they go on as the model will."""
+        following = dict(self.forecasters(setting))
+        trained = [one for one in self.train([*following], watch) if _has_ended(one)]
+        self.calibrate(trained, like)
+        tested = []
+        for one in trained:
+            assert self.schema.edges
+            edges = self.schema.edges.around(self.rows.x[self.learned_by(one.candidate)])
+            tested.append((self.joined([one], edges)[0], following[one.candidate]))
+        return tested
+
+    def fitted(self, members: Sequence[Trained], tested: Tested, later: Tested) -> Fitted:
+        assert self.schema.edges
+        network, doubts = self.joined(members, self.schema.edges)
+        alike = [(m.network, m.candidate.unseen) for m in members if m.candidate.unseen is not None]
+        batch_size = members[0].candidate.setting.recipe.batch_size
+        return Fitted(network, batch_size, len(members), tested, later, alike, doubts)
+
+
+def _has_ended(member: Trained) -> bool:
+    return member.network.history.stopped == "epochs"
+
+
+def scale_last_layer(network: Network, factor: float) -> None:
+    """Its last two arrays of weights are those of the sums that give the logits."""
+    *hidden, one, other = network.get_weights()
+    network.set_weights([*hidden, factor * one, factor * other])
 
 
 def fit_ensemble(trainer: Trainer, chosen: Indices) -> Fitted | None:
-    """Two rivals try a bold and a gentle rate, and the followers take the better one.
-
-    Member k holds out slices k and k + 1. On the slice that neighbours share, two can be scored
-    together, which shows what averaging gains.
-    """
+    """Two rivals try a bold and a gentle rate, and the followers take the better one."""
     ensemble, request = Ensemble(trainer, chosen), trainer.request
-    recipe, kept = ensemble.recipe, list[Trained]()
+    recipe, kept, later = ensemble.recipe, list[Trained](), list[tuple[Predictor, Indices]]()
+    planned = 2 + recipe.followers + len(ensemble.forecasters(Setting(recipe, 0)))
 
     def candidate(number: int, k: int, rate: float) -> Candidate:
-        held_out = chosen[np.isin(ensemble.slices, [k % SLICES, (k + 1) % SLICES])]
-        return Candidate(Setting(recipe, rate), 100 * request.seed + number, held_out)
+        return ensemble.candidate(Setting(recipe, rate), 100 * request.seed + number, k)
 
     def watch(member: Member, history: History, is_news: bool) -> None:
         ensemble.curves.add(member, history)
         if is_news and request.progress:
-            request.progress(ensemble.curves, (2 + recipe.followers) * recipe.epochs)
+            request.progress(ensemble.curves, planned * recipe.epochs)
 
     with trainer.interruptible():
         rivals = ensemble.train([candidate(n, 0, r) for n, r in enumerate(recipe.rates)], watch)
@@ -146,11 +245,11 @@ def fit_ensemble(trainer: Trainer, chosen: Indices) -> Fitted | None:
             rivals.sort(key=lambda member: ensemble.loss([member]))
             # The loser stays if the two together beat the winner alone.
             kept = rivals if ensemble.loss(rivals) <= ensemble.loss(rivals[:1]) else rivals[:1]
-            rate = kept[0].candidate.setting.rate
-            followers = [candidate(1 + k, k, rate) for k in range(1, 1 + recipe.followers)]
-            trained = ensemble.train(followers, watch)
-            kept += [one for one in trained if one.network.history.stopped == "epochs"]
+            best = kept[0].candidate.setting
+            followers = [candidate(1 + k, k, best.rate) for k in range(1, 1 + recipe.followers)]
+            kept += filter(_has_ended, ensemble.train(followers, watch))
+            later += ensemble.later(best, watch, kept)
     if not kept:
         return None
-    members = [(member.network, member.candidate.held_out) for member in kept]
-    return Fitted(ensemble.joined(kept, kept), recipe.batch_size, members)
+    ensemble.calibrate(kept, kept)
+    return ensemble.fitted(kept, [(one.network, one.candidate.held_out) for one in kept], later)

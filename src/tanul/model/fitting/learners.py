@@ -6,14 +6,19 @@ import numpy as np
 
 from tanul.classic.rule import Examples
 from tanul.errors import TanulError
-from tanul.model.fitting.ensemble import fit_ensemble
+from tanul.inspection.calibration import inverse_temperature, log_losses
+from tanul.model.fitting.ensemble import fit_ensemble, scale_last_layer
 from tanul.model.fitting.request import Fitted
 from tanul.model.fitting.search import Search
 from tanul.model.fitting.trainer import Member, Trainer
 from tanul.network import Network
+from tanul.preprocessing.split import split_rows
 from tanul.preprocessing.targets import Classes
 from tanul.training import History
 from tanul.typing import Indices
+
+_FEWEST_TO_CALIBRATE = 4
+_FACTORS = 2.0 ** np.arange(-5, 0.6, 0.25)  # such networks are far too sure, and seldom too shy
 
 
 def fit(trainer: Trainer, chosen: Indices, first: Fitted | None = None) -> Fitted | None:
@@ -46,7 +51,39 @@ def _fit_network(trainer: Trainer, chosen: Indices, first: Fitted | None) -> Fit
     networks = {}
     with trainer.interruptible():
         networks = trainer.fit([member], watch if progress else None)
-    return Fitted(networks[member], recipe.settings.batch_size or 0) if networks else None
+    if not networks:
+        return None
+    factor = first.factor if first else _calibration(trainer, member, networks[member])
+    if factor != 1:
+        scale_last_layer(networks[member], factor)
+    return Fitted(networks[member], recipe.settings.batch_size or 0, factor=factor)
+
+
+def _calibration(trainer: Trainer, member: Member, network: Network) -> float:
+    """The factor for the logits of a default network for classes, from the test samples.
+
+    Those of the data's own test part may choose nothing. Then a shorter fit sets some others aside.
+    """
+    ready, request, rows = trainer.ready, trainer.request, trainer.ready.split.test
+    if request.network is not None or request.recipe == 1 or not ready.schema.has_classes:
+        return 1
+    if ready.own_test and len(ready.samples) <= ready.schema.most_to_refit:
+        split = split_rows(ready.structure.groups, ready.answers.strata(), request.seed, False)
+        settings = replace(member.recipe.settings, epochs=-(-member.recipe.settings.epochs // 4))
+        brief = replace(member.recipe, settings=settings)
+        trial, rows = (
+            replace(member, name="calibration", recipe=brief, learns=split.training),
+            split.test,
+        )
+        with trainer.interruptible():
+            network = trainer.fit([trial] * (len(rows) >= _FEWEST_TO_CALIBRATE), None).get(
+                trial, network
+            )
+    if len(rows) < _FEWEST_TO_CALIBRATE or trainer.interrupted:
+        return 1
+    samples, truth = ready.samples[rows], ready.truth[rows]
+    logits = network.predict(samples.x, lengths=samples.lengths).astype(np.float64)
+    return inverse_temperature(lambda k: log_losses(k * logits, truth).sum(), _FACTORS, doubt=0.5)
 
 
 def _fit_rule(trainer: Trainer, chosen: Indices) -> Fitted | None:

@@ -13,28 +13,26 @@ from tanul.checks import one_of, whole
 from tanul.errors import TanulError, warn
 from tanul.inspection.held_out import HeldOut
 from tanul.inspection.metrics import note_unknown_classes, unknown_classes
-from tanul.inspection.predictors import Predictor
 from tanul.io.frames import in_order_of, index_of
 from tanul.io.table import Reading, ReadingOptions
 from tanul.layers import Layer
 from tanul.messages import Message, Option
 from tanul.model import outputs, placement
-from tanul.model.arguments import Names, listed, named, reading_of
-from tanul.model.fitting import learners
-from tanul.model.fitting.request import Fitted, Progress, Request
+from tanul.model.arguments import Names, column_or_values, listed, named, reading_of
+from tanul.model.fitting.decisions import Aim
+from tanul.model.fitting.request import Progress, Request
+from tanul.model.fitting.testing import fit_and_test
 from tanul.model.fitting.trainer import Trainer
 from tanul.model.methods import CONTENDERS
 from tanul.model.model import Model
 from tanul.model.preparing import Choices, Prepared
 from tanul.model.rows import labelled
-from tanul.model.run import Run
 from tanul.network import Network
 from tanul.preprocessing.columns.band import Edges
 from tanul.preprocessing.weights import ClassWeight
 from tanul.runtime.examples import Rows
 from tanul.training.checkpoints import Checkpoint
-from tanul.training.ranks import on_all_ranks, world
-from tanul.typing import Indices
+from tanul.training.ranks import world
 
 _ALONE = "There is only one rank. To train on several, start them with mpiexec -n 4, or srun."
 
@@ -53,11 +51,15 @@ def train(
     keep: Names = (),
     keep_case: bool = False,
     effort: str = "normal",
-    group: str | None = None,
+    group: str | ArrayLike | None = None,
+    independent: bool = False,
+    metric: str | None = None,
+    positive: object = None,
+    threshold: float | str | None = None,
     kind: str | None = None,
     lengths: ArrayLike | None = None,
     sequence: str | None = None,
-    time: str | None = None,
+    time: str | ArrayLike | None = None,
     forecast: int | None = None,
     window: int | None = None,
     network: Network | Sequence[Layer] | None = None,
@@ -88,11 +90,16 @@ def train(
         keep_case: Tell categories apart that differ only in capitals.
         effort: "quick", "normal" or "thorough": a table's ensemble trades time for error.
         group: The column that names groups of rows, such as patients, which no split may part.
+            Or the group of each sample.
+        independent: Look for no subjects, copies or order in time among the rows.
+        metric: The score that matters most, by its key in `evaluate`.
+        positive: The class to find, of which precision and recall are told.
+        threshold: The probability from which on that class is the answer, or "f1" for the best F1.
         kind: "signals", "images" or "volumes". By default the array's shape decides.
         lengths: Of signals that are padded at the end.
         sequence: In a table with a row for each step, the column that names each sequence.
         time: The column that orders the steps of sequences or of a forecast. In an ordinary
-            table, the error is then measured on the latest rows.
+            table, the error is then measured on later rows too. Or the time of each sample.
         forecast: How many rows ahead to predict the target, from the last `window` rows.
         network: Your own layers, the last one included. Or a Network: a copy of it goes on
             from its weights, with a fresh optimiser.
@@ -116,9 +123,12 @@ def train(
     )  # fmt: skip
     sample_weight = in_order_of(index_of(data), sample_weight, [])
     is_network = request.method.fit is None
+    (group, groups), (time, times) = column_or_values(group, data), column_or_values(time, data)
+    aim = Aim(metric, positive, threshold)
     choices = Choices(
         target=listed(target), task=task, bands=bands, drop=listed(drop), keep=listed(keep),
-        keep_case=keep_case, group=named(group), sequence=named(sequence), time=named(time),
+        keep_case=keep_case, group=group, groups=groups, time=time, times=times,
+        sequence=named(sequence), independent=independent,
         kind=kind, lengths=lengths, forecast=forecast, window=window, sample_weight=sample_weight,
         seed=request.seed, test=test, validate=validation is None and is_network,
         whole_network=isinstance(network, Network), ensemble=network is None and is_network,
@@ -135,6 +145,9 @@ def train(
             request, choices = replace(request, recipe=1), replace(choices, recipe=1)
         ready = placement.prepare(data, y, choices, options, ranks, request.needs_all_rows)
         with ranks.checking():
+            ready = replace(
+                ready, schema=replace(ready.schema, target=aim.applied(ready.schema.target))
+            )
             if request.ensemble_options and not ready.is_for_ensemble:
                 raise TanulError(request.ensemble_options[0], " is for a table's default ensemble.")
             # A file's own test samples are read now, so that a fault in them costs no long run.
@@ -145,7 +158,7 @@ def train(
             ready.notes.append(
                 Message(f"Trained on {ranks.size} ranks." if ranks.size > 1 else _ALONE)
             )
-        model = _fit_and_test(trainer, own_test)
+        model = fit_and_test(trainer, aim, own_test)
     if not ranks.rank:
         warn(model.run.notes, stacklevel=3)
     return model
@@ -172,52 +185,3 @@ def _validation_rows(ready: Prepared, given: Any, reading: Reading) -> Rows:
     ready.notes.extend(Message("In the validation rows: ", note) for note in notes)
     truth: Any = target.truth(values)
     return Rows(samples.x, target.encode(truth), np.ones(len(samples)), samples.lengths)
-
-
-def _fit_and_test(trainer: Trainer, own_test: HeldOut | None) -> Model:
-    """A small set is then learned again, with the samples that were set aside."""
-    ready, given = trainer.ready, trainer.validation
-    if (tested := learners.fit(trainer, ready.split.training)) is None:
-        raise on_all_ranks(KeyboardInterrupt())
-    held_out = _held_out(ready, tested)
-    if own_test:
-        held_out = replace(own_test, members=[(tested.predictor, own_test.rows)])
-    is_tested, training_rows = bool(len(held_out.truth)), ready.count(ready.split.training)
-
-    fitted, count = tested, ready.count()
-    if training_rows < count <= ready.schema.most_to_refit and not trainer.interrupted:
-        second = learners.fit(trainer, np.arange(len(ready.samples)), tested)
-        fitted = second if second and not trainer.interrupted else tested
-    if trainer.interrupted:
-        ready.notes.append(Message("Training was interrupted; the best weights so far were kept."))
-    run = Run(
-        training_rows=training_rows,
-        validation_rows=len(given.x if given else ready.split.validation),
-        test_rows=len(held_out.truth),
-        refit_rows=0 if fitted is tested else count,
-        members=len(fitted.members),
-        cross_validated=bool(fitted.members) and not len(ready.split.test),
-        batch_size=fitted.batch_size,
-        left_out=ready.left_out,
-        epochs=len(fitted.history.loss),
-        kept_epoch=fitted.history.best_epoch or len(fitted.history.loss),
-        interrupted=trainer.interrupted,
-        scores=held_out.scores() if is_tested else {},
-        residuals=held_out.residuals() if is_tested else [],
-        notes=list(dict.fromkeys(ready.notes)),
-        class_weights=[] if trainer.by_class is None else trainer.by_class.tolist(),
-    )
-    method = trainer.request.method.name
-    return Model(fitted.predictor, ready.schema, run, held_out if is_tested else None, method)
-
-
-def _held_out(ready: Prepared, fitted: Fitted) -> HeldOut:
-    """The test samples if any were set aside, and otherwise those that members held out."""
-    test = ready.split.test
-    members: list[tuple[Predictor, Indices]] = [(fitted.predictor, test)]
-    if fitted.members and not len(test):
-        members = [*fitted.members]
-    rows = np.unique(np.concatenate([own for _, own in members]))
-    members = [(member, np.searchsorted(rows, own)) for member, own in members]
-    samples, truth, target = ready.samples[rows], ready.truth[rows], ready.schema.target
-    return HeldOut(target, ready.answers.rows[rows], samples, truth, members, outputs.answers)

@@ -18,9 +18,10 @@ from tanul.preprocessing.weights import ClassWeight
 from tanul.recipes.ensemble import EFFORTS, Setting
 from tanul.recipes.search import MOST_SETTINGS
 from tanul.training import History
-from tanul.typing import Indices
+from tanul.typing import Floats, Indices
 
 Progress = Callable[[History, int], None]
+Tested = Sequence[tuple[Predictor, Indices]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,8 +80,14 @@ class Request:
 class Fitted:
     predictor: Predictor
     batch_size: int = 0
-    # An ensemble's members, each with the prepared samples on which its error is reported.
-    members: Sequence[tuple[Network, Indices]] = ()
+    size: int = 0  # of an ensemble
+    # Networks, each with prepared samples that it never saw: whole groups, or the rows after its
+    # time, or rows drawn at random.
+    members: Tested = ()
+    later: Tested = ()
+    alike: Tested = ()
+    doubts: Floats | None = None  # of the slopes beyond the training range
+    factor: float = 1  # that calibrates a single network's logits
     winners: Sequence[Setting] = ()  # of a search
 
     @property

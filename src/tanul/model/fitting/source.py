@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from tanul.backends.base import Backend
@@ -16,7 +15,6 @@ from tanul.layers.losses import Loss
 from tanul.messages import Option
 from tanul.model.preparing import Prepared
 from tanul.network import Network
-from tanul.preprocessing.columns import CategoryColumn
 from tanul.preprocessing.sampling import learned
 from tanul.preprocessing.targets import Classes, Target
 from tanul.preprocessing.weights import ClassWeight, class_weights
@@ -82,10 +80,7 @@ def weights_of_classes(given: ClassWeight, target: Target) -> Floats | None:
             Option("class_weight"), " is for classification, but the task is regression."
         )
     if isinstance(given, Mapping):
-        column = target.columns[0]
-        speller = column if isinstance(column, CategoryColumn) else CategoryColumn(column.name)
-        keys = speller.spell(pl.Series([str(label) for label in given], dtype=pl.String))
-        labels = dict(zip(target.keys, target.labels, strict=True))
-        given = {labels.get(key, own): given[own] for key, own in zip(keys, given, strict=True)}
+        indices = {label: target.index_of(label) for label in given}
+        given = {own if k is None else target.labels[k]: given[own] for own, k in indices.items()}
     weights = class_weights(given, target.labels, target.shares)
     return weights / float(weights @ target.shares)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.inspection.held_out import HeldOut
+from tanul.inspection.intervals import sorted_residuals
 from tanul.io.sources import read_table
 from tanul.io.table import Reading, ReadingOptions
 from tanul.layers import Layer
@@ -22,7 +23,7 @@ from tanul.network import Network
 from tanul.preprocessing.encoding import as_numbers
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.scaling import Scaler, Scaling
-from tanul.preprocessing.split import SLICES
+from tanul.preprocessing.split import SLICES, deal_slices
 from tanul.preprocessing.targets import Quantities, Target
 from tanul.recipes.convolutional import Rescale
 from tanul.typing import Floats
@@ -51,9 +52,9 @@ class Problem:
         table, cells = read_with_targets(
             replace(whole, notes=[*whole.notes], odd_rows=[]), None, [target], whole.reading
         )
-        choices = Choices(task=task)
+        choices = Choices(task=task, independent=True)
         rows = LabelledTable.read(table, cells, choices)
-        slices = rows.slices(seed)
+        slices = deal_slices(rows.structure.groups, rows.answers.strata(), seed, spare=True)
         self.is_test = (slices >= 0) & (slices < round(test * SLICES))
         self.training, self.test = np.flatnonzero(~self.is_test), np.flatnonzero(self.is_test)
 
@@ -66,6 +67,8 @@ class Problem:
         each = zip(schema.inputs, own.shift.tolist(), own.scale.tolist(), strict=True)
         inputs = [one.rescaled(shift=shift, spread=scale) for one, shift, scale in each]
         self.schema, known = replace(schema, inputs=inputs), schema.target
+        if isinstance(known, Quantities):  # the course's networks answer with no bounds
+            self.schema = replace(self.schema, target=(known := replace(known, bounds=[])))
         _check_limit("classes", known.width, MOST_CLASSES)
         _check_limit("numbers (rows × inputs)", len(slices) * self.schema.width, MOST_NUMBERS)
         self.notes = list(dict.fromkeys(table.notes))
@@ -108,12 +111,13 @@ class Problem:
             known, self.rows[self.test], samples, self.truth[self.test],
             [(network, np.arange(tested))], outputs.answers,
         )  # fmt: skip
+        has_errors = tested and isinstance(known, Quantities)
         run = Run(
             training_rows=len(self.x), validation_rows=0, test_rows=tested, refit_rows=0,
             members=0, cross_validated=False, batch_size=batch, left_out=self.left_out,
             epochs=epochs, kept_epoch=epochs, interrupted=False, notes=self.notes,
             scores=held_out.scores() if tested else {}, class_weights=[],
-            residuals=held_out.residuals() if tested else [],
+            residuals=sorted_residuals(held_out.predicted - held_out.truth) if has_errors else [],
         )  # fmt: skip
         return Model(network, self.schema, run, held_out if tested else None)
 

@@ -9,7 +9,7 @@ forecast   a table that is one series, cut into windows
 from tanul.errors import TanulError
 from tanul.io.table import Reading
 from tanul.io.text import as_path
-from tanul.messages import Message, Option
+from tanul.messages import Option
 from tanul.model.preparing import Choices, Prepared
 from tanul.model.schemas import arrays, forecast, sequences, table
 from tanul.preprocessing.arrays import are_arrays
@@ -20,7 +20,7 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
     if holds_arrays(data, choices):
         return arrays.prepare(data, y, choices)
     if choices.forecast is not None:
-        _refuse(choices, "a forecast", "sequence", "bands", "group")
+        _refuse(choices, "a forecast", "sequence", "bands", "group", "groups", "times")
         if not choices.test:
             raise TanulError("A forecast is always tested on its latest rows.")
         return forecast.prepare(data, y, choices, reading)
@@ -28,12 +28,6 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
         _refuse(choices, "sequences", "window", "group")
         return sequences.prepare(data, y, choices, reading)
     _refuse(choices, "a table that is no forecast and no sequences", "window")
-    if choices.time is not None:
-        _refuse(
-            choices,
-            Message(Option("time"), ", which sets the latest rows aside in any group"),
-            "group",
-        )
     return table.prepare(data, y, choices, reading)
 
 
@@ -50,4 +44,10 @@ def _refuse(choices: Choices, what: str, *options: str) -> None:
     for option in options:
         value = getattr(choices, option)
         if value is not None and not (isinstance(value, list | tuple) and not value):
-            raise TanulError("There is no use for ", Option(option), " with ", what, ".")
+            raise TanulError(
+                "There is no use for ",
+                Option(option.removesuffix("s") if option in ("groups", "times") else option),
+                " with ",
+                what,
+                ".",
+            )

@@ -1,10 +1,9 @@
 """Signals, images and volumes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import prod
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike
 
 from tanul.errors import TanulError
@@ -12,29 +11,29 @@ from tanul.export.bundle import Bundle
 from tanul.io.pictures import are_pictures
 from tanul.io.table import Reading, Table
 from tanul.layers import Layer
-from tanul.messages import Message, Option
+from tanul.messages import Count, Message, Option
 from tanul.model.preparing import Answers, Choices, Prepared
 from tanul.model.rows import separate_targets
 from tanul.model.schemas.base import Schema
 from tanul.network import Network
-from tanul.preprocessing import arrays
+from tanul.preprocessing import arrays, structure
 from tanul.preprocessing.encoding import ABSURD
 from tanul.preprocessing.formulas import Tensor, apply
 from tanul.preprocessing.samples import Samples, padded
 from tanul.preprocessing.sampling import row_hashes
 from tanul.preprocessing.scaling import Scaler, to_scale
-from tanul.preprocessing.split import copy_groups
+from tanul.preprocessing.structure import Structure, copies, order, windows
 from tanul.recipes.convolutional import Rescale, image_recipe, signal_recipe
 from tanul.recipes.table import Recipe
 from tanul.report import figures
 from tanul.runtime.examples import Rows
 from tanul.storage.records import record
-from tanul.typing import Indices
+from tanul.typing import Floats, Indices
 
 NUMBERS_AT_ONCE = 2**22  # in float64; also how many are measured for the scaling
 
 
-@record("target kind sizes mean deviation pixels scaled_inside")
+@record("target kind sizes mean deviation pixels scaled_inside extent")
 @dataclass(frozen=True)
 class ArraySchema(Schema):
     kind: arrays.Kind
@@ -43,12 +42,13 @@ class ArraySchema(Schema):
     deviation: list[float]
     pixels: bool  # whether it learned from uint8
     scaled_inside: bool  # by the network's first layer
+    extent: list[float] = field(default_factory=list)  # of training, as `extent_of` gives it
 
     def __post_init__(self) -> None:
         fits = len(self.sizes) == len(arrays.AXES[self.kind]) and min(self.sizes) > 0
         if not (fits and self.sizes[-1] == len(self.mean) == len(self.deviation)):
             raise ValueError("the shape and the scales do not agree")
-        if min(self.deviation) <= 0:
+        if min(self.deviation) <= 0 or len(self.extent) not in (0, 2):
             raise ValueError("a scale is not positive")
 
     @property
@@ -88,7 +88,23 @@ class ArraySchema(Schema):
             each = samples.x.reshape(len(samples), prod(samples.x.shape[1:]))
             reach = ABSURD * (max(self.deviation) if self.scaled_inside else 1)
             table.odd_rows.append(np.flatnonzero((each.max(1) > reach) | (each.min(1) < -reach)))
+        if self.extent and len(samples):
+            sizes, (least, most) = self._sizes(samples), self.extent
+            if count := np.count_nonzero((sizes[0] < least / 4) | (sizes[1] > 1.5 * most)):
+                told = " far stronger or fainter than any in training. Are the units the same?"
+                table.notes.append(Message(Count(int(count), "sample"), told, topic="far out"))
         return samples, table
+
+    def extent_of(self, samples: Samples) -> list[float]:
+        """The smallest swing within a sample, and the greatest distance from the mean, roughly."""
+        swings, reaches = self._sizes(samples)
+        return [float(f"{swings.min():.1g}"), float(f"{reaches.max():.2g}")]
+
+    def _sizes(self, samples: Samples) -> tuple[Floats, Floats]:
+        each = samples.x.reshape(len(samples), -1)
+        low, high = each.min(axis=1).astype(float), each.max(axis=1).astype(float)
+        mean = np.mean(self.mean) if self.scaled_inside else 0
+        return high - low, np.maximum(high - mean, mean - low)
 
     def encode(self, raw: Samples) -> Samples:
         if self.scaled_inside:
@@ -139,14 +155,30 @@ def prepare(data: object, y: object, choices: Choices) -> Prepared:
     raw = raw[answers.rows]
 
     own_test = choices.test and arrays.has_test_part(data)
-    copies = copy_groups([pl.Series(row_hashes(raw.x))])
-    split = answers.split(copies, choices.seed, validate=False, test=choices.test and not own_test)
+    found = _structure(raw, kind, answers, choices, table.notes)
+    split = answers.split(found, choices, validate=False, test=choices.test and not own_test)
     target, scaler = answers.fit(split.training, table), _measure(raw, split.training)
     mean, deviation = scaler.shift.tolist(), scaler.scale.tolist()
     pixels = raw.x.dtype == np.uint8 and kind != "signals"
     scaled_inside = pixels and not choices.whole_network
     schema = ArraySchema(target, kind, [*raw.x.shape[1:]], mean, deviation, pixels, scaled_inside)
-    return Prepared(schema, schema.encode(raw), answers, split, {}, table.notes, own_test, copies)
+    samples = schema.encode(raw)
+    schema = replace(schema, extent=schema.extent_of(samples))
+    return Prepared(schema, samples, answers, split, {}, table.notes, found, own_test, choices.test)
+
+
+def _structure(
+    raw: Samples, kind: str, answers: Answers, choices: Choices, notes: list[Message]
+) -> Structure:
+    found = Structure(copies.leaders(row_hashes(raw.x)))
+    is_sought = kind == "signals" and choices.recipe > 1 and not choices.independent
+    if is_sought and choices.groups is None and (cut := windows.find_recordings(raw)) is not None:
+        structure.tell(notes, "The signals are overlapping windows, so whole recordings are tested")
+        found, strata = Structure(cut, "for a new recording"), answers.strata()
+        if np.bincount(strata[np.unique(cut)], minlength=strata.max() + 1)[strata].min() < 2:
+            positions, alone = np.arange(len(cut), dtype=float), Structure(np.arange(len(cut)))
+            found = alone.in_stretches(positions, strata, order.STRETCHES, "for a new stretch")
+    return answers.with_given(found, choices)
 
 
 def no_answers() -> TanulError:

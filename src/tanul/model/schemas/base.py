@@ -14,6 +14,7 @@ from tanul.layers import Layer
 from tanul.layers.losses import gives_probabilities
 from tanul.messages import Message
 from tanul.network import Network
+from tanul.preprocessing.edges import Edges
 from tanul.preprocessing.few_rows import NeedsTable
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes, Target
@@ -51,6 +52,15 @@ class Schema(ABC):
     def quantiles(self) -> int:
         """How many of the first inputs are quantiles."""
         return 0
+
+    @property
+    def edges(self) -> Edges | None:
+        """Of the training range, if each sample is a row."""
+        return None
+
+    def index_of(self, column: str) -> int | None:
+        """Which of the network's inputs is this column's number, if one is."""
+        return None
 
     @property
     @abstractmethod
@@ -91,10 +101,14 @@ class Schema(ABC):
     def bundle(self, network: Network) -> Bundle:
         """What an export is printed from. Each kind adds the formula that encodes its samples."""
         are_probabilities = gives_probabilities(network.architecture.output)
+        target, threshold = self.target, None
+        if isinstance(target, Classes) and target.threshold and target.sought is not None:
+            threshold = target.sought, target.threshold
         return Bundle(
             network.architecture,
             network.get_weights(),
             decode=partial(self.target.decode, are_probabilities=are_probabilities),
             targets=self.target_names,
             labels=self.target.labels if isinstance(self.target, Classes) else (),
+            threshold=threshold,
         )

@@ -153,8 +153,8 @@ class Columns:
             if cells.name not in columns.left_out and cells.name not in apart:
                 column = recognise(cells, table, choices.keep_case)
                 columns.values[column] = read_column(column, cells, table)
-        columns._leave_out(columns._useless(slice(None), ""))
-        columns._leave_out(
+        columns.leave_out(columns._useless(slice(None), ""))
+        columns.leave_out(
             identifiers(columns.values, table.find(choices.keep) + declared, needed, drawn_from)
         )
         return columns
@@ -162,7 +162,7 @@ class Columns:
     def fit(self, training: Indices, notes: list[Message], quantiles: bool = False) -> list[Input]:
         """Fit an encoder to each column that varies in the training rows."""
         rows = pl.Series(training, dtype=pl.get_index_type())  # converted once, for all columns
-        self._leave_out(self._useless(rows, " in the training rows"))
+        self.leave_out(self._useless(rows, " in the training rows"))
         if unused := [f"{n!r} ({why})" for n, why in self.left_out.items() if why != _DROPPED]:
             more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
             notes.append(Message(f"Not used: {', '.join(unused[:10])}{more}."))
@@ -177,7 +177,7 @@ class Columns:
         reasons = {column.name: why_useless(values[rows]) for column, values in self.values.items()}
         return {name: reason + where for name, reason in reasons.items() if reason}
 
-    def _leave_out(self, reasons: dict[str, str]) -> None:
+    def leave_out(self, reasons: dict[str, str]) -> None:
         self.left_out.update(reasons)
         self.values = {c: values for c, values in self.values.items() if c.name not in reasons}
         if self.needed and not self.values:

@@ -27,6 +27,7 @@ from tanul.preprocessing.inputs import conversions
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.scaling import to_scale
 from tanul.preprocessing.split import split_in_time
+from tanul.preprocessing.structure import Structure
 from tanul.preprocessing.targets import Quantities
 from tanul.recipes.forecast import forecast_recipe
 from tanul.recipes.table import Recipe
@@ -169,8 +170,9 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
         ahead,
     )
     samples = schema.cut(replace(table, notes=[]), order, times, values, ends)
-    answers = replace(answers, rows=order[ends])
-    return Prepared(schema, samples, answers, split, columns.left_out, table.notes)
+    answers = replace(answers, rows=order[ends], given=len(order))
+    alone = Structure(np.arange(len(ends)))
+    return Prepared(schema, samples, answers, split, columns.left_out, table.notes, alone)
 
 
 def _series_table(data: object, y: object, choices: Choices, reading: Reading) -> Table:

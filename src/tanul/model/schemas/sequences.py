@@ -18,7 +18,7 @@ from tanul.network import Network
 from tanul.preprocessing import series
 from tanul.preprocessing.columns import CategoryColumn
 from tanul.preprocessing.samples import Samples, padded
-from tanul.preprocessing.split import copy_groups
+from tanul.preprocessing.structure import Structure, copies
 from tanul.recipes.convolutional import signal_recipe
 from tanul.recipes.table import Recipe
 from tanul.runtime.examples import Rows
@@ -90,8 +90,8 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
     steps = pl.DataFrame(list(columns.values.values())).hash_rows().to_numpy()
     contents = np.zeros(len(names), np.uint64)
     np.add.at(contents, numbers, steps)  # the same for copies of a sequence
-    copies = copy_groups([pl.Series(contents[answers.rows])])
-    split = answers.split(copies, choices.seed, validate=False, test=choices.test)
+    found = answers.with_given(Structure(copies.leaders(contents[answers.rows])), choices)
+    split = answers.split(found, choices, validate=False, test=choices.test)
 
     training = np.flatnonzero(np.isin(numbers, answers.rows[split.training]))
     schema = SequenceSchema(
@@ -103,4 +103,4 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
         length=int(np.bincount(numbers).max()),
     )
     samples = schema.cut(replace(table, notes=[]), numbers)[answers.rows]
-    return Prepared(schema, samples, answers, split, columns.left_out, table.notes, groups=copies)
+    return Prepared(schema, samples, answers, split, columns.left_out, table.notes, found)

@@ -10,17 +10,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from tanul.errors import TanulError
 from tanul.io.table import Reading, Table
-from tanul.messages import Message, Option
+from tanul.messages import Message, Option, quoted
 from tanul.model.preparing import Answers, Choices, Prepared
 from tanul.model.rows import read_with_targets
 from tanul.model.schemas.columns import Columns, ColumnSchema
-from tanul.preprocessing import series
+from tanul.preprocessing import series, structure
+from tanul.preprocessing.edges import Edges
 from tanul.preprocessing.few_rows import FEW_ROWS, NeedsTable, RowReader, few_rows
 from tanul.preprocessing.leaks import gives_away
 from tanul.preprocessing.samples import Samples
-from tanul.preprocessing.split import Split, copy_groups, deal_slices, split_at_a_time
+from tanul.preprocessing.split import Split, deal_slices
+from tanul.preprocessing.structure import Structure, copies, order, subjects
 from tanul.preprocessing.targets import Classes
 from tanul.recipes.table import Recipe, table_recipe
 from tanul.runtime.examples import Rows
@@ -77,6 +78,14 @@ class TableSchema(ColumnSchema):
         is_plain = all(i.column.kind == "number" and not i.column.missing for i in self.inputs)
         return (len(self.inputs),) if is_plain else None
 
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges.of(self.encoding)
+
+    def index_of(self, column: str) -> int | None:
+        names = self.input_names
+        return self.feature_indices(names.index(column))[0] if column in names else None
+
     def recipe(self, count: int, rows: Rows, chosen: Indices) -> Recipe:
         return table_recipe(count, self.target.width, self.has_classes)
 
@@ -88,7 +97,7 @@ class LabelledTable:
     table: Table
     answers: Answers
     columns: Columns
-    groups: Indices  # for each row, the first of the rows that no split may part from it
+    structure: Structure
 
     @classmethod
     def read(cls, table: Table, targets: pl.DataFrame, choices: Choices) -> "LabelledTable":
@@ -98,25 +107,19 @@ class LabelledTable:
         grouping = table.find([choices.group] if choices.group is not None else [])
         columns = Columns.read(table, choices, apart=grouping, drawn_from=choices.total_rows)
         columns.left_out |= dict.fromkeys(grouping, "it names the groups")
-        return cls(table, answers, columns, _groups(table, grouping, columns))
+        return cls(table, answers, columns, _structure(table, answers, columns, choices))
 
     @property
     def values(self) -> list[pl.Series]:
         """After `fit`, those of the schema's inputs."""
         return list(self.columns.values.values())
 
-    def slices(self, seed: int) -> Indices:
-        """For each row, the slice that it is held out with."""
-        return deal_slices(self.groups, self.answers.strata(), seed)
-
     def split(self, choices: Choices) -> Split:
-        # An ensemble's members hold rows out for themselves.
+        """An ensemble's members hold rows out for themselves."""
+        tests_latest = choices.recipe == 1 and choices.time is not None
+        test = choices.test and (tests_latest or not choices.ensemble)
         validate = choices.validate and not choices.ensemble
-        if choices.time is None or not choices.test:
-            test = choices.test and not choices.ensemble
-            return self.answers.split(self.groups, choices.seed, validate, test)
-        times = series.read_times(series.find_clock(self.table, choices.time, ()), self.table)
-        return split_at_a_time(times, self.answers.strata(), validate)
+        return self.answers.split(self.structure, choices, validate, test)
 
     def fit(self, training: Indices, choices: Choices) -> TableSchema:
         """Nothing is learned from any but the training rows."""
@@ -132,24 +135,44 @@ class LabelledTable:
 def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prepared:
     table, targets = read_with_targets(data, y, list(choices.target), reading)
     rows = LabelledTable.read(table, targets, choices)
-    slices, split = rows.slices(choices.seed) if choices.ensemble else None, rows.split(choices)
+    split, found, slices = rows.split(choices), rows.structure, None
+    if choices.ensemble:
+        slices = deal_slices(found.groups, rows.answers.strata(), choices.seed, choices.recipe == 1)
     schema = rows.fit(split.training, choices)
-    samples = Samples(schema.encoding.of_columns(rows.values, len(rows.groups), [], []))
+    samples = Samples(schema.encoding.of_columns(rows.values, len(found.groups), [], []))
     return Prepared(
-        schema, samples, rows.answers, split, rows.columns.left_out, table.notes,
-        groups=rows.groups, slices=slices,
+        schema, samples, rows.answers, split, rows.columns.left_out, table.notes, found,
+        is_tested=choices.test, slices=slices,
     )  # fmt: skip
 
 
-def _groups(table: Table, grouping: list[str], columns: Columns) -> Indices:
-    if not grouping:
-        return copy_groups(list(columns.values.values()))
-    numbers, names = series.sequence_numbers(table, grouping[0])
-    if len(names) < 2:
-        raise TanulError(
-            Option("group"), f" needs two groups or more, but {grouping[0]!r} has one."
-        )
-    return np.unique(numbers, return_index=True)[1][numbers]
+def _structure(table: Table, answers: Answers, columns: Columns, choices: Choices) -> Structure:
+    """What the user has said, and else what the table shows."""
+    is_sought, strata = not choices.independent and choices.recipe > 1, answers.strata()
+    inputs = [*columns.values.values()]
+    if choices.group is not None:
+        numbers = series.sequence_numbers(table, name := table.find([choices.group])[0])[0]
+        found = structure.of_groups(pl.Series(name, numbers), name, quoted([name]))
+    elif choices.recipe == 1:
+        found = Structure(copies.same_inputs(inputs))
+    elif not is_sought or choices.groups is not None:
+        found = Structure(np.arange(len(strata)))
+    elif subject := subjects.find(table, inputs):
+        name = subject[0].name
+        found = structure.of_groups(subject[0], name, subject[1])
+        structure.tell(table.notes, f"{name!r} names subjects, so whole ones are tested")
+        if name not in table.find(choices.keep) and not table.reading.kind_of(name):
+            columns.leave_out({name: "it names the subjects"})
+    else:
+        found = structure.of_copies(inputs, answers.values, strata, table.notes)
+    found = answers.with_given(found, choices)
+    if choices.time is not None and (clock := series.find_clock(table, choices.time, ())):
+        times = series.read_times(clock, table)
+        timed = found.in_time(times, strata, clock, order.later_words(clock, times))
+        return replace(found, times=times) if choices.recipe == 1 else timed
+    if is_sought and choices.times is None:
+        return structure.with_order(found, columns.values, answers.values, strata, table)
+    return found
 
 
 def point_out_leaks(columns: Columns, answers: pl.DataFrame, notes: list[Message]) -> None:

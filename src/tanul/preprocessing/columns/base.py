@@ -110,7 +110,9 @@ class Column(ABC):
         """What `read` makes of the codes in `missing`."""
         codes = pl.Series(self.name, self.missing, pl.String)
         table = Table(pl.DataFrame(), separator=",")
-        return self.read(codes, table).drop_nulls().to_list() if self.missing else []
+        values = self.read(codes, table).drop_nulls() if self.missing else codes
+        rounded = values.cast(pl.Float32) if self.kind == "number" else ()  # as float32 holds them
+        return list(dict.fromkeys([*values, *rounded]))
 
     def blanked(self, values: pl.Series) -> pl.Series:
         """With null in place of the codes."""

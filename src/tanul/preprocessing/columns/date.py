@@ -1,7 +1,7 @@
 """Dates, with or without a time. Their values are days since 1970, by the clock of one zone."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, Self
 
@@ -24,6 +24,12 @@ _MOMENT = re.compile(
     r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?", re.ASCII
 )
 _EPOCH, _MILLISECOND = datetime(1970, 1, 1), timedelta(milliseconds=1)
+_CODES = {
+    "0001-01-01": -719_162,
+    "1899-12-30": -25_569,
+    "1900-01-01": -25_567,
+    "9999-12-31": 2_932_896,
+}
 _EXAMPLES = {"excel": "45322", "digits": "20240131", "seconds": "1706659200"}
 
 
@@ -46,9 +52,12 @@ class DateColumn(Column):
     def recognise(cls, candidate: Candidate) -> Self | None:
         cells, table, name = candidate.cells, candidate.table, candidate.cells.name
         if cells.dtype in (pl.Date, pl.Datetime):
-            return cls(name, zone=getattr(cells.dtype, "time_zone", None) or "")
+            column = cls(name, zone=getattr(cells.dtype, "time_zone", None) or "")
+            return column._with_codes(cells, table)
         if (numbers := candidate.plain_numbers) is not None:
             return cls._of_numbers(numbers, candidate)
+        if date_spelling.only_look_like_dates(candidate.text) and not candidate.is_declared:
+            return None
         readings = (dates.parse(candidate.text, order, 1970) for order in dates.ORDERS)
         if not (candidate.has_digits and any(map(candidate.is_mostly, readings))):
             return None
@@ -57,7 +66,7 @@ class DateColumn(Column):
         text = candidate.text
         first_year = date_spelling.first_year(text, order or "dmy")
         zone = zones.zone_of(dates.parse(text, order or "dmy", first_year), dates.offsets(text))
-        return cls(name, order, first_year, zone)
+        return cls(name, order, first_year, zone)._with_codes(text, table)
 
     @classmethod
     def _of_numbers(cls, numbers: pl.Series, candidate: Candidate) -> Self | None:
@@ -69,6 +78,20 @@ class DateColumn(Column):
             candidate.table.notes.append(Message(told, Option("types"), " overrides this."))
         is_unix_time = count.endswith("seconds")
         return cls(numbers.name, zone="+00:00" if is_unix_time else "", count=count)
+
+    def _with_codes(self, cells: pl.Series, table: Table) -> Self:
+        """Databases write such a date for "none" or "never"."""
+        days = self.read(cells, replace(table, notes=[])).drop_nulls().to_numpy()
+        rest = days[~np.isin(days, [*_CODES.values()])]
+        missing = tuple(
+            code for code, day in _CODES.items()
+            if (days == day).sum() > 1 and len(rest) and np.abs(rest - day).min() > 3652
+        )  # fmt: skip
+        if table.reading.missing is not None or not missing:
+            return self
+        told = f"In {self.name!r}, {' and '.join(missing)} is read as empty; "
+        table.notes.append(Message(told, Option("missing"), " overrides this."))
+        return replace(self, missing=missing)
 
     def read(self, cells: pl.Series, table: Table) -> pl.Series:
         if cells.dtype not in (pl.Date, pl.Datetime):

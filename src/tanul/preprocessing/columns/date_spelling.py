@@ -15,7 +15,16 @@ from tanul.messages import Message, Option, Quotes
 
 YEAR = 365.2425
 OTHER_ORDER: dict[str, dates.Order] = {"dmy": "mdy", "mdy": "dmy"}
-_BIRTH = re.compile(r"birth|\b(dob|born|szül\w*|geb\w*)\b")
+_NO_DATE = re.compile(r"\b(version|firmware|build|code|ratio|score)$")
+_FUTURE = re.compile(r"\b(maturity|expir\w*|due|deadline)\b")
+BIRTH = re.compile(r"birth|\b(dob|born|szül\w*|geb\w*)\b")
+
+
+def only_look_like_dates(text: pl.Series) -> bool:
+    """Versions like 1.4.11, codes like 30-12-11, and seasons like 2011-12."""
+    years = text.str.extract_groups(r"^\d\d(\d\d)[-/](\d\d)$").struct.unnest().cast(pl.Int32)
+    are_seasons = ((years[:, 0] + 1) % 100 == years[:, 1]).fill_null(False).all()
+    return bool(are_seasons or _NO_DATE.search(name_words(text.name)))
 
 
 def first_order(text: pl.Series, table: Table) -> dates.Order | None:
@@ -82,8 +91,10 @@ def first_year(text: pl.Series, order: dates.Order) -> int:
     """Where the hundred years start in which a year of two digits falls."""
     early, late = (dates.parse(text, order, year).drop_nulls().to_numpy() for year in (1900, 2000))
     now = date.today().year
-    if _BIRTH.search(name_words(text.name)):
+    if BIRTH.search(name_words(text.name)):
         return now - 99
+    if _FUTURE.search(name_words(text.name)):
+        return now - 50
     if (early == late).all():  # then it is for new rows, which will be near these
         return round(1970 + float(np.median(early)) / YEAR) - 50
     years = np.unique(early[early != late].astype("datetime64[D]").astype("datetime64[Y]"))

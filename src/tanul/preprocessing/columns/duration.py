@@ -10,6 +10,7 @@ import polars as pl
 from tanul.io import durations, numbers
 from tanul.io.cells import each_distinct, tidy
 from tanul.io.table import Table
+from tanul.messages import Message
 from tanul.preprocessing.columns.base import Candidate, Column, Field, Row
 from tanul.preprocessing.encoders import Scaled
 from tanul.storage.records import record
@@ -30,16 +31,28 @@ class DurationColumn(Column):
         cells, text = candidate.cells, candidate.text
         if cells.dtype in (pl.Duration, pl.Time):
             return cls(cells.name)
-        if not candidate.has_digits:
+        if not (candidate.has_digits and (candidate.is_declared or durations.are_clear(text))):
             return None
         column = cls(cells.name, durations.has_minutes_first(text))
         found = column.parse(text) if candidate.is_declared else durations.parse(text, False)
-        return column if candidate.is_mostly(found) else None
+        if not candidate.is_mostly(found):
+            return None
+        if column.minutes_first:
+            candidate.table.notes.append(
+                Message(f"In {cells.name!r}, 14:35 is minutes and seconds.")
+            )
+        return column
 
     def read(self, cells: pl.Series, table: Table) -> pl.Series:
         if cells.dtype in (pl.Duration, pl.Time):
             return durations.from_typed(cells)
-        return each_distinct(cells, lambda distinct: self.parse(tidy(distinct)))
+        return each_distinct(cells, lambda distinct: self._read_text(tidy(distinct), table))
+
+    def _read_text(self, text: pl.Series, table: Table) -> pl.Series:
+        if text.cast(pl.Float64, strict=False).count() and not table.reading.kind_of(self.name):
+            told = "has plain numbers in place of durations, which are read as seconds."
+            table.notes.append(Message(f"Column {self.name!r} {told}"))
+        return self.parse(text)
 
     def parse(self, text: pl.Series) -> pl.Series:
         """A plain number is seconds, as predictions are."""

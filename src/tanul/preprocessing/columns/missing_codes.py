@@ -8,16 +8,19 @@ import polars as pl
 from tanul.typing import Floats
 
 # Among numbers that are never negative, these need not lie far out.
-_CLASSIC = re.compile(r"-9+(\.9+)?|-200")
+_CLASSIC = re.compile(r"-9+(\.9+|\.25)?|-200")
 _CODE_LIKE = re.compile(
-    r"-?9+(\.9+)?|-?9{2,}[78]|-?(7{3,}|8{3,})|-[125]0{2,}|-?3276[78]|65535|-?214748364[78]"
+    r"-?9+(\.9+|\.25)?|-?9+[78]|-?(77+|88+)|-[1-8]|-[125]00+|-?3276[78]|65535|-?214748364[78]"
     r"|-?[\d.]+e\+[2-9]\d"
 )
 FEWEST_TIMES, LEAST_REACH, MOST_REACH = 2, 3, 30
 
 
 def spelled(number: float) -> str:
-    return repr(float(number)).removesuffix(".0")
+    """As it was typed, even if float32 has held it since."""
+    short = float(f"{number:.6g}")
+    is_single = abs(number) < 1e38 and number % 1 and np.float32(short) == number
+    return repr(short if is_single else float(number)).removesuffix(".0")
 
 
 def may_hold_codes(values: pl.Series) -> bool:
@@ -44,7 +47,10 @@ def find_codes(values: pl.Series) -> list[float]:
     end -= suspects(range(end - 1, -1, -1))
     if len(rest := distinct[first:end]) < 2:
         return []
-    low = [x for x in distinct[:first] if _is_far(-x, -rest[::-1]) or _is_classic(x, rest)]
+    low = [x for x in distinct[:first] if x < -8 and _is_far(-x, -rest[::-1])]
+    # -8 and -1 beside -9 are codes too, unless the numbers simply run on below 0.
+    if np.count_nonzero(distinct < 0) < 5 and any(_is_classic(x, rest) for x in distinct[:first]):
+        low = [x for x in distinct[:first] if x < 0]
     return [*low, *(x for x in distinct[end:] if x > 9 and _is_far(x, rest))]
 
 

@@ -107,7 +107,10 @@ class NumberColumn(Column):
         mark = _decimal_mark(text, table, self) or "."
         values = numbers.parse(text, mark, self.unit)
         if self.bounds and len(odd := (values.is_null() & text.is_not_null()).arg_true()):
-            return values.scatter(odd, numbers.parse_bounds(text[odd], mark, self.unit))
+            words = text[odd]
+            if self.unit.isalpha() and len(self.unit) > 3:  # 1 day among 2 days
+                words = words.str.replace(f"{self.unit.removesuffix('s')}$", self.unit)
+            return values.scatter(odd, numbers.parse_bounds(words, mark, self.unit))
         return values
 
     def read_cell(self, cell: Any, rows: list[Row]) -> Any:
@@ -186,7 +189,8 @@ def _choose_mark(
     mark = table.reading.decimal or (marks.pop() if len(marks) == 1 else table.decimal_mark)
     if mark or not doubtful:
         return mark
-    has_point = "." in doubtful[0]
+    # No price has three decimals, so the point of 2.280 € is not taken on trust.
+    has_point = "." in doubtful[0] and (table.separator == "," or "€" not in doubtful[0])
     if has_point and (table.separator == "," or not (column.decimal or table.separator == ";")):
         return "."
     if column.decimal:

@@ -1,0 +1,57 @@
+"""A column that names whom each row is of. New rows will be of others.
+
+A shop or a country repeats in just the same way, but will come again. Only names tell them apart.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from tanul.io.cells import name_words
+from tanul.io.table import Table
+from tanul.preprocessing.columns import CategoryColumn
+from tanul.preprocessing.structure.copies import MANY_VALUES, SAMPLE
+
+_SUBJECTS = (
+    "patient|subject|subj|participant|person|individual|respondent|volunteer|donor|speaker|student"
+    "|pupil|child|animal|mouse|rat|cow|chick|specimen|sample|recording|session|trial|proband"
+    "|beteg|páciens|paciente"
+)
+_RECURRING = (
+    "shop|store|branch|country|state|county|city|town|region|district|zone|area|location|site"
+    "|station|product|item|sku|brand|category|type|class|department|dept|route|supplier|vendor"
+)
+_LABEL = r"(?:id|no\.?|nr\.?|num|number|code|name|#)"
+_NAMED = re.compile(rf"(?:{_LABEL} ?)?({_SUBJECTS}) ?{_LABEL}?")
+_MAYBE = re.compile(
+    rf"(?!.*\b(?:{_RECURRING}))(?:(.*?) ?\b(?:id|name)|(user|customer|unit|device))"
+)
+FEWEST_SUBJECTS = 4
+
+
+def find(table: Table, inputs: Sequence[pl.Series]) -> tuple[pl.Series, str] | None:
+    """The subject of each row, and what one is called."""
+    for cells in table.cells:
+        words = name_words(cells.name).strip()
+        if not (match := _NAMED.fullmatch(words) or _MAYBE.fullmatch(words)):
+            continue
+        names = CategoryColumn(cells.name, keep_case=True).read(cells, table)
+        if not FEWEST_SUBJECTS <= names.drop_nulls().n_unique() <= 0.9 * names.count():
+            continue
+        others = [values for values in inputs if values.name != cells.name]
+        if others and (match.re is _NAMED or words == "id" or _shape_the_inputs(names, others)):
+            return names, next(filter(None, match.groups()), "subject")
+    return None
+
+
+def _shape_the_inputs(names: pl.Series, inputs: Sequence[pl.Series]) -> bool:
+    """Whether measurements mostly differ between them, by the intraclass correlation."""
+    rows = np.flatnonzero((names.hash() % (len(names) // (4 * SAMPLE) + 1) == 0).to_numpy())
+    measured = [c[rows] for c in inputs[:50] if c.dtype.is_float() and c.n_unique() >= MANY_VALUES]
+    if len(measured) < 2:
+        return False
+    table = pl.DataFrame(measured).with_columns(names[rows].alias(" subject"))
+    within = table.group_by(" subject").agg(pl.all().var()).drop(" subject").mean().to_numpy()
+    return bool(np.nanmedian(within / pl.DataFrame(measured).var().to_numpy()) < 0.5)
