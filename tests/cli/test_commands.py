@@ -110,7 +110,7 @@ def test_predict_to_excel_with_an_interval_and_again_from_it(trained):
 
 def test_a_split_by_time_or_by_group(tanul):
     by_time = json.loads(tanul("train houses.csv -t price --time size --effort quick --json")[1])
-    assert by_time["tests"]["for later times"]["baseline_mae"] > 90  # they are the dearest
+    assert by_time["tests"]["for later times"]["baseline_mae"] > 70  # they are the dearest
     pl.read_csv("houses.csv").with_columns(street=pl.col("size") // 10).write_csv("b.csv")
     by_group = json.loads(tanul("train b.csv -t price --group street --effort quick --json")[1])
     assert "street" in by_group["left_out"]

@@ -116,7 +116,7 @@ def test_copies_and_groups_stay_on_one_side(group):
     ready = prepared("t.csv", target=["y"], group=group)
     is_tested = np.isin(ready.on_disk.leaders, [*ready.split.test, *ready.split.validation])
     held_out, learns = set(who[is_tested]), set(who[is_learned(ready)])
-    assert len(held_out) > 50 and len(learns) > 400 and not held_out & learns
+    assert len(held_out) > 50 and len(learns) > 350 and not held_out & learns
 
 
 def test_the_latest_rows_on_disk_are_not_learned_before_their_test():

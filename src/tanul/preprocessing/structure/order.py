@@ -76,7 +76,7 @@ def _roughness(x: Floats) -> float:
 def has_few_runs(strata: Indices) -> bool:
     """Whether the classes come one after another."""
     classes = len(np.unique(strata))
-    return classes > 1 and np.count_nonzero(np.diff(strata)) < 2 * classes
+    return classes > 1 and int(np.count_nonzero(np.diff(strata))) < 2 * classes
 
 
 def stretches(positions: Floats, strata: Indices, count: int) -> Indices:
