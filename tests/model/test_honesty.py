@@ -59,6 +59,14 @@ SHOPS = noise(600, np.random.default_rng(2).normal(size=600), 0).assign(
     store_id=np.arange(600) % 30
 )
 
+PANEL = drifting(600).assign(shop=np.arange(600) // 60, week=np.arange(600) % 60)
+BY_PARTS = drifting(900).assign(Year=DAYS.year, Month=DAYS.month, Day=DAYS.day)
+IN_TURNS = (
+    drifting(900)
+    .assign(machine=np.repeat([*"ABC"], 300))
+    .iloc[np.arange(900).reshape(3, -1).T.flat]
+)
+
 
 @pytest.mark.parametrize(
     ("table", "cautious"),
@@ -71,6 +79,16 @@ SHOPS = noise(600, np.random.default_rng(2).normal(size=600), 0).assign(
         (drifting(900), "for a new stretch of rows"),
         (drifting(900).assign(date=DAYS).sample(frac=1, random_state=0), "for later days"),
         (drifting(900).assign(minute=range(900)), "for later times"),
+        (drifting(900).assign(date=DAYS.where(np.arange(900) % 5 > 0)), "for later days"),
+        (drifting(900).assign(date=DAYS[:9].repeat(100)), "for later days"),
+        (PANEL.sample(frac=1, random_state=0), "for later times"),
+        (BY_PARTS, "for later times"),
+        (IN_TURNS, "for a new stretch of rows"),
+        (visits(60, name="USUBJID"), "for a new subject"),
+        (
+            visits(60, name="who").assign(who=lambda t: "P" + t["who"].astype(str)),
+            "for a new subject",
+        ),
     ],
 )
 def test_each_structure_is_found_and_can_be_overruled(table, cautious):
@@ -86,6 +104,8 @@ def test_each_structure_is_found_and_can_be_overruled(table, cautious):
         SHOPS.assign(y=SHOPS["x0"] + SHOPS["y"] / 9).sort_values("y"),
         SHOPS.assign(y=SHOPS["x0"] > 0).sort_values("y"),
         SHOPS.assign(date_of_birth=DAYS[:600]),
+        SHOPS.assign(subject=["maths", "art", "music", "history", "latin"] * 120),
+        SHOPS.assign(hour=np.arange(600) % 24),
         pd.DataFrame([(a, b, a * b + 0.5) for a in range(30) for b in range(30)], columns=[*"aby"]),
         pd.DataFrame({"x": (x := np.linspace(0, 9, 300)), "y": np.sin(x)}),
         pd.DataFrame({"product": np.arange(900) % 90 + 0.5, "y": np.arange(900) % 7 > 2}),
@@ -94,6 +114,20 @@ def test_each_structure_is_found_and_can_be_overruled(table, cautious):
 def test_independent_rows_are_left_alone(table):
     run = run_of(table)
     assert not run.tests and not run.left_out
+
+
+def test_a_time_column_may_have_empty_cells_but_must_vary():
+    table = drifting(300).assign(stamp=DAYS[:300].where(np.arange(300) != 5))
+    assert "for later days" in run_of(table, time="stamp").tests
+    with pytest.raises(tanul.TanulError, match="all rows have the same"):
+        tanul.train(table.assign(stamp=1), target="y", time="stamp")
+    with pytest.raises(tanul.TanulError, match="'y' is the target"):
+        run_of(table, time="y")
+
+
+def test_scores_that_rest_on_a_few_rare_rows_say_so():
+    table = noise(300, ["bad"] * 7 + ["ok"] * 293, 0)
+    assert "1 of those rows is 'bad'" in tanul.train(table, target="y", method="linear").summary()
 
 
 def test_the_same_inputs_with_other_answers_are_learned():

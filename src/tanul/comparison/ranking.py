@@ -62,17 +62,18 @@ class Scorer:
         predictions = {GUESSING: OutOfFold(self._guess(), 0, 0), **predictions}
         losses = {name: self._losses(predicted.answers) for name, predicted in predictions.items()}
         order = sorted(losses, key=lambda name: losses[name].mean())
+        clear = [self.is_clear(losses[GUESSING] - losses[n], TO_BEAT_GUESSING) for n in order]
         return [
             Result(
                 name,
                 *self._error(losses[name]),
                 predictions[name].fit_seconds,
                 predictions[name].predict_seconds,
-                self.is_clear(losses[GUESSING] - losses[name], TO_BEAT_GUESSING),
+                any(clear[k:]),  # what is better than a clear gain is one too
                 not self.is_clear(losses[name] - losses[order[0]], TO_BEAT_ANOTHER),
                 self._finding(predictions[name].answers, slice(None)) if self._finds else {},
             )
-            for name in order
+            for k, name in enumerate(order)
         ]
 
     def _guess(self) -> Floats:

@@ -59,7 +59,8 @@ def _offsets(utc: Floats, zone: str) -> Floats:
         there = milliseconds.cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(zone)
     except pl.exceptions.PolarsError:
         raise ValueError(f"there is no time zone {zone!r}") from None
-    return (there.dt.replace_time_zone(None).dt.epoch("ms") - milliseconds).to_numpy() / 86_400_000
+    ahead = there.dt.replace_time_zone(None).dt.epoch("ms") - milliseconds
+    return (ahead / 86_400_000).to_numpy()
 
 
 def offsets_of(name: pl.Series, sign: pl.Series, hours: pl.Series, minutes: pl.Series) -> pl.Series:

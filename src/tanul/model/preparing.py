@@ -64,7 +64,11 @@ class Choices:
 
     def check_roles(self) -> None:
         targets = set(map(name_key, self.target))
-        for option, names in (("drop", self.drop), ("group", [self.group or ""])):
+        for option, names in (
+            ("drop", self.drop),
+            ("group", [self.group or ""]),
+            ("time", [self.time or ""]),
+        ):
             if both := [name for name in names if name_key(name) in targets]:
                 raise TanulError(
                     f"{both[0]!r} is the target, so ", Option(option), " cannot name it."

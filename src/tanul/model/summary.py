@@ -119,9 +119,21 @@ def _remarks(schema: Schema, run: Run, adapted: Adapted) -> list[str]:
     if not run.scores:
         return ["There were too few rows to set any aside and test, or no test was asked for."]
     if not adapted.learned:
-        return []
+        return _too_few_sought(schema, run)
     stale = "These errors" if schema.has_classes else "These errors, and the intervals,"
     return [f"{stale} are from before it adapted. Evaluate it on new {schema.sample}s."]
+
+
+def _too_few_sought(schema: Schema, run: Run) -> list[str]:
+    target, own = schema.target, _first(run)
+    if not isinstance(target, Classes) or target.sought is None or not _seeks_a_class(target, run):
+        return []
+    # Guessing's average precision is the share of that class.
+    count = round(own["rows"] * own.get("baseline_average_precision", own["baseline_recall"]))
+    if count >= 10 or ("auc" not in own and "log_loss" not in own):
+        return []
+    told = f"{count or 'None'} of those {schema.sample}s {'is' if count < 2 else 'are'}"
+    return [f"{told} {target.labels[target.sought]!r}: too few to tell how well it is found."]
 
 
 def score_tables(

@@ -42,8 +42,9 @@ class Edges:
     def beyond(self, x: NDArray[Any]) -> Floats:
         """How far each input lies outside, in units of its spread."""
         inside = clipped(x, self.low, self.high)
-        return np.abs(unbent(x, self.reach) - unbent(inside, self.reach))
+        return np.asarray(abs(unbent(x, self.reach) - unbent(inside, self.reach)))
 
     @property
     def ranges(self) -> Floats:
-        return np.maximum(unbent(self.high, self.reach) - unbent(self.low, self.reach), 1e-9)
+        ranges: Floats = unbent(self.high, self.reach) - unbent(self.low, self.reach)
+        return ranges.clip(min=1e-9)

@@ -60,11 +60,13 @@ def note_uneven_steps(times: Floats, notes: list[Message]) -> None:
         )
 
 
-def sequence_numbers(table: Table, column: str) -> tuple[Indices, pl.Series]:
+def sequence_numbers(
+    table: Table, column: str, what: str = "sequence"
+) -> tuple[Indices, pl.Series]:
     """Each row's sequence, counted in the order of their first rows, and the sequences' names."""
     cells = table.column(column)
     keys = CategoryColumn(column, keep_case=True).read(cells, table)
-    _check_filled(keys, "sequence's name")
+    _check_filled(keys, f"{what}'s name")
     _, first, numbers = np.unique(keys.rank("dense"), return_index=True, return_inverse=True)
     return first.argsort().argsort()[numbers], cells[np.sort(first)]
 

@@ -56,10 +56,10 @@ class Aim:
         if not isinstance(target, Classes) or target.sought is None:
             return target
         if not (len(rows.truth) and has_probabilities(rows.predictor)):
-            if self.threshold is not None and (len(rows.truth) or self.threshold == "f1"):
-                raise TanulError(
-                    Option("threshold"), " needs probabilities, and 'f1' rows to test on."
-                )
+            if self.threshold is not None and len(rows.truth):
+                raise TanulError(Option("threshold"), " needs a method that gives probabilities.")
+            if self.threshold == "f1":
+                raise TanulError(Option("threshold", "f1"), " needs rows that are set aside.")
             return target
         chances, hits = rows.predicted[:, target.sought], rows.truth == target.sought
         if target.threshold or not (is_asked or (target.has_rare and _goes_unfound(chances, hits))):
@@ -76,4 +76,5 @@ class Aim:
 def _goes_unfound(chances: np.ndarray, hits: np.ndarray) -> bool:
     """Though the model clearly ranks its rows higher."""
     lead = ranking_scores(chances, hits).get("auc", 0.5) - 0.5
-    return lead * np.sqrt(12 * hits.sum()) > 2.5 and np.mean(chances[hits] > 0.5) < FEWEST_FOUND
+    is_clear = lead * np.sqrt(12 * hits.sum()) > 2.5
+    return bool(is_clear and np.mean(chances[hits] > 0.5) < FEWEST_FOUND)

@@ -211,6 +211,7 @@ class Ensemble:
         assert self.schema.edges
         network, doubts = self.joined(members, self.schema.edges)
         alike = [(m.network, m.candidate.unseen) for m in members if m.candidate.unseen is not None]
+        alike *= sum(len(rows) for _, rows in alike) >= _FEWEST_TO_CHOOSE
         batch_size = members[0].candidate.setting.recipe.batch_size
         return Fitted(network, batch_size, len(members), tested, later, alike, doubts)
 

@@ -35,6 +35,8 @@ def fit_and_test(trainer: Trainer, aim: Aim, own_test: HeldOut | None) -> Model:
     tests = {name: replace(rows, target=target) for name, rows in tests.items() if len(rows.truth)}
     scores = {name: rows.scores() for name, rows in tests.items()}
     order = sorted(scores, key=lambda name: -badness(target, scores[name], aim.metric))
+    if ALIKE in order and len(tests[ALIKE].truth) < 100:  # then it is the worst only by bad luck
+        order.append(order.pop(order.index(ALIKE)))
     cautious = tests[order[0]] if order else None
 
     fitted, schema = _learned_again(trainer, tested), replace(ready.schema, target=target)
@@ -46,7 +48,7 @@ def fit_and_test(trainer: Trainer, aim: Aim, own_test: HeldOut | None) -> Model:
         test_rows=len(cautious.truth) if cautious else 0,
         refit_rows=0 if fitted is tested else ready.count(),
         members=fitted.size,
-        cross_validated=bool(fitted.size) and not len(ready.split.test),
+        cross_validated=bool(fitted.size and cautious) and not len(ready.split.test),
         batch_size=fitted.batch_size,
         left_out=ready.left_out,
         epochs=len(fitted.history.loss),
@@ -59,9 +61,7 @@ def fit_and_test(trainer: Trainer, aim: Aim, own_test: HeldOut | None) -> Model:
         class_weights=[] if trainer.by_class is None else trainer.by_class.tolist(),
     )
     if cautious:
-        run = _with_intervals(
-            run, ready, fitted, tests, next(n for n in [*order, ALIKE] if n != ALIKE)
-        )
+        run = _with_intervals(run, ready, fitted, tests, min(order, key=ALIKE.__eq__))
     rows = replace(usual, target=target), ready.answers.given
     return Model(
         fitted.predictor, schema, run, cautious, trainer.request.method.name, every_row=rows

@@ -16,6 +16,7 @@ from tanul.model.preparing import Answers, Choices, Prepared
 from tanul.model.rows import read_with_targets
 from tanul.model.schemas.columns import Columns, ColumnSchema
 from tanul.preprocessing import series, structure
+from tanul.preprocessing.columns import read_column
 from tanul.preprocessing.edges import Edges
 from tanul.preprocessing.few_rows import FEW_ROWS, NeedsTable, RowReader, few_rows
 from tanul.preprocessing.leaks import gives_away
@@ -151,7 +152,7 @@ def _structure(table: Table, answers: Answers, columns: Columns, choices: Choice
     is_sought, strata = not choices.independent and choices.recipe > 1, answers.strata()
     inputs = [*columns.values.values()]
     if choices.group is not None:
-        numbers = series.sequence_numbers(table, name := table.find([choices.group])[0])[0]
+        numbers = series.sequence_numbers(table, name := table.find([choices.group])[0], "group")[0]
         found = structure.of_groups(pl.Series(name, numbers), name, quoted([name]))
     elif choices.recipe == 1:
         found = Structure(copies.same_inputs(inputs))
@@ -167,7 +168,7 @@ def _structure(table: Table, answers: Answers, columns: Columns, choices: Choice
         found = structure.of_copies(inputs, answers.values, strata, table.notes)
     found = answers.with_given(found, choices)
     if choices.time is not None and (clock := series.find_clock(table, choices.time, ())):
-        times = series.read_times(clock, table)
+        times = order.filled(read_column(clock, table.column(clock.name), table))
         timed = found.in_time(times, strata, clock, order.later_words(clock, times))
         return replace(found, times=times) if choices.recipe == 1 else timed
     if is_sought and choices.times is None:

@@ -46,6 +46,8 @@ class Structure:
         self, times: Floats, strata: Indices, clock: Column | None, later: str = "for later rows"
     ) -> "Structure":
         """Where each class was recorded in a run of its own, later rows are just another class."""
+        if not np.ptp(times):
+            raise TanulError(Option("time"), " needs several times, but all rows have the same.")
         has_later = not order.has_few_runs(strata[np.argsort(times, kind="stable")])
         own = replace(self, times=times if has_later else None, clock=clock, later=later)
         if self.new and self.positions is None:
@@ -81,11 +83,11 @@ def with_order(
     table: Table,
 ) -> Structure:  # fmt: skip
     """With any order in time that a table's columns or its neighbouring rows show."""
-    if clock := order.find_clock(values):
+    if found := order.find_clock(values):
+        clock, times = found
         tell(table.notes, f"The rows have an order by {clock.name!r}, so later ones are tested too")
-        times = values[clock].fill_null(strategy="min").to_numpy()
         return known.in_time(times, strata, clock, order.later_words(clock, times))
-    if known.new or not order.neighbours_resemble([*values.values()], answers.to_series()):
+    if known.new or not order.is_log([*values.values()], answers.to_series()):
         return known
     tell(table.notes, "Neighbouring rows resemble each other, so whole stretches are tested")
     positions = np.arange(len(strata), dtype=np.float64)

@@ -25,33 +25,48 @@ _RECURRING = (
 )
 _LABEL = r"(?:id|no\.?|nr\.?|num|number|code|name|#)"
 _NAMED = re.compile(rf"(?:{_LABEL} ?)?({_SUBJECTS}) ?{_LABEL}?")
-_MAYBE = re.compile(
-    rf"(?!.*\b(?:{_RECURRING}))(?:(.*?) ?\b(?:id|name)|(user|customer|unit|device))"
-)
-FEWEST_SUBJECTS = 4
+_MAYBE = re.compile(r"(.*?) ?\b(?:id|name)|(user|customer|unit|device)|\w*subj\w*|p\w{0,2}id|mrn")
+_COMES_AGAIN = re.compile(rf"\b(?:{_RECURRING})")
+_ALSO_KINDS = "subject", "animal", "sample", "session", "trial"  # as in maths and art, cat and dog
+_CODE = r"^\p{L}{1,8}[-_ ]?\d+$"  # like P17
+FEWEST_SUBJECTS, MANY_SUBJECTS = 4, 20
 
 
 def find(table: Table, inputs: Sequence[pl.Series]) -> tuple[pl.Series, str] | None:
     """The subject of each row, and what one is called."""
     for cells in table.cells:
         words = name_words(cells.name).strip()
-        if not (match := _NAMED.fullmatch(words) or _MAYBE.fullmatch(words)):
+        named, others = _NAMED.fullmatch(words), [own for own in inputs if own.name != cells.name]
+        match = named or _MAYBE.fullmatch(words)
+        if (
+            not others
+            or not (match or _holds_codes(cells))
+            or (_COMES_AGAIN.search(words) and not named)
+        ):
             continue
         names = CategoryColumn(cells.name, keep_case=True).read(cells, table)
-        if not FEWEST_SUBJECTS <= names.drop_nulls().n_unique() <= 0.9 * names.count():
+        count = names.drop_nulls().n_unique()
+        if not (FEWEST_SUBJECTS if match else MANY_SUBJECTS) <= count <= 0.9 * names.count():
             continue
-        others = [values for values in inputs if values.name != cells.name]
-        if others and (match.re is _NAMED or words == "id" or _shape_the_inputs(names, others)):
-            return names, next(filter(None, match.groups()), "subject")
+        if words in _ALSO_KINDS and count < MANY_SUBJECTS and names.str.contains(r"^\D{2,}$").all():
+            continue
+        if named or words == "id" or _shape_the_inputs(names, others):
+            return names, next(filter(None, match.groups() if match else ()), "subject")
     return None
 
 
+def _holds_codes(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and cells.head(100).str.contains(_CODE).sum() > 0.9 * len(
+        cells.head(100)
+    )
+
+
 def _shape_the_inputs(names: pl.Series, inputs: Sequence[pl.Series]) -> bool:
-    """Whether measurements mostly differ between them, by the intraclass correlation."""
+    """Whether measurements differ between them more than within, but are no fixed properties."""
     rows = np.flatnonzero((names.hash() % (len(names) // (4 * SAMPLE) + 1) == 0).to_numpy())
     measured = [c[rows] for c in inputs[:50] if c.dtype.is_float() and c.n_unique() >= MANY_VALUES]
     if len(measured) < 2:
         return False
     table = pl.DataFrame(measured).with_columns(names[rows].alias(" subject"))
     within = table.group_by(" subject").agg(pl.all().var()).drop(" subject").mean().to_numpy()
-    return bool(np.nanmedian(within / pl.DataFrame(measured).var().to_numpy()) < 0.5)
+    return bool(1e-12 < np.nanmedian(within / pl.DataFrame(measured).var().to_numpy()) < 0.5)
