@@ -40,7 +40,7 @@ def test_each_option_in_a_message_exists_at_both_doors():
         and getattr(node.func, "id", "") == "Option"
         and isinstance(node.args[0], ast.Constant)
     }
-    assert ("comparison/running.py", "sequence") in named
+    assert ("model/fitting/decisions.py", "threshold") in named
     assert {use for use in named if use[1] not in arguments} == set()
     assert {use for use in named if with_dashes(Option(use[1])) not in FLAGS} == set()
 

@@ -6,7 +6,10 @@ from sklearn.utils.estimator_checks import check_estimator
 import tanul
 
 # Copies of a row fall into other batches than one row with a weight does.
-EXPECTED = {"check_sample_weight_equivalence_on_dense_data": "training is stochastic"}
+EXPECTED = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "training is stochastic"
+    for kind in ("dense", "sparse")
+}
 
 
 @pytest.mark.filterwarnings("error::tanul.DataWarning")

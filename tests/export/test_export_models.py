@@ -275,3 +275,18 @@ def test_dates_as_training_wrote_them(form, tools, tmp_path):
     model = tanul.train(rows, target="price", network=[tanul.Dense(1)])
     got = tools.numbers(tools.program(model, tmp_path), rows.write_csv())
     tools.agree(got, model.predict(rows))
+
+
+def test_trees_a_log_link_and_hundreds_of_categories_are_exported(tools, tmp_path):
+    random = np.random.default_rng(0)
+    shop, x = random.integers(0, 400, 4000), random.normal(size=(4000, 3))
+    rises = (x > 0.3).all(axis=1) + random.normal(0, 0.5, 400)[shop] + x[:, 0] / 2
+    rows = pl.DataFrame(x, [*"abc"]).with_columns(shop=np.char.add("s", shop.astype(str)))
+    model = tanul.train(rows, np.exp(rises), effort="quick")
+    assert model.run.trees and len(model.schema.inputs[-1].encoder.levels) > 390
+    new = rows[:200].with_columns(pl.col("shop").replace(["s1", "s2"], ["unknown", None]))
+    wanted = model.predict(new)
+    tools.agree(tools.numbers(tools.program(model, tmp_path), new.write_csv()), wanted)
+    feeds = {name: new[name].to_numpy() for name in "abc"}
+    feeds["shop"] = new["shop"].fill_null("").to_numpy()
+    tools.agree(tools.session(model, tmp_path).run(None, feeds)[0], wanted)

@@ -135,5 +135,5 @@ def test_shares_fill_each_batch_and_use_each_row():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "mpi4py", None)
-    with pytest.raises(tanul.TanulError, match=r"tanul\[mpi\]"):
+    with pytest.raises(tanul.TanulError, match="pip install mpi4py"):
         MpiRanks()

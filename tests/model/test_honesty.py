@@ -300,7 +300,7 @@ def test_r2_and_the_means_over_several_classes_are_scikit_learns():
         ({"metric": "mae"}, "one of accuracy"),
         ({"positive": "theft"}, "the classes are 'fraud', 'ok'"),
         ({"threshold": 2}, "between 0 and 1"),
-        ({"threshold": "f1", "method": "box"}, "needs probabilities"),
+        ({"threshold": "f1", "method": "box"}, "gives probabilities"),
     ],
 )
 def test_mistakes_are_named(options, message):

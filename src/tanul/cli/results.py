@@ -11,11 +11,14 @@ from tanul.comparison import Comparison
 from tanul.errors import TanulError
 from tanul.inspection.metrics import unwrapped
 from tanul.model import Model
+from tanul.model.reasons import in_words
 from tanul.model.schemas.columns import ColumnSchema
 from tanul.model.summary import score_tables, scores_text
 from tanul.preprocessing.samples import Samples
 from tanul.storage.records import to_record
 from tanul.typing import Floats
+
+_INNER = "scales", "clock", "typical"  # of a run: what only the model has a use for
 
 
 def training(model: Model, path: Path) -> dict[str, Any]:
@@ -30,7 +33,7 @@ def training(model: Model, path: Path) -> dict[str, Any]:
         "inputs": {one.column.name: one.column.kind for one in inputs},
         "input_shape": model.schema.shape,
         # The record's keys stay the same, whatever the fields are called.
-        **{key: one for key, one in to_record(model.run).items() if key not in ("scales", "clock")},
+        **{key: one for key, one in to_record(model.run).items() if key not in _INNER},
         "notes": model.run.notes,
         "scores": unwrapped(model.run.scores),
         "tests": {name: unwrapped(scores) for name, scores in model.run.tests.items()},
@@ -53,11 +56,14 @@ def show(result: Clusters | Comparison, saved: Path | None, json: bool) -> None:
 
 def predictions(
     model: Model | Clusters, samples: Samples, answers: Floats, probabilities: bool,
-    coverage: float | None,
+    coverage: float | None, reasons: int,
 ) -> pl.DataFrame:  # fmt: skip
     """The columns to add."""
     if isinstance(model, Model):
-        return _answers(model, samples, answers, probabilities, coverage)
+        told = _answers(model, samples, answers, probabilities, coverage)
+        return told.hstack(in_words(model.explain_samples(samples), reasons)) if reasons else told
+    if reasons:
+        raise TanulError("Reasons are for a model with a target, but this one holds groups.")
     if coverage is not None:
         raise TanulError("Intervals are for regression, but this model holds groups.")
     shares = [*model.probabilities(answers).round(6).T] if probabilities else []

@@ -12,8 +12,8 @@ from tanul.comparison.summary import ranking, verdict
 from tanul.errors import TanulError
 from tanul.messages import Message, counted, quoted
 from tanul.model.model import Model
-from tanul.report.blocks import Item, Text
-from tanul.report.page import save_page
+from tanul.report.blocks import Document, Item, Section, Text
+from tanul.report.page import save_page, write_page
 from tanul.report.text import write_items
 from tanul.typing import Indices
 
@@ -33,6 +33,10 @@ class Comparison:
 
     def __repr__(self) -> str:
         return f"<Comparison: {verdict(self.results)}>"
+
+    def _repr_html_(self) -> str:
+        sections = [Section("Ranking", [*self._ranking()])]
+        return write_page(Document(page.TITLE, self._heading(), sections), whole=False)
 
     @property
     def winner(self) -> str | None:

@@ -13,7 +13,7 @@ from tanul.report.blocks import Chart, Document, Item, Line, Section, Text
 from tanul.report.figures import printable
 from tanul.typing import Floats, Indices
 
-MOST_DOTS = 600
+TITLE, MOST_DOTS = "Which method does best", 600
 
 
 def document(
@@ -28,7 +28,7 @@ def document(
         about = f"Of {schema.target_names[0]!r}. The nearer a dot is to the line, the better."
         charts = [_against_actual(name, own, truth) for name, own in answers.items()]
         sections.append(Section("Predicted against actual", [Text(about), charts]))
-    return Document("Which method does best", lead, sections)
+    return Document(TITLE, lead, sections)
 
 
 def _confusions(answers: dict[str, Floats], truth: Indices, labels: list[str]) -> Section:

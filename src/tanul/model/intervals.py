@@ -7,8 +7,11 @@ import numpy as np
 
 from tanul.inspection.held_out import HeldOut
 from tanul.inspection.intervals import LEVEL, Scale, conformal_margins, fit_scale, sorted_residuals
+from tanul.inspection.predictors import Predictor
+from tanul.model import outputs
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
+from tanul.model.schemas.table import TableSchema
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Quantities
 from tanul.typing import Floats
@@ -49,7 +52,14 @@ def _sizes(scales: list[Scale], predicted: Floats, samples: Samples) -> Floats:
     return np.column_stack([s(own, samples.x) for s, own in zip(scales, predicted.T, strict=True)])
 
 
-def limits(schema: Schema, run: Run, samples: Samples, answers: Floats, coverage: float) -> Floats:
+def limits(
+    schema: Schema,
+    run: Run,
+    predictor: Predictor,
+    samples: Samples,
+    answers: Floats,
+    coverage: float,
+) -> Floats:
     """(samples, targets, 2)."""
     margins = conformal_margins(run.residuals, schema.target.width, coverage)
     if not (scales := run.scales):  # a model of format version 1, or from the playground
@@ -59,8 +69,11 @@ def limits(schema: Schema, run: Run, samples: Samples, answers: Floats, coverage
         beyond = edges.beyond(samples.x)
         distance = (beyond @ (1 / edges.ranges))[:, None]
         widths, is_inside = widths * (1 + distance), distance < 1e-3
+        deviations = NormalDist().inv_cdf((1 + coverage) / 2)
+        widths = np.hypot(
+            widths, deviations * _gap_spread(schema, run, predictor, samples, answers)
+        )
         if scales[0].doubts:
-            deviations = NormalDist().inv_cdf((1 + coverage) / 2)
             widths = np.hypot(widths, deviations * beyond @ np.array([s.doubts for s in scales]).T)
         if run.clock is not None:
             is_earlier = samples.x[:, [run.clock]] <= edges.high[run.clock]
@@ -71,3 +84,20 @@ def limits(schema: Schema, run: Run, samples: Samples, answers: Floats, coverage
     ends = np.stack([answers - widths, answers + widths], axis=-1)
     bounded = np.fmin(np.fmax(ends, low[:, None]), high[:, None])
     return np.where(holds[:, :, None], bounded, ends)
+
+
+def _gap_spread(
+    schema: Schema, run: Run, predictor: Predictor, samples: Samples, answers: Floats
+) -> Floats:
+    """How far the answers move if typical values fill the cells that are empty or unknown."""
+    squares = np.zeros(answers.shape)
+    if samples.gaps is None or not isinstance(schema, TableSchema):
+        return squares
+    rows = np.flatnonzero(samples.gaps.any(axis=1))
+    is_open = np.zeros((len(rows), schema.width), bool)
+    for k, indices in enumerate(schema.encoding.indices):
+        is_open[:, indices] = samples.gaps[rows, k, None]
+    for typical in np.array(run.typical, np.float32):
+        filled = Samples(np.where(is_open, typical, samples.x[rows]))
+        squares[rows] += (outputs.answers(predictor, schema.target, filled) - answers[rows]) ** 2
+    return np.sqrt(squares / max(len(run.typical), 1))

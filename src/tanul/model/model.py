@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tanul import export, storage
@@ -20,7 +21,7 @@ from tanul.inspection.metrics import note_unknown_classes, unwrapped
 from tanul.inspection.predictors import Predictor, decide, has_probabilities
 from tanul.io.table import Reading, ReadingOptions
 from tanul.messages import quoted
-from tanul.model import intervals, methods, outputs, page
+from tanul.model import intervals, methods, outputs, page, reasons
 from tanul.model.adapting import Adapted, Learner
 from tanul.model.arguments import reading_of
 from tanul.model.rows import labelled, samples_of
@@ -31,8 +32,9 @@ from tanul.model.summary import Summary, summarise
 from tanul.network import Network
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.targets import Classes
-from tanul.report.page import save_page
-from tanul.storage.records import from_record, to_record
+from tanul.report.blocks import Document
+from tanul.report.page import save_page, write_page
+from tanul.storage.records import TABLE, from_record, to_record
 from tanul.training import History
 from tanul.typing import Floats, Indices
 
@@ -58,8 +60,9 @@ class Model:
         threads: int | None = None,
     ) -> "Model":
         """Rebuild what `save` wrote, checking every part of it."""
+        tables = {name: arrays.pop(name) for name in [*arrays] if name.startswith(TABLE)}
         with storage.reading("The file does not describe a valid model"):
-            schema: Schema = from_record(Schema, description["schema"])
+            schema: Schema = from_record(Schema, description["schema"], tables=tables)
             run = from_record(Run, description["run"])
             run.check_fits(schema.target.width, schema.shape[-1])
             if "method" in description:
@@ -157,7 +160,22 @@ class Model:
         """The intervals around what `answer_samples` gave: (samples, targets, 2)."""
         if self.schema.has_classes:
             raise TanulError("Intervals are for regression. For classes, ask for probabilities.")
-        return intervals.limits(self.schema, self.run, samples, answers, coverage)
+        return intervals.limits(self.schema, self.run, self.predictor, samples, answers, coverage)
+
+    def contributions(
+        self, rows: object, *, of: object = None, **reading: Unpack[ReadingOptions]
+    ) -> pl.DataFrame:
+        """How much each column moved each row's answer. With "base", a row sums to that answer.
+
+        It is in the target's units, or in the log-odds of a class. `of` names the target or class:
+        by default the first target, the positive class of two, or each row's likeliest of more.
+        """
+        return self.explain_samples(self._samples(rows, reading, None, stacklevel=4), of)
+
+    def explain_samples(self, samples: Samples, of: object = None) -> pl.DataFrame:
+        if self.schema.has_classes:
+            self.check_classes()
+        return reasons.contributions(self.schema, self.run, self.answer_samples, samples, of)
 
     def held_out_predictions(self, probabilities: bool = False) -> NDArray[Any]:
         """For each row that `train` was given, the answer of those members that never saw it.
@@ -243,7 +261,7 @@ class Model:
         """Write one HTML page on how the model does, on the held-out rows or on `rows`."""
         tested = self._rows_to_inspect(rows, y, reading_of(reading), lengths)
         own = self.schema, self.run, self.history, self._summary()
-        save_page(page.document(*own, tested, is_given=rows is not None), path)
+        save_page(page.document(*own, tested, self.explain_samples, rows is not None), path)
 
     def _rows_to_inspect(
         self, rows: object, y: object, reading: Reading, lengths: ArrayLike | None = None
@@ -308,6 +326,11 @@ class Model:
         """What was used and left out, and the error on rows that took no part in training."""
         return self._summary().text()
 
+    def _repr_html_(self) -> str:
+        title = f"Predicting {quoted(self.schema.target_names, most=3)}"
+        section = self._summary().section(self.run.notes, [])
+        return write_page(Document(title, "", [section]), whole=False)
+
     def _summary(self) -> Summary:
         return summarise(self.schema, self.run, self.predictor, self.adapted)
 
@@ -330,14 +353,15 @@ class Model:
         if self.run.interrupted and _is_finished_model(earlier := Path(path).expanduser()):
             self.save(other := storage.unused_name(earlier, "unfinished"))
             raise TanulError(f"{path} was left as it is. The unfinished model is in {other}.")
-        description = {"schema": to_record(self.schema), "run": to_record(self.run)}
+        tables: dict[str, NDArray[Any]] = {}
+        description = {"schema": to_record(self.schema, tables=tables), "run": to_record(self.run)}
         if isinstance(self.predictor, Network):
             description["network"], arrays = self.predictor.state()
             description["adapted"] = to_record(self.adapted)
         else:
             arrays = {}
             description["method"] = {"name": self.method, "rule": to_record(self.predictor, arrays)}
-        storage.write_file(path, "model", description, arrays)
+        storage.write_file(path, "model", description, arrays | tables)
         warn_of_contents(path, self._private_parts())
 
     def _private_parts(self) -> list[str]:

@@ -35,7 +35,7 @@ def answers(predictor: Predictor, target: Target, samples: Samples) -> Floats:
         return np.zeros((0, target.width))
     if isinstance(predictor, Rule):
         found = predictor.answer(samples)
-        return target.scaler.undo(found) if isinstance(target, Quantities) else found
+        return target.decode(found) if isinstance(target, Quantities) else found
     network, samples = lengthened(predictor, samples)
     outputs = np.asarray(network.predict(samples.x, lengths=samples.lengths), np.float64)
     answers: Floats = target.decode(outputs, gives_probabilities(network.architecture.output))

@@ -1,5 +1,7 @@
 """The page that `Model.report` writes. Each function gives one section, or a part of one."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -15,6 +17,7 @@ from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
 from tanul.model.schemas.table import TableSchema
 from tanul.model.summary import Summary, score_tables
+from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.scaling import Scaler
 from tanul.preprocessing.targets import Classes
 from tanul.report.blocks import Block, Chart, Document, Item, Line, Section, Table, Text
@@ -25,11 +28,13 @@ from tanul.typing import Floats, Indices
 MOST_ANSWERS = 2_000_000  # samples × targets or classes
 MOST_DOTS, MOST_TARGETS, MOST_COLUMNS = 1500, 6, 24
 WORST_ROWS, COLUMNS_OF_WORST, LINES_OF_EFFECT = 10, 4, 3
+REASONED_ROWS, REASONS = 4, 6
 
 
 def document(
-    schema: Schema, run: Run, history: History, summary: Summary, all_rows: HeldOut, is_given: bool
-) -> Document:
+    schema: Schema, run: Run, history: History, summary: Summary, all_rows: HeldOut,
+    explain: Callable[[Samples], pl.DataFrame], is_given: bool,
+) -> Document:  # fmt: skip
     """`is_given` tells whether the rows are the user's, and not those held out in training."""
     rows = all_rows.at_most(MOST_ANSWERS // schema.target.width)
     count = counted(len(rows.truth), schema.sample)
@@ -48,6 +53,8 @@ def document(
         rises = permutation_importance(rows, column_features(schema))
         leading = [schema.input_names.index(name) for name in list(rises)[:MOST_COLUMNS]]
         sections += [_importance(schema, rows, rises), _effects(schema, rows, leading)]
+        if has_probabilities(rows.predictor) or not schema.has_classes:
+            sections.append(_reasons(schema, rows.at_most(REASONED_ROWS), explain))
     sections.append(_worst(schema, rows, leading[:COLUMNS_OF_WORST]))
     title = f"Predicting {quoted(schema.target_names, most=3)}"
     return Document(title, f"How the model does on {source}: {count}.", sections)
@@ -148,6 +155,7 @@ def _effects(schema: TableSchema, rows: HeldOut, columns: list[int]) -> Section:
         "It shows what the model has learned, which need not be a cause. "
         "Bars start at the mean prediction."
     ) + _only(len(columns), len(schema.inputs), "most important {} of {} columns")
+    columns = [k for k in columns if schema.inputs[k].column.kind != "text"]
     effects = {k: found for k in columns if len((found := _dependence(schema, rows, k)).values)}
     # On scales of their own, the smallest effects would look as large as the largest.
     answers = np.vstack([rows.predicted.mean(axis=0), *(one.answers for one in effects.values())])
@@ -184,6 +192,35 @@ def _effect(schema: TableSchema, rows: HeldOut, k: int, found: Dependence, spans
     y_label = chance if schema.has_classes else names[shown[0]]
     span = spans[shown].min(), spans[shown].max()
     return Chart(title, column.name, y_label, curves, span=span, dates=column.kind == "date")
+
+
+def _reasons(
+    schema: TableSchema, rows: HeldOut, explain: Callable[[Samples], pl.DataFrame]
+) -> Section:
+    found, tables = explain(rows.samples).to_numpy(), list[Item]()
+    span = min(found[:, :-1].min(), 0), max(found[:, :-1].max(), 0)
+    cells = [
+        _cells(schema.encoding.decode_column(k, rows.samples.x), one.column.kind)
+        for k, one in enumerate(schema.inputs)
+    ]
+    for i, (*moves, base) in enumerate(found.tolist()):
+        shown = np.argsort(-np.abs(moves), kind="stable")[:REASONS]
+        lines = [
+            [printable(schema.input_names[k], 30), cells[k][i], rounded(moves[k])] for k in shown
+        ]
+        caption = f"Row {rows.rows[i] + 1}: from {rounded(base)} to {rounded(base + sum(moves))}"
+        bars = [moves[k] for k in shown]
+        tables.append(
+            Table(["column", "value", "moves it by"], lines, caption, 2, bars=bars, span=span)
+        )
+    unit, target = f"the units of {schema.target_names[0]!r}", schema.target
+    if isinstance(target, Classes):
+        label = (
+            "its likeliest class" if target.sought is None else repr(target.labels[target.sought])
+        )
+        unit = f"the log-odds of {label}"
+    about = f"For a few rows: the columns that move the answer most from a usual one, in {unit}."
+    return Section("Reasons", [Text(about), tables])
 
 
 def _worst(schema: Schema, rows: HeldOut, columns: list[int]) -> Section:
@@ -238,6 +275,8 @@ def _cells(values: pl.Series, kind: str) -> list[str]:
             return str(np.datetime64(int(np.floor(value + 0.01)), "D"))  # not 23:59 for midnight
         return rounded(value)
 
+    if kind == "text":  # a model keeps only its scores
+        return ["…"] * len(values)
     return ["∅" if value is None else cell(value) for value in values]
 
 

@@ -12,7 +12,8 @@ _NEEDED = [("rmse", "mae"), ("accuracy",)]
 
 @record(
     "training_rows validation_rows test_rows refit_rows members cross_validated batch_size "
-    "left_out epochs kept_epoch interrupted scores notes class_weights tests metric scales clock",
+    "left_out epochs kept_epoch interrupted scores notes class_weights tests metric scales clock "
+    "trees typical",
     misses="residuals",
 )
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Run:
     scales: list[Scale] = field(default_factory=list)  # for each quantity, of its errors
     residuals: list[list[float]] = field(default_factory=list)  # their sizes over those, rising
     clock: int | None = None  # the input that is the time
+    trees: int = 0  # boosted ones, beside an ensemble's members
+    typical: list[list[float]] = field(default_factory=list)  # made-up inputs, where reasons start
 
     def __post_init__(self) -> None:
         for test in (self.scores, *self.tests.values()):
@@ -50,6 +53,8 @@ class Run:
         doubts = {len(scale.doubts) for scale in self.scales}
         if len(self.scales) not in (0, targets) or not all(-inputs <= k < inputs for k in used):
             raise ValueError("the intervals do not fit the targets or the inputs")
+        if any(len(row) != inputs for row in self.typical):
+            raise ValueError("the typical rows do not fit the inputs")
         if len(doubts) > 1 or doubts - {0, inputs} or len(self.class_weights) not in (0, targets):
             raise ValueError("the inputs or the classes differ in number from their weights")
 

@@ -231,6 +231,9 @@ class _Writer:
         self.notebook.add(note for note in table.notes if note.topic != "far out")
         if not len(usable):
             return
+        if schema.data_kind == "table":  # drawn rows keep the features that held their answers out
+            drawn = self.ready.answers.rows
+            samples.x[np.isin(block.rows, drawn)] = self.ready.samples.x[np.isin(drawn, block.rows)]
         leaders = self._leaders(table, samples.x, block.rows, usable)
         truth: NDArray[Any] = schema.target.truth(values[usable])
         self._count_classes(truth, leaders)

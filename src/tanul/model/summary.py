@@ -99,7 +99,8 @@ def _training_facts(schema: Schema, run: Run, predictor: Predictor) -> list[Fact
     layers = Counter(stage.name.partition("(")[0] for stage in predictor.architecture.stages)
     epoch = f"from epoch {run.kept_epoch} of {run.epochs}, in batches of {run.batch_size}"
     if run.members:
-        size = f"{counted(run.members, 'member')}, {predictor.parameter_count:,} weights"
+        trees = f" and {counted(run.trees, 'boosted tree')}" if run.trees else ""
+        size = f"{counted(run.members, 'member')}{trees}, {predictor.parameter_count:,} weights"
         schedule = f"kept at the best of {run.epochs} epochs, in batches of {run.batch_size}"
         return [("Rows", rows), ("Network", f"{size}, {schedule}")]
     return [

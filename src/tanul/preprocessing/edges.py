@@ -23,7 +23,7 @@ class Edges:
 
     @classmethod
     def of(cls, encoding: Encoding) -> Self:
-        low, high, reach = (np.full(encoding.width, end) for end in (-2.0, 2.0, BENT))
+        low, high, reach = (np.full(encoding.width, end) for end in (-1e3, 1e3, BENT))
         numbers = {}
         for one, indices in zip(encoding.inputs, encoding.indices, strict=True):
             if (first := one.features[0]).formula is robust_scale:

@@ -64,6 +64,11 @@ def indicator(x: Tensor, code: Tensor) -> Tensor:
     return np.equal(x, code)
 
 
+def elsewhere(x: Tensor) -> Tensor:
+    """Stands for a feature of text, which is no formula of one number."""
+    raise TypeError("text has no formula")
+
+
 def cyclical(name: str, periods: Sequence[float]) -> list[Feature]:
     """The phase in each period, as a point on a circle."""
     return [

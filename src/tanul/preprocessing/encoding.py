@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.messages import Count, Message, Option, Quotes
-from tanul.preprocessing.encoders import UNKNOWN, Feature, codes_of, indicator
+from tanul.preprocessing.encoders import UNKNOWN, Feature, OneHot, codes_of, elsewhere, indicator
 from tanul.preprocessing.formulas import (
     Formula,
     Known,
@@ -29,6 +29,7 @@ from tanul.preprocessing.formulas import (
     where,
 )
 from tanul.preprocessing.inputs import Input
+from tanul.preprocessing.text_scores import TextScores
 from tanul.program.values import Value
 from tanul.typing import Floats, Indices
 
@@ -79,7 +80,7 @@ class Encoding:
         self._groups = [Group.of(alike) for alike in members.values()]
 
         # NumPy sets a category's one 1 directly, for comparing with each level takes much longer.
-        self._dense = [group for group in self._groups if group.formula is not indicator]
+        self._dense = [one for one in self._groups if one.formula not in (indicator, elsewhere)]
         firsts = [(index, k) for index, k, one in members[indicator] if one.parameters == (0,)]
         self._one_hot = _index([k for _, k in firsts]) if firsts else None
         self._one_hot_starts = np.array([[index for index, _ in firsts]])
@@ -93,6 +94,9 @@ class Encoding:
             for k, one in enumerate(inputs)
             if one.encoder.levels
         ]
+        self._texts = {
+            k: e for k, one in enumerate(inputs) if isinstance(e := one.encoder, TextScores)
+        }
 
     def __call__(self, values: Floats) -> tuple[NDArray[np.float32], bool]:
         """(rows, columns) to (rows, width), and whether all cells are filled and in range."""
@@ -118,9 +122,13 @@ class Encoding:
         return x
 
     def of_columns(
-        self, columns: Iterable[pl.Series], rows: int, notes: list[Message], odd: list[Indices]
-    ) -> NDArray[np.float32]:
-        """Encode a table's values. The indices of rows with absurd ones go to `odd`."""
+        self, columns: Iterable[pl.Series], rows: int, notes: list[Message], odd: list[Indices],
+        known: Mapping[int, Floats] | None = None,
+    ) -> NDArray[np.float32]:  # fmt: skip
+        """Encode a table's values. The indices of rows with absurd ones go to `odd`.
+
+        Some columns' first features may be `known` already.
+        """
         if rows * self.width > MAX_INPUT_CELLS:
             raise TanulError(
                 f"{rows:,} rows of {self.width:,} inputs are more than the limit of "
@@ -128,7 +136,7 @@ class Encoding:
                 Option("drop"),
                 ".",
             )
-        x = np.zeros((rows, self.width), np.float32)
+        x, columns = np.zeros((rows, self.width), np.float32), [*columns]
         read = [as_numbers(one, values) for one, values in zip(self.inputs, columns, strict=True)]
         if not read:
             return x
@@ -139,8 +147,17 @@ class Encoding:
             if not usual:
                 counts += self._count_unusual(values)
                 odd.append(first + self._absurd_rows(values))
+        self._put(x, {k: columns[k].to_list() for k in self._texts}, known or {})
         notes += self._notes(counts, {k: unknown for k, (_, unknown) in enumerate(read) if unknown})
         return x
+
+    def _put(
+        self, x: NDArray[Any], texts: Mapping[int, list[str | None]], known: Mapping[int, Floats]
+    ) -> None:
+        """The features that no formula gives."""
+        scores = {k: self._texts[k].scores(own) for k, own in texts.items() if k not in known}
+        for k, features in {**scores, **known}.items():
+            x[:, self.indices[k][: features.shape[1]]] = features
 
     def of_rows(
         self, rows: list[list[Any]] | Floats
@@ -152,12 +169,24 @@ class Encoding:
                 if (code := codes.get(row[k], UNKNOWN)) == UNKNOWN:
                     unknown.setdefault(k, []).append(row[k])
                 row[k] = code
+        texts = {k: [row[k] for row in rows] for k in self._texts}
+        for k in texts:
+            for row in rows:
+                row[k] = nan if row[k] is None else 0
         values = np.asarray(rows, np.float64)
         x, usual = self(values)
+        if texts:
+            self._put(x, texts, {})
         if usual and not unknown:
             return x, [], ()
         notes = self._notes(self._count_unusual(values), unknown)
         return x, notes, self._absurd_rows(values).tolist()
+
+    def gaps(self, values: Floats) -> NDArray[np.bool_]:
+        """Where a stand-in is used that the network has not learned to see as one."""
+        is_one_hot = [isinstance(one.encoder, OneHot) for one in self.inputs]
+        is_flagged = np.array([one.encoder.flag for one in self.inputs])
+        return np.asarray((np.isnan(values) & ~is_flagged) | ((values == UNKNOWN) & is_one_hot))
 
     def encode_column(self, k: int, values: pl.Series) -> NDArray[np.float32]:
         """The features of column k alone, in the order of `indices[k]`."""
@@ -210,6 +239,8 @@ def converted(values: Value, steps: Sequence[Sequence[Feature]]) -> Value:
 
 def as_numbers(one: Input, values: pl.Series) -> tuple[Floats, list[str]]:
     """A column of the matrix of values, and its unknown categories."""
+    if isinstance(one.encoder, TextScores):
+        return np.where(values.is_null(), nan, 0), []
     if not one.encoder.levels:
         return values.cast(pl.Float64).to_numpy(), []
     codes = codes_of(values, one.encoder.levels)
@@ -243,7 +274,7 @@ def _column_notes(one: Input, far: int, empty: int, unknown: Sequence[str]) -> l
     if far:
         outside = " well outside the range seen in training."
         notes.append(Message(has, Count(far, "value"), outside, topic="far out"))
-    if empty and not one.encoder.flag:
+    if empty and not (one.encoder.flag or isinstance(one.encoder, TextScores)):
         how = "read as an unknown category" if one.encoder.levels else "filled with the median"
         notes.append(Message(has, Count(empty, "empty cell"), f", {how}."))
     return notes

@@ -49,6 +49,11 @@ class Ragged:
     lists: Sequence[Sequence[float]]
 
     @cached_property
+    def joined(self) -> tuple[Any, Floats]:
+        """Where each list starts, among the entries of all."""
+        return np.cumsum([0, *map(len, self.lists[:-1])]), np.concatenate(self.lists)
+
+    @cached_property
     def segments(self) -> tuple[Any, Any, Floats]:
         """For `interpolate`: keys to search, and the straight line that ends at each key."""
         # Complex numbers sort by their real part first, so one search serves all columns.
@@ -157,3 +162,12 @@ def _interpolate_by_binary_search(x: Value, lists: Sequence[Sequence[float]]) ->
         index = math.where(x < knot(trial), index, trial)
     low = knot(index)
     return (index + math.clip((x - low) / (knot(index + 1) - low), 0, 1)) / (count - 1)
+
+
+def look_up(index: Tensor, tables: Ragged) -> Tensor:
+    """For each column, the entry of its own list."""
+    starts, entries = tables.joined
+    if not isinstance(index, Value):
+        return entries[index.astype(np.intp) + starts]
+    table = Known.along(Axis("entries", len(entries)), entries)
+    return math.gather(table, table.axes[0], Known.along(index.axes[-1], starts) + index)

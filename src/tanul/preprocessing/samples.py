@@ -16,6 +16,8 @@ class Samples:
     lengths: Indices | None = None  # of sequences that are padded at the end
     guess: Floats | None = None  # an easy answer for each, which the model should beat
     order: Indices | None = None  # from the earliest on, where that is not as they stand
+    # For a table's rows and columns: where a cell is empty or unknown, as none was in training.
+    gaps: NDArray[np.bool_] | None = None
 
     def __len__(self) -> int:
         return len(self.x)

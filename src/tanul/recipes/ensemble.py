@@ -1,15 +1,19 @@
 """The default recipe for a table: how many members learn, for how long, and how boldly."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tanul.checks import one_of
+from tanul.layers import Layer
+from tanul.layers.losses import LOSSES, Loss
+from tanul.recipes.log_link import Exponential, LogLink
 from tanul.recipes.table import Recipe
 from tanul.recipes.table_network import BENDING, TableNetworks
 from tanul.training import Adam, CosineDecay
 
 # For each effort: members after the first two, units in a layer, and a factor on the steps.
 EFFORTS = {"quick": (0, 96, 0.5), "normal": (4, 128, 1), "thorough": (12, 192, 2.5)}
+TREES, MOST_OUTPUTS_OF_TREES = {"quick": 60, "normal": 120, "thorough": 400}, 12
 LOOKS = 16  # at the held-out rows, in a member's training
 
 
@@ -33,6 +37,9 @@ class EnsembleRecipe:
     decay: float = 0.02
     dropout: float = 0
     bending: float = BENDING
+    trees: int = 0  # the most in each fold's forest
+    loss: str = ""  # "mae", in place of the squared error
+    link: LogLink | None = None
 
     @classmethod
     def choose(
@@ -48,8 +55,14 @@ class EnsembleRecipe:
         rates = (0.12, 0.025) if classes else (0.4, 0.08)
         steps = epochs * steps_in_epoch
         activation = "selu" if classes else "silu"
+        trees = TREES[effort.lower()] * (outputs <= MOST_OUTPUTS_OF_TREES)
         schedule = epochs, batch_size, steps
-        return cls(rates, followers, width, *schedule, classes, outputs, quantiles, activation)
+        return cls(
+            rates, followers, width, *schedule, classes, outputs, quantiles, activation, trees=trees
+        )
+
+    def linked(self, layer: Layer) -> Layer:
+        return Exponential(layer, self.link) if self.link else layer
 
 
 @dataclass(frozen=True)
@@ -68,7 +81,11 @@ class Setting:
             self.rate, beta2=0.95, weight_decay=own.decay, schedule=schedule, average=average
         )
         layer, every = TableNetworks(1, *sizes, own.dropout, own.bending), -(-own.epochs // LOOKS)
-        return Recipe.of([layer], own.classes, optimizer, own.epochs, own.batch_size, every)
+        recipe = Recipe.of(
+            [own.linked(layer)], own.classes, optimizer, own.epochs, own.batch_size, every
+        )
+        loss = LOSSES[own.loss] if own.loss else Loss(own.link.deviance) if own.link else None
+        return replace(recipe, settings=replace(recipe.settings, loss=loss)) if loss else recipe
 
     def __str__(self) -> str:
         recipe = self.recipe

@@ -30,10 +30,11 @@ class Extrapolating(Layer):
         inputs = x.axes[-1]
         low = scope.weight("lowest", [inputs], self.edges.low, rate=0)
         inside = clipped(x, low, scope.weight("highest", [inputs], self.edges.high, rate=0))
+        inside = inside.named("inside")
         y = scope.apply(self.inner, inside)
         if self.slopes is None or not self.slopes.any():
             return y
-        beyond = unbent(x, BENT) - unbent(inside, BENT)
+        beyond = unbent(x, BENT).named("unbent") - unbent(inside, BENT).named("edge")
         sides = {"below": np.minimum(beyond, 0), "above": np.maximum(beyond, 0)}
         for (name, side), start in zip(sides.items(), self.slopes, strict=True):
             slopes = scope.weight(name, [inputs, y.axes[-1]], start, rate=_SLOW, decay=0)

@@ -26,7 +26,7 @@ def _from_version_1(kind: str, description: Json, arrays: Arrays) -> None:
     if kind in ("model", "clusters"):
         _schema_from_version_1(description["schema"])
     if kind == "model":
-        description["run"].update(tests={}, metric="", scales=[], clock=None)
+        description["run"].update(tests={}, metric="", scales=[], clock=None, trees=0, typical=[])
     if kind == "checkpoint":
         _checkpoint_from_version_1(description, arrays)
 

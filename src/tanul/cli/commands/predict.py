@@ -23,6 +23,9 @@ def predict(
     interval: Annotated[
         float | None, Option(metavar="0.9", help="Add limits that hold this share of true values.")
     ] = None,
+    reasons: Annotated[
+        int, Option(min=0, metavar="3", help="Add so many columns that moved each answer most.")
+    ] = 0,
     adapt: Annotated[
         bool, Option("--adapt", help="Predict each row, then learn from it if it holds the target.")
     ] = False,
@@ -47,6 +50,8 @@ def predict(
     file = STANDARD_INPUT if str(file) == "-" else file
     if save_adapted and not adapt:
         raise TanulError("--save-adapted keeps what --adapt learns, so give --adapt too.")
+    if reasons and adapt:
+        raise TanulError("--reasons explains a model that stays as it is, so leave --adapt out.")
     why_not_groups = "no target to adapt to"
     learner = files.load_model_with_target(model, backend, why_not_groups) if adapt else None
     trained = learner or files.load_model(model, backend)
@@ -55,7 +60,7 @@ def predict(
     Outputs(model, file, save_adapted, force=force).predictions(output, trained.schema.known_names)
 
     blocks = (
-        (rows, results.predictions(trained, samples, answers, probabilities, interval))
+        (rows, results.predictions(trained, samples, answers, probabilities, interval, reasons))
         for rows, samples, answers in predicting.answered(trained, file, Reading(**reading), adapt)
     )
     with predicting.keeping(learner, save_adapted, outputs, is_endless=is_pipe(file)):

@@ -129,6 +129,8 @@ class _ExtraRows:
 
     def _may_be_units(self, rows: _Marked) -> bool:
         """A first row with no number cannot be told from units before the second has come."""
+        if not (self.rows_above or self.request.is_live):  # a file keeps nobody waiting
+            return rows.is_data.sum() < TOP_CELLS
         if self.rows_above or not self.request.holds_numbers or rows.is_data.sum() != 1:
             return False
         return not as_numbers(pl.Series(rows.cells.filter(rows.is_data).row(0))).count()

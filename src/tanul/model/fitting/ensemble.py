@@ -6,17 +6,21 @@ from functools import partial
 
 import numpy as np
 
-from tanul.inspection.calibration import inverse_temperature, log_losses
+from tanul.inspection.calibration import inverse_temperature
 from tanul.inspection.predictors import Predictor
-from tanul.layers import Activation, Layer
+from tanul.layers import Activation
+from tanul.model.fitting.forests import Forests, Pair, Side, summed_loss
 from tanul.model.fitting.request import Fitted, Tested
 from tanul.model.fitting.trainer import Member, Trainer, Watcher
 from tanul.model.fitting.trends import MOST_ROWS, Trends, fit_trends
 from tanul.network import Network
 from tanul.preprocessing.edges import Edges
 from tanul.preprocessing.split import FOLDS, MAX_HELD_OUT_ROWS, MOST_ALIKE, SLICES
+from tanul.preprocessing.targets import Quantities
+from tanul.recipes.boosting import Blend, Forest
 from tanul.recipes.ensemble import EnsembleRecipe, Setting
 from tanul.recipes.extrapolation import Extrapolating
+from tanul.recipes.log_link import LogLink
 from tanul.recipes.table_network import TableNetworks, stacked
 from tanul.training import History
 from tanul.typing import Floats, Indices
@@ -70,7 +74,23 @@ class Ensemble:
             self.rows = self.rows.times_classes(trainer.by_class)
         sizes = ready.count(chosen), self.schema.target.width, self.schema.quantiles
         self.recipe = EnsembleRecipe.choose(*sizes, self.schema.has_classes, trainer.request.effort)
+        if trainer.request.recipe == 1:
+            self.recipe = replace(self.recipe, trees=0)
+        elif trainer.request.metric == "mae":
+            self.recipe = replace(self.recipe, loss="mae")
         self.curves = Curves()
+        self.forests = Forests(self.rows, chosen, self.recipe, trainer.request.seed)
+        self.share, self.factor = 0.0, 1.0  # of the trees in an answer; that calibrates the logits
+
+    def rivals(self) -> list[Setting]:
+        """A bold and a gentle rate. For a skewed amount, each also with a log link."""
+        recipes, target = [self.recipe], self.schema.target
+        if isinstance(target, Quantities) and self.trainer.request.recipe > 1:
+            link = LogLink.worth_trying(
+                self.rows.y[self.chosen], target.mean[0] / target.deviation[0]
+            )
+            recipes += [replace(self.recipe, link=link)] * bool(link)
+        return [Setting(recipe, rate) for recipe in recipes for rate in recipe.rates]
 
     def train(
         self, candidates: Sequence[Candidate], watch: Watcher | None, as_trials: bool = False
@@ -119,35 +139,63 @@ class Ensemble:
             return Trained(candidate, network, np.full((len(x), self.recipe.outputs), np.nan))
         return Trained(candidate, network, network.predict(x).astype(np.float64))
 
+    def _side(self, member: Trained) -> Side:
+        return self.learned_by(member.candidate), member.candidate.held_out
+
+    def add_trees(self, judges: Sequence[Trained], others: Sequence[Trained] = ()) -> None:
+        """The first member's fold shows whether they are worth growing for the rest."""
+        sides, outputs = [*map(self._side, judges)], [one.outputs for one in judges]
+        is_possible = judges and self.recipe.trees and not self.trainer.interrupted
+        if not is_possible or min(len(held_out) for _, held_out in sides) < _FEWEST_TO_CHOOSE:
+            return
+        if self.forests.share(sides[:1], outputs[:1]):
+            share = self.forests.share(sides, outputs)
+            for one in others if share else ():
+                self.forests.of(self._side(one))
+            self.share = share
+
+    def predictor(self, member: Trained) -> Predictor:
+        if not self.share:
+            return member.network
+        forest = Forest.mean([self.forests.of(self._side(member))], self.factor)
+        return Pair(member.network, forest, self.share, self.recipe.classes)
+
+    def _blended(self, member: Trained) -> Trained:
+        if not self.share:
+            return member
+        trees = self.forests.of(self._side(member))(self.rows.x[member.candidate.held_out])
+        return replace(member, outputs=member.outputs + self.share * (trees - member.outputs))
+
     def loss(self, members: Sequence[Trained], factor: float = 1) -> float:
         """The summed loss on held-out rows, of the mean of those members that never saw each."""
         held_out = np.concatenate([member.candidate.held_out for member in members])
         rows, indices = np.unique(held_out, return_inverse=True)
         z = np.zeros((len(rows), self.recipe.outputs))
         np.add.at(z, indices, np.concatenate([member.outputs for member in members]))
-        z *= factor / np.bincount(indices)[:, None]
-        y, weights = self.rows.y[rows], self.rows.weights[rows]
-        if self.recipe.classes:
-            losses = log_losses(z, y)
-        else:
-            losses = ((z - y.reshape(z.shape)) ** 2).mean(axis=1)
-        return float(losses @ weights)
+        return summed_loss(self.recipe, z * factor / np.bincount(indices)[:, None], self.rows, rows)
 
     def calibrate(self, members: Sequence[Trained], judges: Sequence[Trained]) -> None:
         """Scales the members' logits by what suits the rows that the `judges` held out."""
         if self.recipe.classes and members:
-            factor = inverse_temperature(partial(self.loss, judges), _FACTORS, doubt=5)
+            loss = partial(self.loss, [*map(self._blended, judges)])
+            self.factor = inverse_temperature(loss, _FACTORS, doubt=5)
             for member in members:
-                scale_last_layer(member.network, factor)
+                scale_last_layer(member.network, self.factor)
+
+    def _forest(self, members: Sequence[Trained]) -> Forest | None:
+        grown = [self.forests.of(self._side(member)) for member in members if self.share]
+        return Forest.mean([*dict.fromkeys(grown)], self.factor) if grown else None
 
     def joined(self, members: Sequence[Trained], edges: Edges) -> tuple[Network, Floats | None]:
         """One network that holds all the members, and the doubts of its trends."""
         recipe, request = self.recipe, self.trainer.request
         each = [member.candidate.setting.recipe for member in members]
         width, activations = max(r.width for r in each), tuple(r.activation for r in each)
-        layer: Layer = TableNetworks(
-            len(members), width, activations, recipe.outputs, recipe.quantiles
+        layer = each[0].linked(
+            TableNetworks(len(members), width, activations, recipe.outputs, recipe.quantiles)
         )
+        if forest := self._forest(members):
+            layer = Blend(layer, forest, self.share)
         trends = None
         if request.recipe > 1:
             trends = None if recipe.classes else self._trends(members[0], edges)
@@ -210,10 +258,15 @@ class Ensemble:
     def fitted(self, members: Sequence[Trained], tested: Tested, later: Tested) -> Fitted:
         assert self.schema.edges
         network, doubts = self.joined(members, self.schema.edges)
-        alike = [(m.network, m.candidate.unseen) for m in members if m.candidate.unseen is not None]
+        alike = [
+            (self.predictor(m), m.candidate.unseen)
+            for m in members
+            if m.candidate.unseen is not None
+        ]
         alike *= sum(len(rows) for _, rows in alike) >= _FEWEST_TO_CHOOSE
         batch_size = members[0].candidate.setting.recipe.batch_size
-        return Fitted(network, batch_size, len(members), tested, later, alike, doubts)
+        trees = len(forest.inputs) if (forest := self._forest(members)) else 0
+        return Fitted(network, batch_size, len(members), tested, later, alike, doubts, trees=trees)
 
 
 def _has_ended(member: Trained) -> bool:
@@ -230,10 +283,11 @@ def fit_ensemble(trainer: Trainer, chosen: Indices) -> Fitted | None:
     """Two rivals try a bold and a gentle rate, and the followers take the better one."""
     ensemble, request = Ensemble(trainer, chosen), trainer.request
     recipe, kept, later = ensemble.recipe, list[Trained](), list[tuple[Predictor, Indices]]()
-    planned = 2 + recipe.followers + len(ensemble.forecasters(Setting(recipe, 0)))
+    settings = ensemble.rivals()
+    planned = len(settings) + recipe.followers + len(ensemble.forecasters(Setting(recipe, 0)))
 
-    def candidate(number: int, k: int, rate: float) -> Candidate:
-        return ensemble.candidate(Setting(recipe, rate), 100 * request.seed + number, k)
+    def candidate(number: int, k: int, setting: Setting) -> Candidate:
+        return ensemble.candidate(setting, 100 * request.seed + number, k)
 
     def watch(member: Member, history: History, is_news: bool) -> None:
         ensemble.curves.add(member, history)
@@ -241,16 +295,19 @@ def fit_ensemble(trainer: Trainer, chosen: Indices) -> Fitted | None:
             request.progress(ensemble.curves, planned * recipe.epochs)
 
     with trainer.interruptible():
-        rivals = ensemble.train([candidate(n, 0, r) for n, r in enumerate(recipe.rates)], watch)
+        rivals = ensemble.train([candidate(n, 0, one) for n, one in enumerate(settings)], watch)
         if rivals:
             rivals.sort(key=lambda member: ensemble.loss([member]))
+            best, first = rivals[0].candidate.setting, len(settings) - 1
+            rivals = [one for one in rivals if one.candidate.setting.recipe == best.recipe]
             # The loser stays if the two together beat the winner alone.
             kept = rivals if ensemble.loss(rivals) <= ensemble.loss(rivals[:1]) else rivals[:1]
-            best = kept[0].candidate.setting
-            followers = [candidate(1 + k, k, best.rate) for k in range(1, 1 + recipe.followers)]
+            followers = [candidate(first + k, k, best) for k in range(1, 1 + recipe.followers)]
             kept += filter(_has_ended, ensemble.train(followers, watch))
+            ensemble.add_trees(kept)
             later += ensemble.later(best, watch, kept)
     if not kept:
         return None
     ensemble.calibrate(kept, kept)
-    return ensemble.fitted(kept, [(one.network, one.candidate.held_out) for one in kept], later)
+    tested = [(ensemble.predictor(one), one.candidate.held_out) for one in kept]
+    return ensemble.fitted(kept, tested, later)

@@ -120,6 +120,7 @@ def train(
         method=one_of("method", method, CONTENDERS), settings=settings or {}, network=network,
         seed=whole(Option("seed"), seed, least=0), effort=effort, search=search,
         class_weight=class_weight, backend=backend, threads=threads, progress=progress,
+        metric=metric,
     )  # fmt: skip
     sample_weight = in_order_of(index_of(data), sample_weight, [])
     is_network = request.method.fit is None

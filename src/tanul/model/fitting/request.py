@@ -39,6 +39,7 @@ class Request:
     threads: int | None = None
     progress: Progress | None = None
     recipe: int = RECIPE
+    metric: str | None = None
 
     def __post_init__(self) -> None:
         check_progress(self.progress)
@@ -81,6 +82,7 @@ class Fitted:
     predictor: Predictor
     batch_size: int = 0
     size: int = 0  # of an ensemble
+    trees: int = field(default=0, kw_only=True)  # beside its members
     # Networks, each with prepared samples that it never saw: whole groups, or the rows after its
     # time, or rows drawn at random.
     members: Tested = ()

@@ -70,6 +70,7 @@ class Search:
             self._try(left, self.last_turns)
             if left and (best := self._best()):
                 known = [one for (k, _), one in self._trials.items() if k == best[0]]
+                self.ensemble.add_trees(known[:SELECTING_FOLDS], [*self._trials.values()])
                 self._later = self.ensemble.later(self.settings[best[0]], None, known)
         if self.trainer.interrupted and not self._trials:
             return None
@@ -119,10 +120,10 @@ class Search:
         selecting = [one for one, turn in trials if turn < SELECTING_FOLDS]
         others = [one for one, turn in trials if turn >= SELECTING_FOLDS]
         self.ensemble.calibrate(selecting + others, judges=selecting)
-        tested = [(one.network, one.candidate.held_out) for one in others]
+        tested = [(self.ensemble.predictor(one), one.candidate.held_out) for one in others]
         members = [one for one, _ in trials]
         if self.sealed is not None:
-            tested = [(one.network, self.sealed) for one in selecting]
+            tested = [(self.ensemble.predictor(one), self.sealed) for one in selecting]
             members = others if len(others) == FOLDS * len(best) else members
             members = [_without(one, self.sealed) for one in members]
         winners = [self.settings[k] for k in best]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tanul.inspection.contributions import typical_rows
 from tanul.inspection.held_out import HeldOut
 from tanul.inspection.metrics import Scores, badness
 from tanul.inspection.predictors import Predictor
@@ -17,6 +18,7 @@ from tanul.model.fitting.trainer import Trainer
 from tanul.model.model import Model
 from tanul.model.preparing import Prepared
 from tanul.model.run import Run
+from tanul.model.schemas.table import TableSchema
 from tanul.training.ranks import on_all_ranks
 from tanul.typing import Indices
 
@@ -57,6 +59,8 @@ def fit_and_test(trainer: Trainer, aim: Aim, own_test: HeldOut | None) -> Model:
         scores=scores[order[0]] if order else dict[str, Scores](),
         tests={name: scores[name] for name in order if name},
         metric=aim.metric or "",
+        trees=fitted.trees,
+        typical=_typical(ready, fitted),
         notes=list(dict.fromkeys(ready.notes)),
         class_weights=[] if trainer.by_class is None else trainer.by_class.tolist(),
     )
@@ -66,6 +70,12 @@ def fit_and_test(trainer: Trainer, aim: Aim, own_test: HeldOut | None) -> Model:
     return Model(
         fitted.predictor, schema, run, cautious, trainer.request.method.name, every_row=rows
     )
+
+
+def _typical(ready: Prepared, fitted: Fitted) -> list[list[float]]:
+    if not isinstance(ready.schema, TableSchema):
+        return []
+    return typical_rows(ready.schema.encoding, ready.samples.x, fitted.predictor.parameter_count)
 
 
 def _tests(ready: Prepared, fitted: Fitted) -> dict[str, HeldOut]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tanul.errors import TanulError
 from tanul.export.bundle import Bundle
-from tanul.io.cells import name_key
+from tanul.io.cells import is_categorical, name_key
 from tanul.io.sources import has_names, read_table
 from tanul.io.table import Reading, Table
 from tanul.messages import Message, quoted
@@ -18,7 +18,8 @@ from tanul.model.preparing import Choices
 from tanul.model.schemas.base import Schema
 from tanul.network import Network
 from tanul.preprocessing.columns import KINDS, Column, read_column, recognise
-from tanul.preprocessing.encoding import Encoding
+from tanul.preprocessing.columns.text import TextColumn, is_prose
+from tanul.preprocessing.encoding import Encoding, as_numbers
 from tanul.preprocessing.inputs import (
     Input,
     by_name,
@@ -27,6 +28,7 @@ from tanul.preprocessing.inputs import (
     read_values,
     why_useless,
 )
+from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.series import Clock
 from tanul.typing import Indices
 
@@ -96,8 +98,15 @@ class ColumnSchema(Schema):
         return Encoding(self.inputs)
 
     def encode(self, table: Table) -> NDArray[np.float32]:
-        values = read_values(self.inputs, table)
-        return self.encoding.of_columns(values, table.cells.height, table.notes, table.odd_rows)
+        return self.samples(table).x
+
+    def samples(self, table: Table) -> Samples:
+        values, told = [*read_values(self.inputs, table)], len(table.notes)
+        x = self.encoding.of_columns(values, table.cells.height, table.notes, table.odd_rows)
+        if len(table.notes) == told:
+            return Samples(x)
+        numbers = [as_numbers(one, own)[0] for one, own in zip(self.inputs, values, strict=True)]
+        return Samples(x, gaps=self.encoding.gaps(np.column_stack(numbers)))
 
     def facts(self) -> list[tuple[str, str]]:
         return [
@@ -108,7 +117,9 @@ class ColumnSchema(Schema):
 
     def private_parts(self) -> list[str]:
         names = [one.column.name for one in self.inputs if one.encoder.levels]
-        return [f"the categories of {quoted(names)}"] if names else []
+        texts = [one.column.name for one in self.inputs if one.column.kind == "text"]
+        parts = {"the categories of": names, "hashes of the words that recur in": texts}
+        return [f"{what} {quoted(own)}" for what, own in parts.items() if own]
 
     def bundle(self, network: Network) -> Bundle:
         bundle, fields = super().bundle(network), [one.field() for one in self.inputs]
@@ -141,6 +152,7 @@ class Columns:
         apart: Sequence[str] = (),
         needed: bool = True,
         drawn_from: int = 0,
+        with_text: bool = False,
     ) -> "Columns":
         """All but the columns `apart`, which have another job."""
         dropped = dict.fromkeys(table.find(choices.drop), _DROPPED)
@@ -152,7 +164,14 @@ class Columns:
         for cells in table.cells:
             if cells.name not in columns.left_out and cells.name not in apart:
                 column = recognise(cells, table, choices.keep_case)
-                columns.values[column] = read_column(column, cells, table)
+                values = read_column(column, cells, table)
+                is_guessed = column.kind == "category" and cells.name not in declared
+                if with_text and is_guessed and not is_categorical(cells) and is_prose(values):
+                    column = TextColumn(cells.name, missing=column.missing)
+                    values = read_column(column, cells, table)
+                columns.values[column] = values
+        if not with_text:
+            columns.leave_out({c.name: "free text" for c in columns.values if c.kind == "text"})
         columns.leave_out(columns._useless(slice(None), ""))
         columns.leave_out(
             identifiers(columns.values, table.find(choices.keep) + declared, needed, drawn_from)
@@ -163,15 +182,19 @@ class Columns:
         """Fit an encoder to each column that varies in the training rows."""
         rows = pl.Series(training, dtype=pl.get_index_type())  # converted once, for all columns
         self.leave_out(self._useless(rows, " in the training rows"))
-        if unused := [f"{n!r} ({why})" for n, why in self.left_out.items() if why != _DROPPED]:
-            more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
-            notes.append(Message(f"Not used: {', '.join(unused[:10])}{more}."))
+        self.tell_unused(notes)
         inputs = [
             Input.fit(column, values[rows], quantiles, self.is_exact)
             for column, values in self.values.items()
         ]
         note_lookalikes(inputs, notes)
         return by_name(inputs) if self.is_for_default else inputs
+
+    def tell_unused(self, notes: list[Message]) -> None:
+        notes[:] = [note for note in notes if note.topic != "unused"]
+        if unused := [f"{n!r} ({why})" for n, why in self.left_out.items() if why != _DROPPED]:
+            more = f" and {len(unused) - 10:,} more" if len(unused) > 10 else ""
+            notes.append(Message(f"Not used: {', '.join(unused[:10])}{more}.", topic="unused"))
 
     def _useless(self, rows: pl.Series | slice, where: str) -> dict[str, str]:
         reasons = {column.name: why_useless(values[rows]) for column, values in self.values.items()}

@@ -14,6 +14,7 @@ from tanul.io.table import Reading, Table
 from tanul.messages import Message, Option, quoted
 from tanul.model.preparing import Answers, Choices, Prepared
 from tanul.model.rows import read_with_targets
+from tanul.model.schemas import supervised
 from tanul.model.schemas.columns import Columns, ColumnSchema
 from tanul.preprocessing import series, structure
 from tanul.preprocessing.columns import read_column
@@ -21,7 +22,7 @@ from tanul.preprocessing.edges import Edges
 from tanul.preprocessing.few_rows import FEW_ROWS, NeedsTable, RowReader, few_rows
 from tanul.preprocessing.leaks import gives_away
 from tanul.preprocessing.samples import Samples
-from tanul.preprocessing.split import Split, deal_slices
+from tanul.preprocessing.split import FOLDS, Split, deal_slices
 from tanul.preprocessing.structure import Structure, copies, order, subjects
 from tanul.preprocessing.targets import Classes
 from tanul.recipes.table import Recipe, table_recipe
@@ -47,11 +48,12 @@ class TableSchema(ColumnSchema):
         self, source: object, reading: Reading, lengths: ArrayLike | None = None
     ) -> tuple[Samples, Table]:
         table = self.rows(source, reading, lengths)
-        return Samples(self.encode(table)), table
+        return self.samples(table), table
 
     def read_few(self, source: Any) -> tuple[Samples, list[Message], Sequence[int]]:
-        x, notes, odd_rows = self.encoding.of_rows(self._few_values(source))
-        return Samples(x), notes, odd_rows
+        x, notes, odd_rows = self.encoding.of_rows(values := self._few_values(source))
+        gaps = self.encoding.gaps(np.asarray(values, np.float64)) if notes else None
+        return Samples(x, gaps=gaps), notes, odd_rows
 
     def _few_values(self, source: Any) -> list[list[Any]] | Floats:
         if type(source) is np.ndarray and source.shape[1:] == self._plain_shape:
@@ -101,12 +103,16 @@ class LabelledTable:
     structure: Structure
 
     @classmethod
-    def read(cls, table: Table, targets: pl.DataFrame, choices: Choices) -> "LabelledTable":
+    def read(
+        cls, table: Table, targets: pl.DataFrame, choices: Choices, with_text: bool = False
+    ) -> "LabelledTable":
         answers = Answers.read(targets, table, choices)
         if len(answers.rows) < table.cells.height:
             table = replace(table, cells=table.cells[answers.rows])
         grouping = table.find([choices.group] if choices.group is not None else [])
-        columns = Columns.read(table, choices, apart=grouping, drawn_from=choices.total_rows)
+        columns = Columns.read(
+            table, choices, apart=grouping, drawn_from=choices.total_rows, with_text=with_text
+        )
         columns.left_out |= dict.fromkeys(grouping, "it names the groups")
         return cls(table, answers, columns, _structure(table, answers, columns, choices))
 
@@ -132,15 +138,39 @@ class LabelledTable:
         point_out_leaks(self.columns, self.answers.values, notes)
         return TableSchema(target, self.table.cells.columns, inputs)
 
+    def supervise(
+        self, schema: TableSchema, training: Indices, slices: Indices | None, seed: int
+    ) -> tuple[TableSchema, dict[int, Floats]]:
+        """With the encoders that learn from the target. Also gives those inputs' features."""
+        if not any(map(supervised.is_needed, schema.inputs, self.values)):
+            return schema, {}
+        if slices is None:
+            slices = deal_slices(self.structure.groups, self.answers.strata(), seed)
+        folds = np.full(len(slices), supervised.UNSEEN)
+        folds[training] = np.where(slices < 0, -1, slices % FOLDS)[training]
+        truth = schema.target.truth(self.answers.values)
+        found = supervised.learn(schema.inputs, self.values, schema.target, truth, folds, seed)
+        if idle := [name for name, learned in found.items() if learned is None]:
+            self.columns.leave_out(dict.fromkeys(idle, "free text that says nothing of the target"))
+            self.columns.tell_unused(self.table.notes)
+        each = [found.get(one.column.name, (one, None)) for one in schema.inputs]
+        kept = [pair for pair in each if pair]
+        known = {k: features for k, (_, features) in enumerate(kept) if features is not None}
+        return replace(schema, inputs=[one for one, _ in kept]), known
+
 
 def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prepared:
     table, targets = read_with_targets(data, y, list(choices.target), reading)
-    rows = LabelledTable.read(table, targets, choices)
+    # A Network of the user's own is built for the plain encoders' number of inputs.
+    is_supervised = choices.recipe > 1 and not choices.whole_network
+    rows = LabelledTable.read(table, targets, choices, is_supervised)
     split, found, slices = rows.split(choices), rows.structure, None
     if choices.ensemble:
         slices = deal_slices(found.groups, rows.answers.strata(), choices.seed, choices.recipe == 1)
-    schema = rows.fit(split.training, choices)
-    samples = Samples(schema.encoding.of_columns(rows.values, len(found.groups), [], []))
+    schema, known = rows.fit(split.training, choices), dict[int, Floats]()
+    if is_supervised:
+        schema, known = rows.supervise(schema, split.training, slices, choices.seed)
+    samples = Samples(schema.encoding.of_columns(rows.values, len(found.groups), [], [], known))
     return Prepared(
         schema, samples, rows.answers, split, rows.columns.left_out, table.notes, found,
         is_tested=choices.test, slices=slices,

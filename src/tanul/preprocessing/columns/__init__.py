@@ -4,6 +4,7 @@ base      what a kind must say
 number    12, 3,5, $5 or <0.5; `missing_codes` spots a -999 among them
 date      2024-01-31 14:30 and the like; `date_spelling` settles 03/04/24
 duration  14:35 or 1:02:03
+text      free text, such as a title
 category  any other text
 band      a target's numbers, cut into classes
 
@@ -25,14 +26,15 @@ from tanul.preprocessing.columns.category import CategoryColumn
 from tanul.preprocessing.columns.date import DateColumn
 from tanul.preprocessing.columns.duration import DurationColumn
 from tanul.preprocessing.columns.number import NumberColumn
+from tanul.preprocessing.columns.text import TextColumn
 
 __all__ = [
     "KINDS", "BandColumn", "Candidate", "CategoryColumn", "Column", "DateColumn", "DurationColumn",
-    "Field", "NumberColumn", "read_column", "recognise",
+    "Field", "NumberColumn", "TextColumn", "read_column", "recognise",
 ]  # fmt: skip
 
 # Each is asked in turn, and the last takes anything. Bands are never guessed.
-KINDS: list[type[Column]] = [NumberColumn, DateColumn, DurationColumn, CategoryColumn]
+KINDS: list[type[Column]] = [NumberColumn, DateColumn, DurationColumn, TextColumn, CategoryColumn]
 
 
 def recognise(cells: pl.Series, table: Table, keep_case: bool, is_target: bool = False) -> Column:

@@ -10,6 +10,7 @@ from tanul.io.cells import each_distinct, is_categorical, tidy
 from tanul.io.table import Table
 from tanul.preprocessing.columns.base import Candidate, Column, Field
 from tanul.preprocessing.encoders import OneHot
+from tanul.preprocessing.target_statistics import TargetStatistics
 from tanul.storage.records import record
 
 
@@ -21,7 +22,7 @@ class CategoryColumn(Column):
     keep_na: bool = False  # whether NA is a name, as of North America, and no empty cell
 
     kind, plural = "category", "categories"
-    encoders = (OneHot,)
+    encoders = (OneHot, TargetStatistics)
 
     @classmethod
     def recognise(cls, candidate: Candidate) -> Self:

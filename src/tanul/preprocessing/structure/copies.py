@@ -44,6 +44,9 @@ def find(inputs: Sequence[pl.Series], answers: Sequence[pl.Series]) -> Indices:
     distinct, repeated = np.flatnonzero(groups == every), np.unique(groups[groups != every])
     of_answer, chance = _surprise(answers, distinct, repeated), np.log(len(distinct))
     is_copied = _surprise(inputs, distinct, repeated) + of_answer > chance + 4
+    # One case that is far commoner than the others, such as a machine at rest, must be learned.
+    sizes = np.bincount(groups)[repeated]
+    is_copied &= sizes <= max(8, 4 * np.sort(sizes)[-5] if len(sizes) >= 5 else 0)
     # If the same inputs often have other answers, then a common answer comes again by chance.
     cases = leaders(hashes(inputs))
     if (np.bincount(cases[distinct])[cases[repeated]] > 1).mean() > 0.3:
