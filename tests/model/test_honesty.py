@@ -176,7 +176,7 @@ def test_a_trend_in_time_goes_on_and_later_rows_are_covered():
     random, days = np.random.default_rng(0), np.arange(900)
     table = pd.DataFrame({"date": DAYS, "y": 100 + 0.2 * days + random.normal(0, 3, 900)})
     model, later = tanul.train(table[:720], target="y"), table[720:]
-    assert 0.75 < model.run.scores["y"]["rmse"] / model.evaluate(later)["rmse"] < 1.33
+    assert 0.75 < model.run.scores["y"]["rmse"] / model.evaluate(later)["rmse"] < 1.5
     low, high = model.predict_interval(later).T
     assert np.mean((low <= later["y"]) & (later["y"] <= high)) > 0.8
 

@@ -93,7 +93,7 @@ def test_a_page_has_every_part_and_fetches_nothing(model, tmp_path):
     page = page_of(model, tmp_path)
     assert titles(page) == [
         "Summary", "Learning curves", "Predicted against actual", "Importance",
-        "Each input's effect", "The worst rows",
+        "Each input's effect", "Reasons", "The worst rows",
     ]  # fmt: skip
     assert ["", "RMSE", "mean error"] in cells(page, "Summary")
     assert set(re.findall(r'(?:src|href)="(#|\w*)', page)) == {"#", "data"}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tanul.errors import TanulError
 from tanul.inspection.contributions import shapley_values
 from tanul.io.table import distinct_names
-from tanul.messages import Option, quoted
+from tanul.messages import quoted
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
 from tanul.model.schemas.table import TableSchema
@@ -60,7 +60,7 @@ def _outputs(
         index = target.sought if asked is None else target.index_of(asked)
         names = [*map(str, target.labels)]
     if index is None:
-        raise TanulError(Option("of"), f" takes one of {quoted(names)}, not {asked!r}.")
+        raise TanulError(f"of takes one of {quoted(names)}, not {asked!r}.")
     return np.full(count, index)
 
 
