@@ -68,7 +68,7 @@ def test_json_is_alone_on_standard_output(tanul):
     assert " ".join(result) == (
         "model method task targets classes inputs input_shape training_rows validation_rows "
         "test_rows refit_rows members cross_validated batch_size left_out epochs kept_epoch "
-        "interrupted scores notes class_weights tests metric trees misses"
+        "interrupted scores notes class_weights tests metric trees steps misses"
     )
 
 

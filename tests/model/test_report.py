@@ -160,4 +160,4 @@ def test_signals_and_forecasts_get_the_parts_that_apply(train, waves, tmp_path):
     forecast = train(series, forecast=1)
     for rows in None, series:
         page = page_of(forecast, tmp_path, rows)
-        assert titles(page)[2:] == ["Predicted against actual", "The worst rows"]
+        assert titles(page) == ["Forecasts", "Summary"]

@@ -36,6 +36,14 @@ def forecaster(sales, train):
     return train(sales, target="sales", forecast=3)
 
 
+ONE_DISTANCE = {"target": "sales", "forecast": 3, "network": [tanul.LSTM(4), tanul.Dense(1)]}
+
+
+@pytest.fixture(scope="module")
+def recurrent(sales, train):
+    return train(sales, **ONE_DISTANCE)
+
+
 def test_a_long_table_gives_one_answer_for_each_sequence(steps, waves, train, tmp_path):
     train(steps, target="pace", sequence="run").save(tmp_path / "m")
     model = tanul.load(tmp_path / "m")
@@ -45,31 +53,33 @@ def test_a_long_table_gives_one_answer_for_each_sequence(steps, waves, train, tm
     assert model.evaluate(mixed) == pytest.approx(model.evaluate(steps))
 
 
-def test_a_forecast_follows_a_trend_and_is_compared_with_the_last_value(forecaster, sales):
+def test_a_forecast_follows_a_trend_and_is_compared_with_the_last_season(forecaster, sales):
     scores, values = forecaster.run.scores["sales"], sales["sales"].to_numpy()
     rows = forecaster.test_rows
     assert rows.tolist() == list(range(397 - len(rows), 397))
-    assert scores["baseline_mae"] == pytest.approx(abs(values[rows + 3] - values[rows]).mean())
+    assert scores["baseline_mae"] == pytest.approx(abs(values[rows + 3] - values[rows - 4]).mean())
     assert scores["rmse"] < 0.25 * scores["baseline_rmse"]
-    assert "repeating the last value" in forecaster.summary()
+    assert "repeating the last season" in forecaster.summary()
 
 
-def test_a_forecast_sees_no_later_row_and_goes_by_the_dates(forecaster, sales, tmp_path):
+def test_a_forecast_sees_no_later_row_and_goes_by_the_dates(forecaster, recurrent, sales, tmp_path):
     forecaster.save(tmp_path / "m")
     whole = forecaster.predict(sales)
     np.testing.assert_allclose(tanul.load(tmp_path / "m").predict(sales[:99]), whole[:99], 1e-9)
     np.testing.assert_allclose(forecaster.predict(sales.reverse()), whole[::-1], 1e-9)
     misses = whole[47:-3] - sales["sales"].to_numpy()[50:]
-    with pytest.warns(tanul.DataWarning, match="50 rows with no full window"):
+    with pytest.warns(tanul.DataWarning, match="50 rows with little history"):
         assert forecaster.evaluate(sales)["mae"] == pytest.approx(abs(misses).mean())
     with pytest.raises(TanulError, match="needs the last 48 rows"):
-        forecaster.predict(sales[:9])
+        recurrent.predict(sales[:9])
+    with pytest.raises(TanulError, match="gives one distance"):
+        recurrent.forecast(sales)
 
 
-def test_scaling_never_sees_the_future(forecaster, sales, train):
+def test_scaling_never_sees_the_future(recurrent, sales, train):
     late = pl.int_range(pl.len()) > 300
     changed = sales.with_columns(pl.col("sales", "rain") * (1 + late))
-    assert train(changed, target="sales", forecast=3).schema == forecaster.schema
+    assert train(changed, **ONE_DISTANCE).schema == recurrent.schema
 
 
 def test_no_answer_lies_after_the_start_of_the_next_part():
@@ -83,15 +93,17 @@ def test_a_plain_series_with_gaps(train):
     values[[0, 70]] = np.nan
     model = train(values, forecast=1, window=8)
     assert model.predict(values[-8:])[-1] == pytest.approx(np.sin(200), abs=0.1)
-    assert any("2 empty cells" in note for note in model.run.notes)
+    assert any("no value at 2 steps" in note for note in model.run.notes)
 
 
-def test_explain_shows_a_forecasts_gates(forecaster, sales):
-    explanation = tanul.explain(forecaster, sales, row=100, lang="hu")
+def test_explain_shows_a_forecasts_gates(forecaster, recurrent, sales):
+    answer = tanul.explain(forecaster, sales, row=100).facts["answer"]["sales"]
+    assert answer == pytest.approx(forecaster.predict(sales)[99])
+    explanation = tanul.explain(recurrent, sales, row=100, lang="hu")
     gates = {item.title: item.tiles[0] for item in explanation.document.sections[2].blocks[1]}
     assert set(gates) == {"forget_gate", "input_gate", "candidate", "cell", "output_gate"}
     np.testing.assert_array_equal(gates["cell"], explanation.facts["cell"][0].T)
-    assert explanation.facts["answer"]["sales"] == pytest.approx(forecaster.predict(sales)[99])
+    assert explanation.facts["answer"]["sales"] == pytest.approx(recurrent.predict(sales)[99])
     assert explanation.html().count("data:image/png") == 5
 
 
@@ -107,7 +119,7 @@ def test_explain_shows_a_forecasts_gates(forecaster, sales):
         ({"target": "level", "forecast": 1, "time": "run"}, "dates or numbers"),
         ({"target": "level", "forecast": 1, "sequence": "run"}, "no use for sequence"),
         ({"target": "level", "window": 5}, "no use for window"),
-        ({"forecast": 1}, "one target="),
+        ({"forecast": 1}, "which column to forecast"),
     ],
 )
 def test_mistakes_are_named(steps, options, message):

@@ -12,6 +12,7 @@ from tanul.cli.commands.evaluate import evaluate
 from tanul.cli.commands.example import example
 from tanul.cli.commands.explain import explain
 from tanul.cli.commands.export import export
+from tanul.cli.commands.forecast import forecast
 from tanul.cli.commands.playground import playground
 from tanul.cli.commands.predict import predict
 from tanul.cli.commands.train import train
@@ -26,7 +27,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (train, predict, evaluate, compare, cluster, explain, playground, export, example):
+COMMANDS = (
+    train,
+    predict,
+    evaluate,
+    forecast,
+    compare,
+    cluster,
+    explain,
+    playground,
+    export,
+    example,
+)
+for command in COMMANDS:
     app.command()(command)
 
 # Typer does not export the class of all mistakes in a command, but this is its child.

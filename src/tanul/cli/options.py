@@ -64,6 +64,13 @@ Kind = Annotated[str | None, Option(metavar="signals|images|volumes", help="What
 SequenceName = Annotated[
     str | None, Option(metavar="COLUMN", help="Names the sequence that each row is a step of.")
 ]
+SeriesNames = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Tells a forecast's series apart. Repeatable.")
+]
+Known = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Is known ahead, in a forecast. Repeatable.")
+]
+Window = Annotated[int | None, Option(metavar="N", help="How many past steps a forecast sees.")]
 
 HowToRead = dict[str, Any]  # the options below, as typed. They are checked when they are used.
 _Word, _Words = str | None, list[str] | None

@@ -19,6 +19,7 @@ from tanul.io.cells import name_key
 from tanul.io.files import read_blocks
 from tanul.io.table import Reading
 from tanul.model import Model
+from tanul.model.future import ADDED
 from tanul.report.page import is_page
 from tanul.storage import read_file, unused_name
 from tanul.storage.atomic import WriteError, check_writable, is_read_only
@@ -47,10 +48,18 @@ class Outputs:
 
     def predictions(self, path: Path | None, learned: Collection[str]) -> None:
         """`learned` are the columns of the model's own table, whatever they are called."""
+        self._table(
+            path, "table of predictions", lambda earlier: _has_predictions(earlier, learned)
+        )
+
+    def forecasts(self, path: Path | None) -> None:
+        self._table(path, "forecast", _has_forecasts)
+
+    def _table(self, path: Path | None, noun: str, is_alike: Callable[[Path], bool]) -> None:
         self._check_name(path)
         if path and path.suffix.lower() not in ("", ".csv", ".tsv", ".txt", ".xlsx"):
             raise TanulError(f"Predictions are a table, so end {path} in .csv, .tsv or .xlsx.")
-        self.check(path, "table of predictions", lambda earlier: _has_predictions(earlier, learned))
+        self.check(path, noun, is_alike)
 
     def export(self, path: Path) -> list[Path]:
         for each in (paths := export.files_for(path)):
@@ -170,6 +179,12 @@ def _has_predictions(path: Path, learned: Collection[str]) -> bool:
             if name.startswith("prediction"):
                 return True
     return False
+
+
+def _has_forecasts(path: Path) -> bool:
+    sheet = next(read_blocks(path, (), Reading()))
+    has_other_sheets = any("sheet" in note.options for note in sheet.table.notes)
+    return sheet.cells.columns[-3:] == [*ADDED] and not has_other_sheets
 
 
 def _same_file(one: Path, other: Path) -> bool:

@@ -55,6 +55,7 @@ def _blocks(
 ) -> Iterator[tuple[object, Sheet | None]]:
     """What to give the model, and the file's rows if the answers will stand beside them."""
     schema = model.schema
+    schema.check_answers_rows()
     if isinstance(schema, TableSchema) and has_names(file):
         holds_numbers = sum(one.column.kind == "number" for one in schema.inputs) > 1
         for sheet in read_blocks(file, schema.needed_names, reading, holds_numbers, when_slow):

@@ -10,7 +10,9 @@ from tanul.clustering import Clusters
 from tanul.comparison import Comparison
 from tanul.errors import TanulError
 from tanul.inspection.metrics import unwrapped
+from tanul.io.sheet import Sheet
 from tanul.model import Model
+from tanul.model.future import ADDED
 from tanul.model.reasons import in_words
 from tanul.model.schemas.columns import ColumnSchema
 from tanul.model.summary import score_tables, scores_text
@@ -18,14 +20,14 @@ from tanul.preprocessing.samples import Samples
 from tanul.storage.records import to_record
 from tanul.typing import Floats
 
-_INNER = "scales", "clock", "typical"  # of a run: what only the model has a use for
+_INNER = "scales", "clock", "typical", "widths"  # of a run: what only the model has a use for
 
 
-def training(model: Model, path: Path) -> dict[str, Any]:
+def training(model: Model, path: Path | None) -> dict[str, Any]:
     """The summary, for scripts."""
     inputs = model.schema.inputs if isinstance(model.schema, ColumnSchema) else []
     return {
-        "model": str(path),
+        "model": path and str(path),
         "method": model.method,
         "task": model.task,
         "targets": model.schema.target_names,
@@ -38,6 +40,17 @@ def training(model: Model, path: Path) -> dict[str, Any]:
         "scores": unwrapped(model.run.scores),
         "tests": {name: unwrapped(scores) for name, scores in model.run.tests.items()},
     }
+
+
+def as_lists(future: pl.DataFrame) -> dict[str, list[Any]]:
+    spelled = (one.dt.to_string("iso:strict") if one.dtype.is_temporal() else one for one in future)
+    return {one.name: one.to_list() for one in spelled}
+
+
+def as_block(future: pl.DataFrame, like: Sheet) -> tuple[Sheet, pl.DataFrame]:
+    """Rows to write, with the separator and the decimal mark of the file that they follow."""
+    known = future[:, : -len(ADDED)]
+    return Sheet.of_table(like.table, known), future[:, -len(ADDED) :]
 
 
 def evaluation(model: Model, scores: dict[str, Any]) -> str:

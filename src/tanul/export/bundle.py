@@ -53,6 +53,7 @@ class Bundle:
     threshold: tuple[int, float] | None = None  # a class, and the probability that it needs
     sequence: Field | None = None  # the column that names each row's sequence
     clock: Field | None = None  # the column that orders the rows
+    has_gaps: bool = False  # whether a window keeps the empty cells of its series
     remarks: list[str] = field(default_factory=list)  # for whoever calls it
 
     @property

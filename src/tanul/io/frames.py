@@ -73,6 +73,18 @@ def index_of(source: Any) -> Any:
     return source.index if is_pandas(source) else None
 
 
+def index_as_columns(source: Any) -> Any:
+    """If pandas' labels for the rows have a name, or are times, they become columns."""
+    index = index_of(source)
+    if index is None:
+        return source
+    frame = source.to_frame(source.name or "x") if source.ndim == 1 else source
+    is_time = index.dtype.kind == "M" or index.dtype.name.startswith("period")
+    if not (is_time or any(index.names)) or set(index.names) & set(frame.columns):
+        return frame
+    return frame.reset_index()
+
+
 def in_order_of(index: Any, y: Any, notes: list[Message]) -> Any:
     """If y has the same pandas labels as the rows, but in another order, those match them."""
     own = index_of(y)

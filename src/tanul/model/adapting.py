@@ -164,7 +164,7 @@ class Learner:
                 "those of its training."
             )
         self.network.partial_fit(
-            samples.x, y, loss, optimizer,
+            np.asarray(samples.x), y, loss, optimizer,
             batch_size=1, sample_weight=weights, lengths=samples.lengths,
         )  # fmt: skip
 

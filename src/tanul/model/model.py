@@ -20,13 +20,15 @@ from tanul.inspection.importance import permutation_importance
 from tanul.inspection.metrics import note_unknown_classes, unwrapped
 from tanul.inspection.predictors import Predictor, decide, has_probabilities
 from tanul.io.table import Reading, ReadingOptions
-from tanul.messages import quoted
-from tanul.model import intervals, methods, outputs, page, reasons
+from tanul.messages import Option, quoted
+from tanul.model import forecast_page, future, intervals, methods, outputs, page, reasons
 from tanul.model.adapting import Adapted, Learner
 from tanul.model.arguments import reading_of
+from tanul.model.backtest import Backtest
 from tanul.model.rows import labelled, samples_of
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
+from tanul.model.schemas.forecast import ForecastSchema, HorizonSchema
 from tanul.model.schemas.table import TableSchema
 from tanul.model.summary import Summary, summarise
 from tanul.network import Network
@@ -50,6 +52,7 @@ class Model:
     method: str = "network"
     adapted: Adapted = field(default_factory=Adapted)  # how many samples `partial_fit` was given
     every_row: tuple[HeldOut, int] | None = None  # all that were held out, and of how many
+    backtest: Backtest | None = None  # of a forecaster
 
     @classmethod
     def restore(
@@ -71,6 +74,8 @@ class Model:
             state, adapted = description["network"], from_record(Adapted, description["adapted"])
         network = Network.from_state(state, arrays, backend=backend, threads=threads)
         outputs.check_fits(network, schema)
+        if isinstance(schema, HorizonSchema):
+            future.check_fits(network, schema, run)
         return cls(network, schema, run, adapted=adapted)
 
     @property
@@ -93,7 +98,7 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         run = replace(self.run, notes=[note.unquoted() for note in self.run.notes])
         state = {one.name: getattr(self, one.name) for one in fields(self)}
-        return state | {"held_out": None, "every_row": None, "run": run}
+        return state | {"held_out": None, "every_row": None, "backtest": None, "run": run}
 
     @property
     def test_rows(self) -> Indices:
@@ -160,7 +165,25 @@ class Model:
         """The intervals around what `answer_samples` gave: (samples, targets, 2)."""
         if self.schema.has_classes:
             raise TanulError("Intervals are for regression. For classes, ask for probabilities.")
+        if isinstance(self.schema, HorizonSchema):
+            numbers = future.with_limits(self.network, self.schema, self.run, samples, coverage)
+            return numbers[1:, :, -1].T[:, None]
         return intervals.limits(self.schema, self.run, self.predictor, samples, answers, coverage)
+
+    def forecast(
+        self, rows: object, coverage: float = 0.9, **reading: Unpack[ReadingOptions]
+    ) -> pl.DataFrame:
+        """The steps after each series' last value: series, time, prediction, lower and upper."""
+        if not isinstance(schema := self.schema, HorizonSchema):
+            what = "one distance" if isinstance(schema, ForecastSchema) else "no forecast"
+            raise TanulError(
+                f"This model gives {what}: use predict. For a whole horizon, train the default "
+                "model with ", Option("forecast"), ".",
+            )  # fmt: skip
+        series = schema.read_series(rows, reading_of(reading))
+        found = future.future(self.network, schema, self.run, series, coverage)
+        warn(series.table.notes, stacklevel=3)
+        return found
 
     def contributions(
         self, rows: object, *, of: object = None, **reading: Unpack[ReadingOptions]
@@ -259,9 +282,25 @@ class Model:
         **reading: Unpack[ReadingOptions],
     ) -> None:
         """Write one HTML page on how the model does, on the held-out rows or on `rows`."""
+        if isinstance(schema := self.schema, HorizonSchema):
+            kept = None if rows is not None or self.adapted.learned else self.backtest
+            backtest = kept or self._backtest_on(schema, rows, reading)
+            own = self.network, self.run, self._summary(), backtest, kept is None
+            return save_page(forecast_page.document(*own), path)
         tested = self._rows_to_inspect(rows, y, reading_of(reading), lengths)
-        own = self.schema, self.run, self.history, self._summary()
-        save_page(page.document(*own, tested, self.explain_samples, rows is not None), path)
+        parts = self.schema, self.run, self.history, self._summary()
+        return save_page(
+            page.document(*parts, tested, self.explain_samples, rows is not None), path
+        )
+
+    def _backtest_on(
+        self, schema: HorizonSchema, rows: object, reading: ReadingOptions
+    ) -> Backtest:
+        if rows is None:
+            raise TanulError("This model was saved or has adapted since its test. Give rows.")
+        series = schema.read_series(rows, reading_of(reading))
+        warn(series.table.notes, stacklevel=4)
+        return Backtest.of_given(schema, series, self.network)
 
     def _rows_to_inspect(
         self, rows: object, y: object, reading: Reading, lengths: ArrayLike | None = None
@@ -293,6 +332,7 @@ class Model:
     def _samples(
         self, rows: object, reading: ReadingOptions, lengths: ArrayLike | None, stacklevel: int
     ) -> Samples:
+        self.schema.check_answers_rows()
         samples, notes = samples_of(self.schema, rows, reading, lengths)
         if notes:
             warn(notes, stacklevel)

@@ -1,8 +1,10 @@
 """From the outputs of a network or a rule to answers."""
 
-from math import ceil
+from math import ceil, prod
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tanul.classic.rule import Rule
 from tanul.errors import TanulError
@@ -15,6 +17,8 @@ from tanul.preprocessing.targets import Classes, Quantities, Target
 from tanul.recipes.convolutional import LENGTH_STEP, signal_layers
 from tanul.training import History
 from tanul.typing import Floats
+
+BLOCK_NUMBERS = 1 << 21
 
 
 def check_fits(network: Network, schema: Schema) -> None:
@@ -37,9 +41,19 @@ def answers(predictor: Predictor, target: Target, samples: Samples) -> Floats:
         found = predictor.answer(samples)
         return target.decode(found) if isinstance(target, Quantities) else found
     network, samples = lengthened(predictor, samples)
-    outputs = np.asarray(network.predict(samples.x, lengths=samples.lengths), np.float64)
+    outputs = np.asarray(in_blocks(network, samples), np.float64)
     answers: Floats = target.decode(outputs, gives_probabilities(network.architecture.output))
     return answers
+
+
+def in_blocks(network: Network, samples: Samples, layer: int = -1) -> NDArray[Any]:
+    """A layer's outputs. Windows overlap, so only a few are cut out at a time."""
+    if isinstance(samples.x, np.ndarray):
+        return network.predict(samples.x, layer=layer, lengths=samples.lengths)
+    size = max(BLOCK_NUMBERS // prod(samples.x.shape[1:]) // 64, 1) * 64
+    blocks = (samples.x[k : k + size] for k in range(0, len(samples), size))
+    empty = np.zeros((0, *network.architecture.stages[layer].output.shape), np.float32)
+    return np.concatenate([empty, *(network.predict(np.asarray(x), layer=layer) for x in blocks)])
 
 
 def history(predictor: Predictor) -> History:

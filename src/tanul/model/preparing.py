@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -26,6 +26,9 @@ from tanul.preprocessing.weights import checked_weights
 from tanul.runtime.examples import Rows
 from tanul.typing import Indices
 
+if TYPE_CHECKING:
+    from tanul.model.schemas.forecast import Series
+
 # Counts the releases that changed the default choices. A checkpoint holds only weights, so it needs
 # the encoders, the split and the members of its own time.
 RECIPE = 2
@@ -47,6 +50,8 @@ class Choices:
     time: str | None = None
     forecast: int | None = None
     window: int | None = None
+    series: Sequence[str] = ()
+    known: Sequence[str] = ()
     sample_weight: ArrayLike | None = None
     group: str | None = None
     groups: pl.Series | None = None  # given beside the data, in place of a column
@@ -66,6 +71,8 @@ class Choices:
         targets = set(map(name_key, self.target))
         for option, names in (
             ("drop", self.drop),
+            ("series", self.series),
+            ("known", self.known),
             ("group", [self.group or ""]),
             ("time", [self.time or ""]),
         ):
@@ -168,6 +175,7 @@ class Prepared:
     is_tested: bool = True  # whether an ensemble should measure its error in every way
     slices: Indices | None = None  # for an ensemble: the slice that each sample is held out with
     on_disk: OnDisk | None = None
+    series: "Series | None" = None  # for the default forecaster, which cuts its own windows
 
     @property
     def is_for_ensemble(self) -> bool:

@@ -8,12 +8,13 @@ from tanul.messages import Message
 from tanul.storage.records import record
 
 _NEEDED = [("rmse", "mae"), ("accuracy",)]
+_BY_STEP = "rows", "rmse", "mae", "baseline_rmse", "baseline_mae"
 
 
 @record(
     "training_rows validation_rows test_rows refit_rows members cross_validated batch_size "
     "left_out epochs kept_epoch interrupted scores notes class_weights tests metric scales clock "
-    "trees typical",
+    "trees typical steps widths",
     misses="residuals",
 )
 @dataclass(frozen=True)
@@ -42,11 +43,17 @@ class Run:
     clock: int | None = None  # the input that is the time
     trees: int = 0  # boosted ones, beside an ensemble's members
     typical: list[list[float]] = field(default_factory=list)  # made-up inputs, where reasons start
+    # Of a forecaster, for each step ahead: its scores, and the factor for its intervals.
+    steps: dict[str, list[float]] = field(default_factory=dict)
+    widths: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         for test in (self.scores, *self.tests.values()):
             if test.keys() != self.scores.keys() or not all(map(_is_complete, test.values())):
                 raise ValueError("the test scores are incomplete")
+        lengths = {len(self.steps.get(key, ())) for key in _BY_STEP}
+        if self.steps and (len(lengths) > 1 or 0 in lengths):
+            raise ValueError("the backtest's scores are incomplete")
 
     def check_fits(self, targets: int, inputs: int) -> None:
         used = [k for scale in self.scales for k in scale.inputs] + [self.clock or 0]

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
 from tanul.classic.rule import Rule
 from tanul.inspection.metrics import METRICS, Scores
 from tanul.inspection.predictors import Predictor
@@ -13,6 +15,7 @@ from tanul.model.schemas.base import Schema
 from tanul.network import Network
 from tanul.preprocessing.columns.band import BandColumn
 from tanul.preprocessing.targets import Classes
+from tanul.recipes.forecast_fitting import shares_in_words
 from tanul.report.blocks import Item, Section, Table, Text
 from tanul.report.figures import printable
 from tanul.report.spelling import spelled
@@ -54,7 +57,26 @@ def summarise(schema: Schema, run: Run, predictor: Predictor, adapted: Adapted) 
         since = f"learned from {counted(adapted.learned, schema.sample)} since training"
         facts.append(("Adapted", f"{since}, and passed over {adapted.refused:,}"))
     scores = score_tables(schema, run.scores, run, f" {which}", dict(others))
+    if run.steps:
+        scores = [_steps_table(schema, run.steps)]
     return Summary(facts, scores, _remarks(schema, run, adapted))
+
+
+def _steps_table(schema: Schema, steps: dict[str, list[float]]) -> Table:
+    """A forecaster's errors at some steps, and over all of them."""
+    count, keys = len(steps["rows"]), ["rmse", "mae", "baseline_rmse", "baseline_mae"]
+    shown = np.unique(np.linspace(1, count, min(count, 5)).round()).astype(int)
+    lines = {
+        f"{counted(k, 'step')} ahead": [steps[key][k - 1] for key in keys] for k in shown.tolist()
+    }
+    if count > 1:
+        each = zip(keys, (2, 1, 2, 1), strict=True)
+        lines["all steps"] = [np.mean(np.power(steps[key], p)) ** (1 / p) for key, p in each]
+    rows = [[name, *(_number("mae", number) for number in own)] for name, own in lines.items()]
+    origins = counted(int(steps["rows"][0]), "origin")
+    rough = " (so few that this is rough)" if steps["rows"][-1] < FEW_ROWS else ""
+    caption = f"A backtest from {origins}, beside the naive way of {schema.guess}{rough}:"
+    return Table(["", "RMSE", "mean error", "naive RMSE", "naive mean"], rows, caption, words=1)
 
 
 def _data_facts(schema: Schema, run: Run) -> list[Fact]:
@@ -88,6 +110,11 @@ def _sought(target: Classes) -> str:
 
 
 def _training_facts(schema: Schema, run: Run, predictor: Predictor) -> list[Fact]:
+    if run.widths and isinstance(predictor, Network):
+        return [
+            ("Blend", shares_in_words(predictor)),
+            ("Weights", f"{predictor.parameter_count:,}"),
+        ]
     choosing = f"{run.validation_rows:,} to choose the epoch, " if run.validation_rows else ""
     rows = f"{run.training_rows:,} to train, {choosing}{run.test_rows:,} to test"
     if run.cross_validated:
@@ -117,7 +144,7 @@ def _noun(predictor: Predictor) -> str:
 def _remarks(schema: Schema, run: Run, adapted: Adapted) -> list[str]:
     if not run.scores and run.interrupted:
         return ["Training was interrupted, and the error was not measured."]
-    if not run.scores:
+    if not (run.scores or run.steps):
         return ["There were too few rows to set any aside and test, or no test was asked for."]
     if not adapted.learned:
         return _too_few_sought(schema, run)
@@ -142,11 +169,10 @@ def score_tables(
     others: dict[str, dict[str, Scores]],
 ) -> list[Table]:  # fmt: skip
     """For each target, the model's errors, those of guessing, and those of other tests."""
-    guess = schema.guess or f"guessing the {'commonest class' if schema.has_classes else 'mean'}"
     tables = []
     for name, own in scores.items():
         keys = [key for key in _shown_metrics(schema, run) if key in own]
-        lines = [("this model", own, ""), (guess, own, "baseline_")]
+        lines = [("this model", own, ""), (schema.guess, own, "baseline_")]
         lines += [(printable(title, 29), test[name], "") for title, test in others.items()]
         rows = [[who, *(_number(k, s.get(prefix + k)) for k in keys)] for who, s, prefix in lines]
         rough = " (so few that this is rough)" if own["rows"] < FEW_ROWS else ""

@@ -116,3 +116,11 @@ def _evenly(items: Indices, count: int) -> Indices:
     """Take `count` items at equal steps, and so from each run of a sorted list by its length."""
     count = min(count, len(items))
     return items[(2 * np.arange(count) + 1) * len(items) // max(2 * count, 1)]
+
+
+def backtest_starts(lengths: Indices, ahead: int) -> Indices:
+    """How many steps of each series lie before its backtest. Few series give up more of them."""
+    wanted = np.ceil(ahead * (1 + 20 / len(lengths)))
+    tested = np.maximum(wanted, HELD_OUT_SHARE * lengths)
+    most = np.maximum(np.minimum(ahead, lengths - 4), 0.4 * lengths)
+    return np.asarray(lengths - np.minimum(tested, most).astype(np.int64))

@@ -38,9 +38,9 @@ class Equation:
 @dataclass(frozen=True)
 class Line:
     x: Floats
-    y: Floats
+    y: Floats  # for a band, its lower edge and its upper one
     label: str = ""
-    style: Literal["solid", "dashed", "path", "point", "dots"] = "solid"
+    style: Literal["solid", "dashed", "path", "point", "dots", "band"] = "solid"
 
 
 @dataclass(frozen=True)

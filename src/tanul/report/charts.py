@@ -35,6 +35,7 @@ _STYLE = {
 
 
 def colour(line: Line, index: int) -> str:
+    index -= line.style == "band"  # it lies around the line before it
     return "#1c2430" if line.style == "point" else _COLOURS[index % len(_COLOURS)]
 
 
@@ -101,6 +102,8 @@ def _draw_line(axes: Axes, line: Line, colour: str) -> None:
     elif line.style == "dots":
         fade = np.clip(15 / np.sqrt(len(line.x) or 1), 0.3, 0.9)
         axes.plot(line.x, line.y, "o", color=colour, markersize=3.5, mew=0, alpha=fade)
+    elif line.style == "band":
+        axes.fill_between(line.x, line.y[0], line.y[1], color=colour, alpha=0.2, linewidth=0)
     elif line.style == "path":
         axes.plot(line.x, line.y, ".-", color=colour, linewidth=1.3, markersize=5)
         axes.plot(line.x[0], line.y[0], "o", color=colour, markerfacecolor="white", markersize=8)

@@ -27,6 +27,7 @@ def _from_version_1(kind: str, description: Json, arrays: Arrays) -> None:
         _schema_from_version_1(description["schema"])
     if kind == "model":
         description["run"].update(tests={}, metric="", scales=[], clock=None, trees=0, typical=[])
+        description["run"].update(steps={}, widths=[])
     if kind == "checkpoint":
         _checkpoint_from_version_1(description, arrays)
 
@@ -44,6 +45,10 @@ def _schema_from_version_1(schema: Json) -> None:
     inputs = [one["column"] for one in schema.get("inputs", [])]
     for column in filter(None, [*schema["target"]["columns"], *inputs, schema.get("clock")]):
         column.update(added[column["kind"]], missing=[])
+    if "ahead" in schema:  # a forecast was of one series, and each row was a step
+        schema["clock"] = schema["clock"] and {"column": schema["clock"], "parts": []}
+        step = {"unit": "row", "size": 1, "slots": []}
+        schema.update(step=step, series=[], keep_case=False, wide=[])
 
 
 def _checkpoint_from_version_1(description: Json, arrays: Arrays) -> None:

@@ -57,11 +57,11 @@ def train(
         str | None, Option(metavar="COLUMN", help="Orders the rows; later ones are tested.")
     ] = None,
     forecast: Annotated[
-        int | None, Option(metavar="N", help="Predict the target N rows ahead.")
+        int | None, Option(metavar="N", help="Predict the target N steps ahead.")
     ] = None,
-    window: Annotated[
-        int | None, Option(metavar="N", help="How many past rows a forecast sees.")
-    ] = None,
+    window: options.Window = None,
+    series: options.SeriesNames = None,
+    known: options.Known = None,
     seed: options.Seed = 0,
     backend: options.Backend = "native",
     force: options.Force = False,

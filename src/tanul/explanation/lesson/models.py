@@ -41,7 +41,7 @@ def the_model(
     labels = [str(label) for label in model.classes_] if classes else schema.target_names
     samples, table, index = _samples(schema, rows, row, reading)
     fitted, sample = outputs.lengthened(model.network, samples[np.array([index])])
-    network, x = working.readable_copy(fitted), sample.x.astype(float)
+    network, x = working.readable_copy(fitted), np.asarray(sample.x, float)
     inputs, names = [], []
     if isinstance(schema, TableSchema):
         inputs, names = schema.inputs, _feature_names(draft, schema)

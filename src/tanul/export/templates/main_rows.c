@@ -74,7 +74,7 @@ static void read_values(double *row) {
 static void check_order(int is_first) {
   static double before;
   const double now = value_of({{ NAME }}_COLUMNS);
-  if (isnan(now) || (!is_first && now < before))
+  if (isnan(now) || (!is_first && now {{ "<=" if bundle.has_gaps else "<" }} before))
     fail("The rows must be in the order of time, but here is", cell({{ NAME }}_COLUMNS), wanted[{{ NAME }}_COLUMNS].name);
   before = now;
 }
@@ -122,15 +122,22 @@ int main(int argc, char **argv) {
   print_headings();
   for (int is_first = 1; read_row(); is_first = 0) {
     double *const row = input + {{ NAME }}_INPUTS - {{ NAME }}_COLUMNS, *const series = input + {{ NAME }}_INPUTS - 1;
+{% if not bundle.has_gaps %}
     const double before = is_first ? NAN : *series;
+{% endif %}
 {% if bundle.clock %}
     check_order(is_first);
 {% endif %}
     memmove(input, input + {{ NAME }}_COLUMNS, (size_t)(row - input) * sizeof *input);
     read_values(row);
+{% if not bundle.has_gaps %}
     if (isnan(*series){% for code in fields[-1].codes %} || *series == {{ code }}{% endfor %}) *series = before;
+{% endif %}
     /* Before the first row, that row is repeated. */
     for (long k = 0; is_first && input + k < row; k++) input[k] = row[k % {{ NAME }}_COLUMNS];
+{% if bundle.has_gaps %}
+    for (double *at = input + {{ NAME }}_COLUMNS - 1; is_first && at < series; at += {{ NAME }}_COLUMNS) *at = NAN;
+{% endif %}
     print_answer();
   }
 {% else %}

@@ -20,6 +20,7 @@ from tanul.messages import Message, Option
 from tanul.model import outputs, placement
 from tanul.model.arguments import Names, column_or_values, listed, named, reading_of
 from tanul.model.fitting.decisions import Aim
+from tanul.model.fitting.forecaster import fit_forecaster
 from tanul.model.fitting.request import Progress, Request
 from tanul.model.fitting.testing import fit_and_test
 from tanul.model.fitting.trainer import Trainer
@@ -62,6 +63,8 @@ def train(
     time: str | ArrayLike | None = None,
     forecast: int | None = None,
     window: int | None = None,
+    series: Names = (),
+    known: Names = (),
     network: Network | Sequence[Layer] | None = None,
     validation: object = None,
     sample_weight: ArrayLike | None = None,
@@ -100,7 +103,9 @@ def train(
         sequence: In a table with a row for each step, the column that names each sequence.
         time: The column that orders the steps of sequences or of a forecast. In an ordinary
             table, the error is then measured on later rows too. Or the time of each sample.
-        forecast: How many rows ahead to predict the target, from the last `window` rows.
+        forecast: How many steps ahead to predict the target, from the last `window` steps.
+        series: For a forecast, the columns that tell several series apart.
+        known: For a forecast, the columns whose future is known, such as promotions.
         network: Your own layers, the last one included. Or a Network: a copy of it goes on
             from its weights, with a fresh optimiser.
         validation: Rows that choose the epoch, as a table or (x, y). By default some are set aside.
@@ -129,7 +134,8 @@ def train(
     choices = Choices(
         target=listed(target), task=task, bands=bands, drop=listed(drop), keep=listed(keep),
         keep_case=keep_case, group=group, groups=groups, time=time, times=times,
-        sequence=named(sequence), independent=independent,
+        sequence=named(sequence), series=listed(series), known=listed(known),
+        independent=independent,
         kind=kind, lengths=lengths, forecast=forecast, window=window, sample_weight=sample_weight,
         seed=request.seed, test=test, validate=validation is None and is_network,
         whole_network=isinstance(network, Network), ensemble=network is None and is_network,
@@ -159,7 +165,7 @@ def train(
             ready.notes.append(
                 Message(f"Trained on {ranks.size} ranks." if ranks.size > 1 else _ALONE)
             )
-        model = fit_and_test(trainer, aim, own_test)
+        model = fit_forecaster(trainer) if ready.series else fit_and_test(trainer, aim, own_test)
     if not ranks.rank:
         warn(model.run.notes, stacklevel=3)
     return model
@@ -185,4 +191,4 @@ def _validation_rows(ready: Prepared, given: Any, reading: Reading) -> Rows:
         raise TanulError("The validation rows have classes that training lacks: ", unknown, ".")
     ready.notes.extend(Message("In the validation rows: ", note) for note in notes)
     truth: Any = target.truth(values)
-    return Rows(samples.x, target.encode(truth), np.ones(len(samples)), samples.lengths)
+    return Rows(np.asarray(samples.x), target.encode(truth), np.ones(len(samples)), samples.lengths)

@@ -98,19 +98,19 @@ class Trainer:
             Member.network, schema=ready.schema, backend=request.backend, threads=threads
         )
         self._source: Source | None = None
-        self._checkpoint = checkpoint
+        self.checkpoint = checkpoint
         self._watching = threading.Lock()
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
         """Ctrl-C ends the block and sets `interrupted`. Signals wait until the work is saved."""
-        waits = self._checkpoint is not None or self.ranks.size > 1
+        waits = self.checkpoint is not None or self.ranks.size > 1
         try:
             with signals_held() if waits else nullcontext():
                 yield
                 with self.ranks.checking():
-                    if self._checkpoint:
-                        self._checkpoint.save()
+                    if self.checkpoint:
+                        self.checkpoint.save()
         except KeyboardInterrupt:
             self.interrupted = True
         self.interrupted = any(self.ranks.gather(self.interrupted))
@@ -138,16 +138,16 @@ class Trainer:
                 like, loss = self._build(first), first.recipe.settings.loss
                 given = self.ready, self.validation, self.by_class
                 self._source = Source.checked(*given, like, loss, self._sharded)
-            if self._checkpoint:
-                self._checkpoint.claim(self._facts(like))
+            if self.checkpoint:
+                self.checkpoint.claim(self._facts(like))
         return self._source
 
     def _restored(self, member: Member) -> Network | None:
-        if not (self._checkpoint and self._checkpoint.has_finished(member.name)):
+        if not (self.checkpoint and self.checkpoint.has_finished(member.name)):
             return None
         network = self._build(member)
         with self.ranks.checking():
-            history = self._checkpoint.restore(member.name, network.training_state)
+            history = self.checkpoint.restore(member.name, network.training_state)
         network.remember(member.recipe.settings, history)
         return network
 
@@ -183,8 +183,8 @@ class Trainer:
         callbacks: list[Callback] = [stop] if self._sharded.size == 1 else []
         if member.is_trial:
             return callbacks
-        if self._checkpoint:
-            callbacks.append(SaveProgress(self._checkpoint, member.name, SAVE_EVERY))
+        if self.checkpoint:
+            callbacks.append(SaveProgress(self.checkpoint, member.name, SAVE_EVERY))
         if any(self._sharded.gather(watch is not None)):
             callbacks.append(Watch(partial(self._show, watch, member)))
         return callbacks
@@ -196,9 +196,9 @@ class Trainer:
             return bool(history.loss) and not member.is_trial
         if self.ready.is_for_ensemble:  # only its weights go on, into the joined network
             network.training_state.reset_optimizer()
-        if self._checkpoint:
+        if self.checkpoint:
             with self._sharded.checking():
-                self._checkpoint.finish(member.name, network.training_state, history)
+                self.checkpoint.finish(member.name, network.training_state, history)
         return True
 
     def _show(

@@ -3,7 +3,7 @@
 table      each row is a sample
 arrays     signals, images and volumes, from arrays or pictures
 sequences  a long table, in which a column names the sequence of each row
-forecast   a table that is one series, cut into windows
+forecast   a table of series, cut into windows
 """
 
 from tanul.errors import TanulError
@@ -11,7 +11,7 @@ from tanul.io.table import Reading
 from tanul.io.text import as_path
 from tanul.messages import Option
 from tanul.model.preparing import Choices, Prepared
-from tanul.model.schemas import arrays, forecast, sequences, table
+from tanul.model.schemas import arrays, forecast_preparing, sequences, table
 from tanul.preprocessing.arrays import are_arrays
 
 
@@ -23,18 +23,28 @@ def prepare(data: object, y: object, choices: Choices, reading: Reading) -> Prep
         _refuse(choices, "a forecast", "sequence", "bands", "group", "groups", "times")
         if not choices.test:
             raise TanulError("A forecast is always tested on its latest rows.")
-        return forecast.prepare(data, y, choices, reading)
+        return forecast_preparing.prepare(data, y, choices, reading)
     if choices.sequence is not None:
-        _refuse(choices, "sequences", "window", "group")
+        _refuse(choices, "sequences", "window", "group", "series", "known")
         return sequences.prepare(data, y, choices, reading)
-    _refuse(choices, "a table that is no forecast and no sequences", "window")
+    _refuse(choices, "a table that is no forecast and no sequences", "window", "series", "known")
     return table.prepare(data, y, choices, reading)
 
 
 def holds_arrays(data: object, choices: Choices) -> bool:
     if not (choices.kind or choices.lengths is not None or are_arrays(data)):
         return False
-    unused = "target", "drop", "keep", "sequence", "time", "forecast", "window", "group"
+    unused: tuple[str, ...] = (
+        "target",
+        "drop",
+        "keep",
+        "sequence",
+        "time",
+        "forecast",
+        "window",
+        "group",
+    )
+    unused += "series", "known"
     ending = path.suffix if (path := as_path(data)) else ""
     _refuse(choices, "arrays or pictures" + f", as in a {ending} file" * bool(ending), *unused)
     return True

@@ -30,10 +30,14 @@ class Schema(ABC):
     target: Target
 
     sample: ClassVar[str] = "sample"  # what one is called in the summary
-    guess: ClassVar[str | None] = None  # what `Samples.guess` does, if this kind has one
     unanswered: ClassVar[str] = "with no target"  # why `evaluate` leaves some out
     # A set of up to so many is learned again after its test. Larger ones hardly miss those samples.
     most_to_refit: ClassVar[float] = 10_000
+
+    @property
+    def guess(self) -> str:
+        """The easy answer that a model should beat."""
+        return f"guessing the {'commonest class' if self.has_classes else 'mean'}"
 
     @property
     def target_names(self) -> list[str]:
@@ -77,6 +81,9 @@ class Schema(ABC):
         self, source: object, reading: Reading, lengths: ArrayLike | None = None
     ) -> tuple[Samples, Table]:
         """New samples, and a table with a row for each, which holds its target if that is known."""
+
+    def check_answers_rows(self) -> None:  # noqa: B027
+        """Refuse, if `predict` could not give one answer for each sample."""
 
     def read_few(self, source: Any) -> tuple[Samples, list[Message], Sequence[int]]:
         """A short cut to what `read` finds: samples, notes and odd rows. Or else `NeedsTable`."""

@@ -34,7 +34,7 @@ def learn(
     texts = [(one, own) for one, own in pairs if isinstance(one.encoder, TextScores)]
     many = [(one, own) for one, own in pairs if _loses_categories(one, own)]
     classes, found = isinstance(target, Classes), dict[str, Learned | None]()
-    y = truth[:, None] == np.arange(target.width) if classes else target.encode(truth)
+    y: Any = truth[:, None] == np.arange(target.width) if classes else target.encode(truth)
     seen = folds != UNSEEN
     for one, own in texts:
         found[one.column.name] = None
