@@ -110,7 +110,7 @@ _STACKS = {
 STACKS = {name: (shape, [*layers, Dense(OUTPUTS)]) for name, (shape, layers) in _STACKS.items()}
 
 
-def _uniform(shape, seed):
+def uniform(shape, seed):
     """From −1 to 1, by whole-number arithmetic. The steps are fine, so that no maximum is a tie."""
     counts = np.arange(prod(shape), dtype=np.int64).reshape(shape) + 7919 * (seed + 1)
     return (counts**2 % 1_000_003 * 48_271 + counts * 16_807) % 1_000_003 / 500_001 - 1
@@ -119,15 +119,15 @@ def _uniform(shape, seed):
 def examples(name):
     """x and y."""
     shape, layers = STACKS[name]
-    x, y = _uniform(shape, 0), _uniform((shape[0], OUTPUTS), 1)
+    x, y = uniform(shape, 0), uniform((shape[0], OUTPUTS), 1)
     return ((4 * x + 4.5).astype(np.int64) if isinstance(layers[0], Embedding) else 2 * x), y
 
 
 def weights_like(arrays):
     """Vectors are positive, since one may be a variance."""
     return [
-        _uniform(w.shape, k) / 4 + 0.3
+        uniform(w.shape, k) / 4 + 0.3
         if w.ndim == 1
-        else _uniform(w.shape, k) * 2 / prod(w.shape[:-1]) ** 0.5
+        else uniform(w.shape, k) * 2 / prod(w.shape[:-1]) ** 0.5
         for k, w in enumerate(arrays, 2)
     ]

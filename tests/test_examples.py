@@ -4,6 +4,8 @@ import re
 import runpy
 from pathlib import Path
 
+import pytest
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
@@ -41,3 +43,12 @@ def test_the_adaptive_model_recovers_and_the_frozen_one_does_not(capsys):
     frozen, adaptive = ([float(row[k]) for row in rows] for k in (0, 1))
     assert max(frozen[:4] + adaptive[:4]) < 0.13  # the noise alone gives 0.08
     assert min(frozen[4:]) > 1.5 > 5 * adaptive[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [("autoencoder", 75), ("picture_and_table", 88), ("transformer", 95), ("fine_tuning", 80)],
+)
+def test_graphs_learn(name, least, capsys):
+    runpy.run_path(str(EXAMPLES / f"{name}.py"))
+    assert int(re.findall(r"(\d+)%", capsys.readouterr().out)[-1]) >= least

@@ -23,9 +23,13 @@ if TYPE_CHECKING:
     from tanul.layers import GRU as GRU
     from tanul.layers import LSTM as LSTM
     from tanul.layers import Activation as Activation
+    from tanul.layers import Add as Add
+    from tanul.layers import Attention as Attention
     from tanul.layers import AveragePool as AveragePool
     from tanul.layers import BatchNorm as BatchNorm
+    from tanul.layers import Concatenate as Concatenate
     from tanul.layers import Conv as Conv
+    from tanul.layers import ConvTranspose as ConvTranspose
     from tanul.layers import Dense as Dense
     from tanul.layers import Dropout as Dropout
     from tanul.layers import Embedding as Embedding
@@ -33,16 +37,20 @@ if TYPE_CHECKING:
     from tanul.layers import GlobalAveragePool as GlobalAveragePool
     from tanul.layers import GlobalMaxPool as GlobalMaxPool
     from tanul.layers import Huber as Huber
+    from tanul.layers import Input as Input
     from tanul.layers import Layer as Layer
     from tanul.layers import LayerNorm as LayerNorm
     from tanul.layers import LeakyReLU as LeakyReLU
     from tanul.layers import Loss as Loss
     from tanul.layers import MaxPool as MaxPool
+    from tanul.layers import PositionEmbedding as PositionEmbedding
     from tanul.layers import Reshape as Reshape
     from tanul.layers import Residual as Residual
     from tanul.layers import Scope as Scope
     from tanul.layers import Sigmoid as Sigmoid
     from tanul.layers import Tanh as Tanh
+    from tanul.layers import TransformerBlock as TransformerBlock
+    from tanul.layers import UpSampling as UpSampling
     from tanul.loading import load as load
     from tanul.model import Model as Model
     from tanul.model import train as train
@@ -67,7 +75,8 @@ _HOMES = {
     "estimators": "NetClassifier NetRegressor",
     "layers": "Activation AveragePool BatchNorm Conv Dense Dropout Embedding Flatten GRU "
     "GlobalAveragePool GlobalMaxPool Huber LSTM Layer LayerNorm LeakyReLU Loss MaxPool Reshape "
-    "Residual Scope Sigmoid Tanh",
+    "Residual Scope Sigmoid Tanh Add Attention Concatenate ConvTranspose Input PositionEmbedding "
+    "TransformerBlock UpSampling",
     "loading": "load",
     "model": "Model train",
     "clustering": "Clusters cluster",

@@ -126,7 +126,7 @@ def classify(y, outputs=3, **options):
         (lambda: fit(epochs=1.5), "epochs must be"),
         (lambda: fit(loss="mes"), "no loss 'mes'.*mse"),
         (lambda: fit(loss=lambda y, y_hat: 1.0), "formula of y"),
-        (lambda: fit(optimizer="adam"), r"tanul\.Adam"),
+        (lambda: fit(optimizer=0.01), r"tanul\.Adam"),
         (lambda: tanul.Adam(-1), "learning_rate"),
         (lambda: tanul.SGD(0.1, momentum=1), "momentum"),
         (lambda: Network([Dense(1, "softmax")], (3,)), "Softmax over one unit"),
@@ -144,7 +144,7 @@ def classify(y, outputs=3, **options):
         (lambda: Network([Dense(1)], (3,), backend="gpu"), "no back end 'gpu'"),
         (
             lambda: Network([Dense(1)], (3,)).set_weights([X, Y]),
-            r"W1 has shape \(3, 1\), not \(4, 3\)",
+            r"dense/W has shape \(3, 1\), not \(4, 3\)",
         ),
         (lambda: Network([Dense(1)], (3,)).predict(X, layer=1), "no layer 1"),
     ],

@@ -69,7 +69,7 @@ class Bundle:
     def has_lengths(self) -> bool:
         """Whether a sample is a sequence, which may be shorter than the input."""
         x, values = self.architecture.x, self.architecture.values
-        if self.sample != "array":
+        if self.sample != "array" or self.architecture.inputs:
             return self.sample == "sequence"
         reads_in_turn = any(isinstance(v, Delay) and v.time is x.axes[1] for v in values)
         return len(x.shape) == 2 or reads_in_turn or self.architecture.item_count is not None

@@ -14,6 +14,7 @@ from tanul.errors import TanulError
 from tanul.export import spellings
 from tanul.export.bundle import C_MARK, Bundle, Part
 from tanul.export.c_function import Constants, Function
+from tanul.layers.architecture import starts
 from tanul.preprocessing.encoders import UNKNOWN
 from tanul.program.stepping import one_step
 from tanul.program.values import Input
@@ -65,6 +66,7 @@ def _facts(bundle: Bundle, path: Path) -> dict[str, Any]:
     return {
         "mark": C_MARK,
         "bundle": bundle,
+        "starts": starts,
         "name": prefix,
         "NAME": prefix.upper(),
         "fields": bundle.fields,

@@ -13,6 +13,7 @@ from tanul.export import spellings
 from tanul.export.bundle import Bundle, Part, sample_axes
 from tanul.export.onnx_graph import Graph, declared
 from tanul.export.onnx_program import add_part
+from tanul.layers.architecture import starts
 from tanul.preprocessing.columns import Field
 from tanul.preprocessing.encoders import UNKNOWN
 from tanul.program import math
@@ -28,7 +29,9 @@ def onnx_bytes(bundle: Bundle) -> bytes:
     if 4 * sum(array.size for array in bundle.weights) > LARGEST_FILE:
         raise TanulError("An ONNX file holds at most 2 GB, and these weights need more.")
     columns = {field.name for field in bundle.fields}
-    fresh = (name for k in itertools.count() if (name := f"t{k}") not in columns)
+    columns |= {end.name for end in bundle.architecture.inputs}
+    taken = columns | {end.name for end in bundle.architecture.outputs}
+    fresh = (name for k in itertools.count() if (name := f"t{k}") not in taken)
     graph = Graph(fresh, [], {})
     inputs, x = _inputs(graph, bundle)
     lengths = []
@@ -62,6 +65,11 @@ def onnx_bytes(bundle: Bundle) -> bytes:
 
 def _inputs(graph: Graph, bundle: Bundle) -> tuple[list[ValueInfoProto], str]:
     """The file's inputs, and one tensor of raw numbers."""
+    if ends := bundle.architecture.inputs:
+        graph.rows = graph.node("Shape", ends[0].name, end=1)
+        flat = [graph.node("Flatten", end.name) for end in ends]
+        several = [declared(end.name, np.float32, end.value.axes) for end in ends]
+        return several, graph.node("Concat", *flat, axis=1)
     axes = sample_axes(bundle.input_shape)
     inputs = [
         declared(field.name, object if field.levels else np.float64, axes[:-1])
@@ -104,7 +112,14 @@ def _length(x: Value) -> Value:
 def _outputs(graph: Graph, bundle: Bundle, y: str, taken: Collection[str]) -> list[ValueInfoProto]:
     axes = sample_axes(bundle.output_shape)
     ends: list[tuple[str, str, DTypeLike, Axes]]
-    if bundle.labels:
+    if several := bundle.architecture.outputs:
+        cuts, ends = [graph.constant([k]) for k in starts(several)], []
+        for k, end in enumerate(several):
+            part = graph.node("Slice", y, cuts[k], cuts[k + 1], graph.constant([1]))
+            part = graph.node("Reshape", part, graph.constant([0, *end.value.shape]))
+            name = _unlike(end.name, [*taken, *(one[0] for one in ends)])
+            ends.append((name, part, "f4", end.value.axes))
+    elif bundle.labels:
         labels = np.array(bundle.labels)
         labels = labels.astype(object) if labels.dtype.kind == "U" else labels
         best = graph.node("ArgMax", _with_threshold(graph, bundle, y), axis=1, keepdims=0)

@@ -43,7 +43,7 @@ class Predictor:
         idle.append(port)
         return answer
 
-    def predict(self, x: ArrayLike, lengths: ArrayLike | None, output: Value) -> NDArray[Any]:
+    def predict(self, x: Any, lengths: Any, output: Value) -> NDArray[Any]:
         session, network = self.session, self.session.network
         # The program looks for numbers that are not finite, so that x is read only once.
         inputs = checked_inputs(network, session.backend, x, lengths, finite=False, blocks=True)
@@ -53,6 +53,7 @@ class Predictor:
         is_plain = (
             not inputs.on_disk
             and lengths is None
+            and not network.inputs
             and output is network.output
             and network.item_count is None
         )
@@ -83,7 +84,11 @@ class Predictor:
             """With one more result: 1 for each row of x that is not finite."""
             network, padded = session.network, inputs.form.padded
             program = with_shortcuts(network.program([output], padded))
-            x = math.where(network.mask, network.x, 0) if padded else network.x
+            x = (
+                math.where(network.mask, network.x, 0)
+                if padded and not network.inputs
+                else network.x
+            )
             return replace(program, results=[*program.results, faults_in(x)])
 
         return session.runner((output, inputs.form), size, write), size
@@ -107,6 +112,8 @@ class Stream:
 
     def __init__(self, session: Session) -> None:
         network = session.network
+        if network.inputs or network.outputs:
+            raise TanulError("A stream is for a network with one input and one output.")
         forward = with_shortcuts(network.program([network.output], padded=False))
         program = one_step(forward.results[0], network.x)
         self._session = session

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from tanul.checks import number, one_of, positive
 from tanul.errors import TanulError
-from tanul.layers.layer import Layer, Scope
+from tanul.layers.layer import BuiltIn, Scope
 from tanul.program import math
+from tanul.program.axes import Axis
 from tanul.program.values import Value
 
 Formula = Callable[[Value], Value]
@@ -69,8 +70,16 @@ def gelu(s: Value) -> Value:
     return s * (0.5 + 0.5 * math.erf(0.5**0.5 * s))
 
 
-def softmax(s: Value) -> Value:
-    units = s.axes[-1]
+def hard_sigmoid(s: Value) -> Value:
+    return math.clip((1 / 6) * s + 0.5, 0, 1)
+
+
+def hard_swish(s: Value) -> Value:
+    return s * hard_sigmoid(s)
+
+
+def softmax(s: Value, units: Axis | None = None) -> Value:
+    units = units or s.axes[-1]
     if units.size == 1:
         raise TanulError("Softmax over one unit is always 1. Use sigmoid, or two units.")
     # Taking the largest sum off changes nothing, except that exp cannot overflow.
@@ -88,6 +97,9 @@ ACTIVATIONS: dict[str, Formula] = {
     "leaky_relu": LeakyReLU(),
     "selu": selu,
     "silu": silu,
+    "swish": silu,
+    "hard_sigmoid": hard_sigmoid,
+    "hard_swish": hard_swish,
     "gelu": gelu,
     "softplus": math.softplus,
     "softmax": softmax,
@@ -108,7 +120,7 @@ def activate(activation: str | Formula | None, s: Value) -> Value:
 
 
 @dataclass
-class Activation(Layer):
+class Activation(BuiltIn):
     """An activation as a layer of its own, for use after a normalisation."""
 
     activation: str | Formula

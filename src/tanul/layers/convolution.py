@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from tanul.checks import one_of, whole
 from tanul.errors import TanulError
 from tanul.layers.activations import Formula
-from tanul.layers.dense import neurons
-from tanul.layers.layer import Layer, Scope
+from tanul.layers.dense import activated, neurons
+from tanul.layers.layer import BuiltIn, Scope
 from tanul.program import math
-from tanul.program.axes import Axes, Axis
+from tanul.program.axes import Axes, Axis, LayerAxis
 from tanul.program.values import Value, as_value, expand
 
 Sizes = int | Sequence[int]  # one for all directions, or one for each
@@ -37,7 +37,7 @@ class Window:
         before, after = one_of("padding", padding, choices)
         if span > before + axis.size + after:
             raise TanulError(f"A window that spans {span} does not fit into {axis.size}.")
-        positions = Axis(axis.name, (before + axis.size + after - span) // stride + 1)
+        positions = LayerAxis(axis.name, (before + axis.size + after - span) // stride + 1)
         return cls(axis, positions, Axis("taps", size), stride, dilation, before, after)
 
 
@@ -53,7 +53,7 @@ def slide(x: Value, windows: list[Window]) -> Value:
     return math.view(x, positions)
 
 
-def _directions(x: Value) -> Axes:
+def directions(x: Value) -> Axes:
     if not 2 <= len(x.shape) <= 4:
         raise TanulError(
             "Expected (time, channels), (height, width, channels) or a volume with channels. "
@@ -62,14 +62,17 @@ def _directions(x: Value) -> Axes:
     return x.axes[1:-1]
 
 
+def for_each_direction(x: Value, name: str, given: Sizes) -> list[int]:
+    count = len(directions(x))
+    sizes = given if isinstance(given, Sequence) else [given] * count
+    if len(sizes) != count:
+        raise TanulError(f"{name} {given} does not suit an input with {count} directions.")
+    return [whole(name, number) for number in sizes]
+
+
 def _windows(x: Value, size: Sizes, stride: Sizes, dilation: Sizes, padding: str) -> list[Window]:
-    axes = _directions(x)
-    columns = []
-    for name, given in (("size", size), ("stride", stride), ("dilation", dilation)):
-        sizes = given if isinstance(given, Sequence) else [given] * len(axes)
-        if len(sizes) != len(axes):
-            raise TanulError(f"{name} {given} does not suit an input with {len(axes)} directions.")
-        columns.append([whole(name, number) for number in sizes])
+    axes, given = directions(x), {"size": size, "stride": stride, "dilation": dilation}
+    columns = [for_each_direction(x, name, sizes) for name, sizes in given.items()]
     return [
         Window.along(axis, size, stride, dilation, padding)
         for axis, size, stride, dilation in zip(axes, *columns, strict=True)
@@ -78,18 +81,19 @@ def _windows(x: Value, size: Sizes, stride: Sizes, dilation: Sizes, padding: str
 
 def _shorten_sequences(x: Value, window: Window, scope: Scope) -> None:
     """An output is within its sequence if the sequence without its padding would give it."""
-    if scope.has_time(x):
+    if scope.has_time(x) and window.axis in (mask := scope.mask_for(x)).axes:
         is_padded = window.before or window.after
         last = 0 if is_padded else (window.taps.size - 1) * window.dilation
-        scope.mask = math.view(scope.mask, {window.axis: window.positions * window.stride + last})
+        scope.pad(math.view(mask, {window.axis: window.positions * window.stride + last}))
 
 
 @dataclass
-class Conv(Layer):
+class Conv(BuiltIn):
     """The same neurons at every position: (positions..., channels) to (positions..., filters).
 
     The input's shape decides between 1D, 2D and 3D. `padding` is "valid", "same" or "causal".
-    Weights: W (size..., channels, filters), and b (filters,) unless `bias` is False.
+    With `groups`, each filter sees only its group's share of the channels.
+    Weights: W (size..., channels / groups, filters), and b (filters,) unless `bias` is False.
     """
 
     filters: int
@@ -99,18 +103,37 @@ class Conv(Layer):
     dilation: Sizes = 1
     padding: str = "valid"
     bias: bool = True
+    groups: int = 1
 
     def forward(self, x: Value, scope: Scope) -> Value:
         windows = _windows(x, self.size, self.stride, self.dilation, self.padding)
         seen = slide(scope.unpadded(x), windows)
         _shorten_sequences(x, windows[0], scope)
         inputs = (*(window.taps for window in windows), x.axes[-1])
-        filters = Axis("filters", whole("filters", self.filters))
-        return neurons(seen, inputs, filters, self.activation, self.bias, scope)
+        filters = LayerAxis("filters", whole("filters", self.filters))
+        if whole("groups", self.groups) == 1:
+            return neurons(seen, inputs, filters, self.activation, self.bias, scope)
+        z = _in_groups(seen, inputs, filters, self.groups, scope)
+        return activated(z, self.activation, self.bias, scope)
+
+
+def _in_groups(seen: Value, inputs: Axes, filters: Axis, count: int, scope: Scope) -> Value:
+    *taps, channels = inputs
+    if channels.size % count or filters.size % count:
+        raise TanulError("groups must divide both the channels and the filters.")
+    scope.depth += 1
+    own, made = Axis("channels", channels.size // count), Axis("filters", filters.size // count)
+    weights = scope.weight(f"W{scope.depth}", [*taps, own, filters])
+    if own.size == made.size == 1:  # depthwise: each channel has one filter to itself
+        return math.dot(math.view(seen, {channels: filters}), math.view(weights, {own: 0}), *taps)
+    groups = Axis("groups", count)
+    seen = math.view(seen, {channels: groups * own.size + own})
+    z = math.dot(seen, math.view(weights, {filters: groups * made.size + made}), *taps, own)
+    return math.spread((*z.axes[:-2], filters), (z, {filters: groups * made.size + made}))
 
 
 @dataclass
-class _Pool(Layer):
+class _Pool(BuiltIn):
     size: Sizes = 2
     stride: Sizes | None = None  # by default the size, so that windows do not overlap
     padding: str = "valid"
@@ -149,17 +172,17 @@ class AveragePool(_Pool):
 
 
 @dataclass
-class GlobalMaxPool(Layer):
+class GlobalMaxPool(BuiltIn):
     """Each channel's largest value: (positions..., channels) to (channels,)."""
 
     def forward(self, x: Value, scope: Scope) -> Value:
-        largest = math.max(scope.unpadded(x, VERY_LOW), *_directions(x))
+        largest = math.max(scope.unpadded(x, VERY_LOW), *directions(x))
         return math.where(largest > VERY_LOW, largest, 0)  # 0 for a sequence with nothing left
 
 
 @dataclass
-class GlobalAveragePool(Layer):
+class GlobalAveragePool(BuiltIn):
     """Each channel's mean: (positions..., channels) to (channels,)."""
 
     def forward(self, x: Value, scope: Scope) -> Value:
-        return scope.mean(x, *_directions(x))
+        return scope.mean(x, *directions(x))

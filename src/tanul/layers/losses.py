@@ -1,12 +1,12 @@
 """Losses: how wrong an output is. Each takes the target y and the output ŷ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from tanul.checks import one_of, positive
+from tanul.checks import number, one_of, positive
 from tanul.errors import TanulError
 from tanul.program import math
 from tanul.program.values import Input, Map, Reduce, Value
@@ -55,6 +55,21 @@ class Loss:
         return next((name for name, known in LOSSES.items() if self == known), None)
 
 
+@dataclass(frozen=True)
+class JointLoss(Loss):
+    """For several outputs: the weighted sum of a loss for each."""
+
+    parts: tuple[Loss, ...] = ()
+    weights: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, parts: Sequence[Loss], weights: Sequence[float]) -> "JointLoss":
+        if len({part.reduction for part in parts}) > 1:
+            raise TanulError("The outputs' losses must all be means, or all be sums like 'sse'.")
+        checked = tuple(number("Each of loss_weights", weight) for weight in weights)
+        return cls(parts[0].formula, parts[0].reduction, "values", tuple(parts), checked)
+
+
 def squared_error(y: Value, y_hat: Value) -> Value:
     return (y - y_hat) ** 2
 
@@ -84,13 +99,18 @@ def negative_log_likelihood(y: Value, y_hat: Value) -> Value:
     It is computed from the sums before a last sigmoid or softmax, where nothing overflows.
     """
     units = y_hat.axes[-1]
-    if _is(y_hat, "sigmoid") or units.size == 1:  # each unit answers yes or no
+    if is_yes_or_no(y_hat):
         z = y_hat.inputs[0] if _is(y_hat, "sigmoid") else y_hat
         return math.softplus(z) - y * z
     z = _before_softmax(y_hat)
     z = z - math.stop_gradient(math.max(z, units))
     log_total = math.log(math.sum(math.exp(z), units))
     return math.sum(y * (log_total - z), units)
+
+
+def is_yes_or_no(output: Value) -> bool:
+    """Whether each unit answers by itself, and not for one class among the units."""
+    return _is(output, "sigmoid") or output.shape[-1] == 1
 
 
 def gives_probabilities(output: Value) -> bool:
@@ -126,6 +146,10 @@ LOSSES = {
     "huber": Loss(Huber()),
     "cross_entropy": cross_entropy,
 }
+_KERAS_NAMES = {"mean_squared_error": "mse", "mean_absolute_error": "mae"} | {
+    f"{kind}_crossentropy": "cross_entropy"
+    for kind in ("binary", "categorical", "sparse_categorical")
+}
 AnyLoss = str | Formula  # as users give one. A Loss is a formula too
 
 
@@ -134,7 +158,8 @@ def find_loss(given: AnyLoss, output: Value) -> Loss:
     if isinstance(given, type):
         raise TanulError(f"Write {given.__name__}() with its brackets.")
     if not callable(given):
-        return one_of("loss", given, LOSSES)
+        is_keras = isinstance(given, str) and given in _KERAS_NAMES
+        return one_of("loss", _KERAS_NAMES[given] if is_keras else given, LOSSES)
     if isinstance(given, Huber) or (isinstance(given, Loss) and given.name):
         return given if isinstance(given, Loss) else Loss(given)
     called = _losses_called_by(given.formula if isinstance(given, Loss) else given, output)

@@ -8,16 +8,16 @@ import numpy as np
 from tanul.checks import whole
 from tanul.errors import TanulError
 from tanul.layers.initializers import orthogonal
-from tanul.layers.layer import Layer, Scope
+from tanul.layers.layer import BuiltIn, Scope
 from tanul.program import math
-from tanul.program.axes import SAMPLES, Axis
+from tanul.program.axes import SAMPLES, Axis, LayerAxis
 from tanul.program.math import sigmoid, tanh
 from tanul.program.operations import Delay
 from tanul.program.values import Value
 
 
 @dataclass
-class _Recurrent(Layer):
+class _Recurrent(BuiltIn):
     units: int
     sequences: bool = False  # give every step's output, not only the last
     bidirectional: bool = False  # also read backwards, and join the two outputs
@@ -31,13 +31,13 @@ class _Recurrent(Layer):
         if not self.bidirectional:
             return self._read(x, scope, shift=1)
         ahead, back = self._read(x, scope, shift=1), self._read(x, scope, shift=-1)
-        both = Axis("units", 2 * self.units)
+        both: Axis = LayerAxis("units", 2 * self.units)
         halves = (ahead, {both: ahead.axes[-1]}), (back, {both: back.axes[-1] + self.units})
         return math.spread((*ahead.axes[:-1], both), *halves)
 
     def _read(self, x: Value, scope: Scope, shift: int) -> Value:
         _, time, channels = x.axes
-        units = Axis("units", whole("units", self.units))
+        units = LayerAxis("units", whole("units", self.units))
         gates = Axis("gates", self.gate_count * units.size)
         w = scope.weight(f"W{scope.depth}", [channels, gates])
         u = scope.weight(f"U{scope.depth}", [units, gates], orthogonal)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from tanul.checks import number, positive
-from tanul.layers.layer import Layer, Scope
+from tanul.layers.layer import BuiltIn, Scope
 from tanul.program import math
 from tanul.program.operations import Phase
 from tanul.program.values import Setting, Value
 
 
 @dataclass
-class Dropout(Layer):
+class Dropout(BuiltIn):
     """While learning, silences a random share `rate` of the values, and scales up the rest."""
 
     rate: float
@@ -22,7 +22,7 @@ class Dropout(Layer):
 
 
 @dataclass
-class BatchNorm(Layer):
+class BatchNorm(BuiltIn):
     """Gives each channel a mean of 0 and a variance of 1 over the batch, then rescales it.
 
     Recall uses the statistics of the training rows. Weights: gain, shift, mean and variance,
@@ -54,7 +54,7 @@ class BatchNorm(Layer):
 
 
 @dataclass
-class LayerNorm(Layer):
+class LayerNorm(BuiltIn):
     """Gives each row's features a mean of 0 and a variance of 1, then rescales them.
 
     Weights: gain and shift, each (features,).

@@ -49,7 +49,7 @@ def answers(predictor: Predictor, target: Target, samples: Samples) -> Floats:
 def in_blocks(network: Network, samples: Samples, layer: int = -1) -> NDArray[Any]:
     """A layer's outputs. Windows overlap, so only a few are cut out at a time."""
     if isinstance(samples.x, np.ndarray):
-        return network.predict(samples.x, layer=layer, lengths=samples.lengths)
+        return np.asarray(network.predict(samples.x, layer=layer, lengths=samples.lengths))
     size = max(BLOCK_NUMBERS // prod(samples.x.shape[1:]) // 64, 1) * 64
     blocks = (samples.x[k : k + size] for k in range(0, len(samples), size))
     empty = np.zeros((0, *network.architecture.stages[layer].output.shape), np.float32)

@@ -33,6 +33,10 @@ class Axis:
     __radd__ = __add__
 
 
+class LayerAxis(Axis):
+    """An axis of a built-in layer's output. Arithmetic lines it up with another of its size."""
+
+
 # The rows of a batch. Their number is known only when the program runs, so this size is one row's.
 SAMPLES = Axis("samples", 1)
 

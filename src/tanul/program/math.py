@@ -8,6 +8,7 @@ from tanul.program.axes import (
     Axes,
     Axis,
     IndexMap,
+    LayerAxis,
     PositionLike,
     as_position,
     count,
@@ -16,7 +17,7 @@ from tanul.program.axes import (
     without,
 )
 from tanul.program.operations import Contract, Gather, Spread, View
-from tanul.program.values import Arange, Operand, Reduce, Setting, Value, as_value
+from tanul.program.values import Arange, Operand, Reduce, Setting, Value, as_value, lined_up
 
 ROWS = "rows"  # the setting that holds the number of real rows in the batch
 
@@ -126,6 +127,8 @@ def max(x: Value, *axes: Axis) -> Value:
 
 def dot(a: Value, b: Value, *axes: Axis) -> Value:
     """The sum of a · b over the given axes: a matrix product, for one."""
+    if not {*axes} <= {*b.axes} and SAMPLES in b.axes and len(a.axes) >= len(b.axes):
+        a, b = lined_up([a, b])
     if SAMPLES in axes:
         a, b = _real_rows(a), _real_rows(b)
     return Contract(_others(joined(a.axes, b.axes), axes), (a, b))
@@ -151,7 +154,7 @@ def gather(table: Value, axis: Axis, index: Value) -> Value:
 
 def flatten(x: Value, axes: Sequence[Axis]) -> Value:
     """x with the given axes merged into one, which comes last."""
-    merged = Axis("features", count(axes))
+    merged = LayerAxis("features", count(axes))
     return spread((*_others(x.axes, axes), merged), (x, {merged: in_row_order(tuple(axes))}))
 
 

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any, NoReturn, Self
 
 from tanul.errors import TanulError
-from tanul.program.axes import SAMPLES, Axes, joined, without
+from tanul.program.axes import SAMPLES, Axes, Axis, LayerAxis, joined, without
 from tanul.program.derivatives import RULES, input_count
 
 
@@ -47,7 +47,7 @@ class Value:
         return self
 
     def apply(self, function: str, *others: Operand) -> Value:
-        inputs = (self, *map(as_value, others))
+        inputs = lined_up([self, *map(as_value, others)])
         widest_first = sorted((value.axes for value in inputs), key=len, reverse=True)
         return Map(joined(*widest_first), inputs, function=function)
 
@@ -219,6 +219,32 @@ def as_value(operand: Operand) -> Value:
     if not isinstance(operand, Real):
         raise TanulError(f"A formula takes its own values and numbers, not {type(operand)}.")
     return Constant((), number=float(operand))
+
+
+def lined_up(values: list[Value]) -> tuple[Value, ...]:
+    """Two layers' outputs have axes of their own, yet their sum should be one by elements."""
+    rows = [value for value in values if len(value.axes) > 1 and value.axes[0] is SAMPLES]
+    if len(rows) < 2:
+        return tuple(values)
+    first = max(rows, key=lambda value: len(value.axes))
+
+    def like_first(x: Value) -> Value:
+        pairs = (
+            zip(x.axes[:0:-1], first.axes[:0:-1], strict=False) if any(x is v for v in rows) else ()
+        )
+        renamed: dict[Axis, Axis] = {
+            old: new
+            for old, new in pairs
+            if type(old) is type(new) is LayerAxis and old.size == new.size
+            if old not in first.axes and new not in x.axes
+        }
+        if not renamed:
+            return x
+        from tanul.program.math import view
+
+        return view(x, renamed)
+
+    return tuple(map(like_first, values))
 
 
 def element_number(axes: Axes) -> Value:

@@ -16,7 +16,8 @@ from tanul.layers import (
     MaxPool,
     Scope,
 )
-from tanul.layers.architecture import trace
+from tanul.layers.graphs import Graph
+from tanul.layers.tracing import trace
 from tanul.program.values import Value
 from tanul.recipes.table import Recipe
 from tanul.training import Adam, CosineDecay
@@ -91,7 +92,7 @@ def _schedule(
 ) -> tuple[int, int]:
     """Epochs and batch size. Few samples need enough `steps`, and many need enough `epochs`."""
     batches = ceil(samples / (16 if samples < MANY_SAMPLES else 64))
-    stages = trace(layers, shape, 0)[0].stages
+    stages = trace(Graph.chain(layers, shape), 0).architecture.stages
     work = samples * sum(stage.weight_count * prod(stage.output.shape[:-1]) for stage in stages)
     passes = max(min(steps / batches, SMALL_WORK / work), min(epochs, LARGE_WORK / work))
     # Batches of even size: a last one of two samples would upset batch normalisation.

@@ -205,9 +205,9 @@ class Blend(Layer):
         forecasts = [2 * classic - theta, theta, linear, classic]
         if learned.network:
             members, _, width = learned.network[0].shape
-            known = len(scope.weights)
-            correction = scope.apply(Perceptrons(members, width, ahead.size), features)
-            scope.weights |= zip([*scope.weights][known:], learned.network, strict=True)
+            with scope.sharing(None) as made:
+                correction = scope.apply(Perceptrons(members, width, ahead.size), features)
+            scope.weights |= zip(made, learned.network, strict=True)
             forecasts[-1] = (classic + _part(correction, slice(0, 0), ahead)).named("network")
         shares = scope.weight("shares", [kinds], learned.shares)
         z = sum(_part(shares, k) * forecast for k, forecast in enumerate(forecasts))

@@ -39,7 +39,8 @@ class Form(NamedTuple):
     """What comes with x. Each form needs a program of its own."""
 
     padded: bool
-    indices: bool = False  # whether y holds class indices, with no axis for the units
+    # Whether y holds class indices, with no axis for the units. Or that for each output.
+    indices: bool | tuple[bool, ...] = False
     weighted: bool = False
 
 

@@ -33,12 +33,15 @@ class Session:
         runner = self._runners.get((key, batch_size))
         if runner is None:
             if len(self._runners) >= _MOST_RUNNERS:
-                self._runners = {}
+                self.forget_programs()
             program = write()
             variables = [self.arrays[variable] for variable in program.variables]
             runner = self.backend.load(program, variables, batch_size)
             self._runners[key, batch_size] = runner
         return runner
+
+    def forget_programs(self) -> None:
+        self._runners = {}
 
     def rows_at_once(self, wanted: int) -> int:
         """The wanted number of rows, or as many as the back end's working memory holds."""

@@ -1,6 +1,7 @@
 """Checks the arrays that a network is given, because machine code checks nothing."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,9 @@ from tanul.backends.base import READABLE, Array, Backend
 from tanul.backends.reference import NumpyBackend
 from tanul.errors import TanulError
 from tanul.io.mapped import is_on_disk, parts_of
-from tanul.layers.architecture import Architecture
-from tanul.layers.losses import Loss
+from tanul.layers.architecture import Architecture, End
+from tanul.layers.losses import JointLoss, Loss
+from tanul.messages import quoted
 from tanul.program import math as formula
 from tanul.program.axes import SAMPLES, without
 from tanul.program.values import Value
@@ -34,15 +36,11 @@ def checked_inputs(
 
     With `blocks`, a large memory-mapped x stays on disk.
     """
+    if network.inputs:
+        return _packed_inputs(network, backend, x, lengths)
     if blocks and is_on_disk(x):
         return replace(checked_inputs(network, _HOST, x, lengths, finite), on_disk=True)
-    x, shape = _numbers("x", x, backend), network.x.shape
-    # A last axis of size 1 may be left out: (n,) for one input, (n, 28, 28) for grey images.
-    if not x.ndim or (x.shape[1:] != shape and (*x.shape[1:], 1) != shape):
-        hint = " For one row, give [row]." if x.shape == shape else ""
-        raise TanulError(f"x has shape {x.shape}, but the network takes {_rows_of(shape)}.{hint}")
-    if lengths is not None:
-        lengths = backend.accept(_checked_lengths(lengths, len(x), shape[0], backend))
+    x, lengths = _in_shape("x", x, lengths, network.x.shape, backend)
     is_read_as_it_is = network.item_count is None and x.dtype in READABLE and x.flags.c_contiguous
     is_looked_at = finite or not is_read_as_it_is
     low, high = _limits("x", x, lengths) if is_looked_at else (-math.inf, math.inf)
@@ -50,6 +48,59 @@ def checked_inputs(
         _check_indices("x", x, low, high, network.item_count, lengths)
     arrays = Rows(backend.accept(x), lengths=lengths)
     return Examples(arrays, Form(padded=lengths is not None), max(-low, high))
+
+
+def _in_shape(
+    name: str, x: Any, lengths: Any, shape: tuple[int, ...], backend: Backend
+) -> tuple[Array, Array | None]:
+    x = _numbers(name, x, backend)
+    # A last axis of size 1 may be left out: (n,) for one input, (n, 28, 28) for grey images.
+    if not x.ndim or (x.shape[1:] != shape and (*x.shape[1:], 1) != shape):
+        hint = " For one row, give [row]." if x.shape == shape else ""
+        raise TanulError(
+            f"{name} has shape {x.shape}, but the network takes {_rows_of(shape)}.{hint}"
+        )
+    if lengths is not None:
+        lengths = backend.accept(_checked_lengths(lengths, len(x), shape[0], backend))
+    return x, lengths
+
+
+def one_for_each(what: str, given: Any, ends: Sequence[End], others: Any = ...) -> list[Any]:
+    """From a list in their order, or from a dict by their names. `others` fills its gaps."""
+    names = [end.name for end in ends]
+    if isinstance(given, Mapping) and given.keys() <= set(names):
+        given = [given.get(name, others) for name in names]
+    if (
+        not isinstance(given, list | tuple)
+        or len(given) != len(ends)
+        or any(v is ... for v in given)
+    ):
+        raise TanulError(f"{what} must be a list or a dict, with one for each of {quoted(names)}.")
+    return list(given)
+
+
+def _side_by_side(arrays: Sequence[Array], backend: Backend) -> Array:
+    flat = [array.reshape(len(array), math.prod(array.shape[1:])) for array in arrays]
+    return backend.accept(backend.arrays.concatenate(flat, axis=1, dtype=backend.dtype))
+
+
+def _packed_inputs(network: Architecture, backend: Backend, x: Any, lengths: Any) -> Examples:
+    ends, parts, all_lengths, largest = network.inputs, list[Array](), [], 0.0
+    each = one_for_each("lengths", {} if lengths is None else lengths, ends, None)
+    for end, given, own in zip(ends, one_for_each("x", x, ends), each, strict=True):
+        name, shape = f"x for {end.name!r}", end.value.shape
+        part, steps = _in_shape(name, given, own, shape, backend)
+        if parts and len(part) != len(parts[0]):
+            raise TanulError(f"{name} has {len(part):,} rows, but the first has {len(parts[0]):,}.")
+        parts.append(_unpadded(part, 0, steps))
+        low, high = _limits(name, parts[-1])
+        if (items := network.items_of(end.value)) is not None:
+            _check_indices(name, parts[-1], low, high, items)
+        all_lengths.append(backend.arrays.full(len(part), shape[0]) if steps is None else steps)
+        largest = max(largest, -low, high)
+    padded = any(own is not None for own in each)
+    packed = _side_by_side(all_lengths, backend) if padded else None
+    return Examples(Rows(_side_by_side(parts, backend), lengths=packed), Form(padded), largest)
 
 
 def checked_reading(network: Architecture, backend: Backend, reading: Any) -> Array:
@@ -70,29 +121,59 @@ def checked_examples(
     on_disk = blocks and is_on_disk(given.x)
     backend = _HOST if on_disk else backend
     inputs = checked_inputs(network, backend, given.x, given.lengths)
-    y, rows, shape = _numbers("y", given.y, backend), inputs.rows, network.output.shape
+    (x, _, _, lengths), rows, heads = inputs.arrays, inputs.rows, network.heads
     if not rows:
         raise TanulError("x has no rows.")
+
+    def checked(name: str, y: Any, end: End, own: Loss) -> tuple[Array, bool, float]:
+        padding = None if lengths is None else _lengths_of(end.value, network, lengths)
+        return _checked_targets(
+            name, _numbers(name, y, backend), rows, end.value.shape, own, padding
+        )
+
+    indices: bool | tuple[bool, ...]
+    if isinstance(loss, JointLoss):
+        names = [f"y for {end.name!r}" for end in heads]
+        each = [*map(checked, names, one_for_each("y", given.y, heads), heads, loss.parts)]
+        parts, indices, sizes = zip(*each, strict=True)
+        y, largest = _side_by_side(parts, backend), max(sizes)
+    else:
+        y, indices, largest = checked("y", given.y, heads[0], loss)
+    weights = None if given.weights is None else _checked_weights(given.weights, rows, backend)
+    form = Form(inputs.form.padded, indices, weights is not None)
+    arrays = Rows(x, backend.accept(y), weights, lengths)
+    return Examples(arrays, form, max(inputs.largest, largest), on_disk=on_disk)
+
+
+def _lengths_of(output: Value, network: Architecture, lengths: Array) -> Array | None:
+    """Those of the input whose steps the output has."""
+    for k, end in enumerate(network.tails):
+        if end.value.axes[1] in output.axes:
+            return lengths[:, k] if network.inputs else lengths
+    return None
+
+
+def _checked_targets(
+    name: str, y: Array, rows: int, shape: tuple[int, ...], loss: Loss, padding: Array | None
+) -> tuple[Array, bool, float]:
+    """y, whether it holds class indices, and the size of its largest number."""
     classes = loss.target == "classes"
     indices = classes and shape[-1] > 1 and y.shape[1:] != shape
     wanted = (rows, *shape[:-1], 1 if indices else shape[-1])
     if wanted not in (y.shape, (*y.shape, 1)):
         expected = wanted[:-1] if indices else wanted
-        raise TanulError(f"y has shape {y.shape}, but x and the last layer call for {expected}.")
-    x, lengths = inputs.arrays.x, inputs.arrays.lengths
-    padding = lengths if lengths is not None and network.x.axes[1] in network.output.axes else None
-    low, high = _limits("y", y, padding)
+        raise TanulError(
+            f"{name} has shape {y.shape}, but x and the last layer call for {expected}."
+        )
+    low, high = _limits(name, y, padding)
     if indices:
-        _check_indices("y", y, low, high, shape[-1], padding)
+        _check_indices(name, y, low, high, shape[-1], padding)
     elif classes and not 0 <= low <= high <= 1:
         raise TanulError(
             f"With one number for each output unit, a loss for classes needs y from 0 to 1, but it "
             f"runs from {low:g} to {high:g}. One unit means the classes 0 and 1."
         )
-    weights = None if given.weights is None else _checked_weights(given.weights, rows, backend)
-    form = Form(inputs.form.padded, indices, weights is not None)
-    arrays = Rows(x, backend.accept(y), weights, lengths)
-    return Examples(arrays, form, max(inputs.largest, -low, high), on_disk=on_disk)
+    return y, indices, max(-low, high)
 
 
 def checked_choice(examples: Examples, rows: Any, backend: Backend) -> Examples:

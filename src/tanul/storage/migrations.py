@@ -14,6 +14,7 @@ Json = dict[str, Any]
 Migration = Callable[[str, Json, Arrays], None]  # changes the last two in place
 _DIGEST_OF_NOTHING = "#e3b0c44298fc1c149afbf4c8996fb924"
 _NO_CURVES: Json = {"loss": [], "validation_loss": [], "watched": [], "restart_losses": []}
+_NO_CURVES["metrics"] = {}
 
 
 def _from_version_1(kind: str, description: Json, arrays: Arrays) -> None:

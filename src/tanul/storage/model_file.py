@@ -76,6 +76,19 @@ def reading(complaint: str) -> Iterator[None]:
         raise TanulError(f"{complaint}: {why.rstrip('.'):.300}.") from error
 
 
+_FROM_KERAS = (
+    "a Keras model, which tanul cannot open. Build the same layers in tanul, and bring the "
+    "weights over with net.set_weights(keras.saving.load_model(path).get_weights())."
+)
+_OTHER_FORMATS = {
+    ".keras": _FROM_KERAS,
+    ".h5": _FROM_KERAS,
+    ".onnx": "an ONNX graph, which tanul writes but cannot open. ONNX Runtime runs it. To bring "
+    "its weights over, build the same layers, and give net.set_weights the arrays of "
+    "onnx.load(path).graph.initializer, transposed to Keras's shapes.",
+}
+
+
 def _open(path: str | os.PathLike[str]) -> tuple[str, Arrays]:
     source = Path(path).expanduser()
     if not source.is_file():
@@ -91,6 +104,8 @@ def _open(path: str | os.PathLike[str]) -> tuple[str, Arrays]:
         raise TanulError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (safetensors.SafetensorError, ValueError, TypeError, AttributeError) as error:
         # The last two come from number types that NumPy lacks.
+        if about := _OTHER_FORMATS.get(source.suffix.lower()):
+            raise TanulError(f"{path} is {about}") from error
         raise TanulError(f"{path} is not a tanul model file, or it is damaged.") from error
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tanul.backends.base import Backend
 from tanul.checks import number, whole
 from tanul.errors import TanulError
 from tanul.layers.losses import Loss
@@ -81,6 +82,19 @@ def weighted(
     return examples.with_class_weights(by_class, state.backend) if examples.rows else examples
 
 
+def last_rows_apart(
+    examples: Examples, share: float, backend: Backend
+) -> tuple[Examples, Examples]:
+    """As Keras's `validation_split` does, but an empty part is a mistake."""
+    first = int(examples.rows * (1 - number("validation", share, below=1)))
+    if not 0 < first < examples.rows:
+        raise TanulError(f"validation={share} of {examples.rows:,} rows leaves one part empty.")
+    rows = np.arange(examples.rows)
+    if examples.chosen is not None:
+        rows = examples.chosen if examples.on_disk else backend.to_numpy(examples.chosen)
+    return examples.only(rows[:first], backend), examples.only(rows[first:], backend)
+
+
 def validation_rows(
     state: TrainingState, settings: FitSettings, given: Any, is_shard: bool, ranks: Ranks
 ) -> Examples | None:
@@ -88,7 +102,9 @@ def validation_rows(
     own = Examples.none()
     with ranks.checking():
         if given is not None and not (isinstance(given, tuple | list) and 2 <= len(given) <= 4):
-            raise TanulError("validation must be (x, y), then optionally weights and lengths.")
+            raise TanulError(
+                "validation must be a share, or (x, y), then optionally weights and lengths."
+            )
         if given is not None and not (is_shard and _is_empty(given[0])):
             try:
                 rows = Rows(*given)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tanul.errors import warn
+from tanul.messages import Message
 from tanul.runtime.examples import Examples
 from tanul.training.fit import Callback, Fit, History
 from tanul.training.ranks import on_all_ranks
@@ -81,6 +83,13 @@ class Watch(Periodic):
         says_stop = isinstance(answer, bool | np.bool_) and bool(answer)
         if any(fit.ranks.gather(says_stop)) and fit.history.stopped == "epochs":
             fit.history.stopped = "callback"
+
+    def on_end(self, fit: Fit) -> None:
+        """`lambda h: bar.update()` may return True without meaning to."""
+        done, planned = len(fit.history.loss), fit.settings.epochs
+        if fit.history.stopped == "callback" and done < planned and not fit.ranks.rank:
+            told = "The callback returned True, which stopped the fit"
+            warn([Message(f"{told} at epoch {done:,} of {planned:,}.")], stacklevel=7)
 
 
 class StopOnSignal(Callback):

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal
 
 from tanul.backends.base import Array
 from tanul.layers.losses import Loss
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from tanul.training.solvers import Solver
 
 
-@record("loss validation_loss watched best_epoch stopped restart_losses")
+@record("loss validation_loss watched best_epoch stopped restart_losses metrics")
 @dataclass
 class History:
     """The learning curves of one fit, with one value for each epoch."""
@@ -29,6 +30,13 @@ class History:
     best_epoch: int | None = None  # by validation loss, counted from 1
     stopped: Literal["epochs", "patience", "callback", "flat", "interrupted", "diverged"] = "epochs"
     restart_losses: list[float] = field(default_factory=list)  # where each start ended
+    metrics: dict[str, list[float]] = field(default_factory=dict)  # at each epoch that was watched
+
+    def plot(self, path: str | PathLike[str] | None = None) -> Any:
+        """Draws the curves into a .png, .svg or .pdf, or else shows them. Gives the figure."""
+        from tanul.training.pictures import curves
+
+        return curves(self, path)
 
 
 @dataclass(frozen=True)
@@ -117,11 +125,12 @@ class Fit:
             if callback.next_epoch(self, before) <= len(self.history.loss):
                 callback.on_epoch(self)
 
-    def loss_on(self, examples: Examples) -> float:
+    def loss_on(self, examples: Examples, other: Loss | None = None) -> float:
         """Over the rows of all ranks."""
-        own = self.state.summed_loss(examples, self.settings.loss) if examples.rows else 0.0
+        loss = other or self.settings.loss
+        own = self.state.summed_loss(examples, loss) if examples.rows else 0.0
         total, rows = self.ranks.sum([own, examples.rows]).tolist()
-        return float(total / self.settings.loss.divisor(rows))
+        return float(total / loss.divisor(rows))
 
     @property
     def is_averaged(self) -> bool:

@@ -1,12 +1,14 @@
 """The programs made from a network's forward pass to train it: cost, gradient and update."""
 
 from dataclasses import replace
+from functools import reduce
+from operator import add
 
 from tanul.errors import TanulError
-from tanul.layers.architecture import Architecture
-from tanul.layers.losses import Loss
+from tanul.layers.architecture import Architecture, End
+from tanul.layers.losses import JointLoss, Loss
 from tanul.program import math
-from tanul.program.axes import SAMPLES
+from tanul.program.axes import SAMPLES, Axes, Axis, count, in_row_order
 from tanul.program.batching import varying_by_sample
 from tanul.program.gradient import backpropagate
 from tanul.program.graph import Program
@@ -19,8 +21,13 @@ from tanul.runtime.validation import faults_in
 
 def loss_formula(network: Architecture, loss: Loss, form: Form) -> str:
     """Text that is equal for losses that do the same. It is quick, as it leaves the layers out."""
-    y, y_hat = _targets(network, form)[0], Input(network.output.axes)
-    formula = fingerprint(Program([y, y_hat], [], [_errors(loss, y, y_hat)]))
+    y, *_ = _targets(network, form)
+    terms = [
+        (weight, own, part, Input(end.value.axes))
+        for weight, own, part, end in _terms(network, loss, form, y)
+    ]
+    errors = [weight * _errors(own, part, y_hat) for weight, own, part, y_hat in terms]
+    formula = fingerprint(Program([y, *(term[-1] for term in terms)], [], errors))
     return formula if loss.reduction == "mean" else f"the sum of {formula}"
 
 
@@ -33,20 +40,45 @@ def cost_program(
     as_written: bool = False,
 ) -> Program:
     """Gives the sum of the losses of a batch's rows. `frozen` statistics are those of inference."""
-    y_hat, mask = network.output, network.output_mask
     y, *row_weights = targets = _targets(network, form)
-    is_sum = loss.reduction == "sum"
+    terms = _terms(network, loss, form, y)
+    errors = reduce(
+        add, (w * _row_errors(own, part, end, form.padded) for w, own, part, end in terms)
+    )
+    total = math.sum(errors * row_weights[0] if form.weighted else errors, SAMPLES)
+    program = network.program([total.named("J")], form.padded, targets, learning, frozen)
+    return program if as_written else with_shortcuts(program)
 
-    padded = form.padded and mask.axes[1] in y_hat.axes
+
+def _row_errors(loss: Loss, y: Value, end: End, may_be_padded: bool) -> Value:
+    y_hat, mask, is_sum = end.value, end.mask, loss.reduction == "sum"
+    padded = may_be_padded and mask.axes[1] in y_hat.axes
     errors = _errors(loss, math.where(mask, y, 0) if padded else y, y_hat)
     if padded:
         errors = math.where(mask, errors, 0)
         errors = errors if is_sum else errors / math.maximum(math.mean(mask, mask.axes[1]), 1e-12)
     if len(errors.axes) > 1:
         errors = (math.sum if is_sum else math.mean)(errors, *errors.axes[1:])
-    total = math.sum(errors * row_weights[0] if form.weighted else errors, SAMPLES)
-    program = network.program([total.named("J")], form.padded, targets, learning, frozen)
-    return program if as_written else with_shortcuts(program)
+    return errors
+
+
+def _terms(
+    network: Architecture, loss: Loss, form: Form, y: Value
+) -> list[tuple[float, Loss, Value, End]]:
+    """Each output, after its weight, its loss and its part of y."""
+    if not isinstance(loss, JointLoss):
+        return [(1, loss, y, network.heads[0])]
+    parts, start = [], 0
+    for axes in _axes_of_targets(network, form):
+        parts.append(math.view(y, {y.axes[1]: in_row_order(axes) + start}))
+        start += count(axes)
+    return list(zip(loss.weights, loss.parts, parts, network.outputs, strict=True))
+
+
+def _axes_of_targets(network: Architecture, form: Form) -> list[Axes]:
+    each = form.indices if isinstance(form.indices, tuple) else [form.indices] * len(network.heads)
+    pairs = zip(network.heads, each, strict=True)
+    return [end.value.axes[1 : -1 if indices else None] for end, indices in pairs]
 
 
 def gradients_of(cost: Program) -> dict[Variable, Value]:
@@ -87,7 +119,9 @@ def error_program(network: Architecture, form: Form) -> Program:
 
 
 def _targets(network: Architecture, form: Form) -> list[Input]:
-    y = Input(network.output.axes[: -1 if form.indices else None], name="y")
+    each = _axes_of_targets(network, form)
+    axes = (Axis("targets", sum(map(count, each))),) if network.outputs else each[0]
+    y = Input((SAMPLES, *axes), name="y")
     return [y, Input((SAMPLES,), name="row weight")] if form.weighted else [y]
 
 

@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 
 from tanul.checks import one_of
 from tanul.errors import TanulError
-from tanul.layers.losses import LOSSES, AnyLoss, Huber, Loss, find_loss, mse
-from tanul.program.values import Value
-from tanul.runtime.validation import LARGEST
+from tanul.layers.architecture import Architecture
+from tanul.layers.losses import LOSSES, Huber, JointLoss, Loss, find_loss, mse
+from tanul.runtime.validation import LARGEST, one_for_each
 from tanul.storage.records import from_record, has_record, to_record
-from tanul.training.optimizers import Adam, Optimizer
-from tanul.training.solvers import Solver
+from tanul.training.optimizers import SGD, Adam, Optimizer
+from tanul.training.solvers import LBFGS, Solver
 from tanul.training.state import TrainingState
 from tanul.typing import State
+
+_BY_NAME: dict[str, Any] = {"adam": Adam, "sgd": SGD, "lbfgs": LBFGS}
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,21 @@ class TrainingSettings:
     loss: Loss | None = mse  # None if lost
     optimizer_is_lost: bool = False
 
-    def loss_or(self, given: AnyLoss | None, output: Value) -> Loss:
-        if given is not None:
-            return find_loss(given, output)
+    def loss_or(self, given: Any, network: Architecture, weights: Any = None) -> Loss:
+        """Several outputs take one loss for all, or a list or dict with one for each."""
+        if not (ends := network.outputs):
+            if weights is not None:
+                raise TanulError("loss_weights is for a network with several outputs.")
+            return self._last_loss() if given is None else find_loss(given, network.output)
+        last = self._last_loss() if given is None else given
+        if isinstance(last, JointLoss):
+            return last if weights is None else self.loss_or(last.parts, network, weights)
+        is_one = isinstance(last, str) or callable(last)
+        each = one_for_each("loss", [last] * len(ends) if is_one else last, ends)
+        parts = [find_loss(own, end.value) for own, end in zip(each, ends, strict=True)]
+        return JointLoss.of(parts, one_for_each("loss_weights", weights or {}, ends, 1))
+
+    def _last_loss(self) -> Loss:
         if self.loss is None:
             raise TanulError(
                 "This network was saved after learning with a loss of your own, and a file holds "
@@ -37,7 +51,10 @@ class TrainingSettings:
             )
         return self.loss
 
-    def optimizer_or(self, given: Optimizer | Solver | None) -> Optimizer | Solver:
+    def optimizer_or(self, given: Optimizer | Solver | str | None) -> Optimizer | Solver:
+        if isinstance(given, str):
+            named: Optimizer | Solver = one_of("optimizer", given, _BY_NAME)()
+            return named
         if given is None and self.optimizer_is_lost:
             raise TanulError(
                 "This network was saved after learning with a schedule or optimiser of your own, "
@@ -45,7 +62,9 @@ class TrainingSettings:
             )
         optimizer = self.optimizer if given is None else given
         if not isinstance(optimizer, (Optimizer, Solver)):
-            raise TanulError(f"optimizer must be like tanul.Adam(0.001), not {optimizer!r}.")
+            raise TanulError(
+                f"optimizer must be a name, or like tanul.Adam(0.001), not {optimizer!r}."
+            )
         return optimizer
 
     def suit(self, optimizer: Optimizer | Solver) -> bool:
@@ -77,15 +96,25 @@ def read_training(
     if not _are_sound(arrays):
         raise ValueError("the optimiser's state is not finite")
     state.restore(record, arrays)
-    loss = record["loss"]
-    if loss is not None:
-        is_name = isinstance(loss, str)
-        loss = one_of("loss", loss, LOSSES) if is_name else Loss(from_record(Huber, loss))
+    loss = _read_loss(record["loss"])
+    if isinstance(loss, JointLoss) and len(loss.parts) != len(state.network.outputs):
+        raise ValueError("its losses do not fit its outputs")
     optimizer = from_record(Optimizer | Solver, record["optimizer"])
     return TrainingSettings(optimizer, loss, bool(record["optimizer_is_lost"]))
 
 
+def _read_loss(record: Any) -> Any:
+    if isinstance(record, list):
+        return JointLoss.of([_read_loss(part) for part, _ in record], [w for _, w in record])
+    if isinstance(record, str):
+        return one_of("loss", record, LOSSES)
+    return None if record is None else Loss(from_record(Huber, record))
+
+
 def _loss_record(loss: Loss | None) -> Any:
+    if isinstance(loss, JointLoss):
+        parts = [*map(_loss_record, loss.parts)]
+        return [*map(list, zip(parts, loss.weights, strict=True))] if all(parts) else None
     if loss and has_record(loss.formula) and loss == Loss(loss.formula):
         return to_record(loss.formula)
     return loss and loss.name

@@ -139,8 +139,10 @@ class LevenbergMarquardt(Solver):
                 f"Levenberg–Marquardt solves for all weights at once, and takes at most "
                 f"{self.most_weights:,}. This network has {weights:,}: use LBFGS or Adam."
             )
-        if fit.settings.loss.formula is not squared_error:
-            raise TanulError("Levenberg–Marquardt needs the loss 'mse' or 'sse'. Try LBFGS.")
+        if fit.settings.loss.formula is not squared_error or fit.state.network.outputs:
+            raise TanulError(
+                "Levenberg–Marquardt needs one output, and the loss 'mse' or 'sse'. Try LBFGS."
+            )
         pads_output = fit.examples.form.padded and network.x.axes[1] in network.output.axes
         if network.updates or pads_output:
             raise TanulError(

@@ -85,6 +85,8 @@ def _samples(
 def the_bare_network(
     draft: Draft, given: Network, rows: Any, y: Any, row: int, loss: AnyLoss | None
 ) -> None:
+    if given.architecture.inputs or given.architecture.outputs:
+        raise TanulError("explain follows one input to one output. See this network's diagram().")
     network = working.readable_copy(given)
     _layers(draft, network, [], [])
     draft.section("row")

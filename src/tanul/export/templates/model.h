@@ -17,6 +17,11 @@ extern "C" {
 
 #define {{ NAME }}_INPUTS {{ inputs }} /* {{ bundle.input_shape | join(" x ") }}; the last counts fastest */
 #define {{ NAME }}_OUTPUTS {{ outputs }} /* {{ bundle.output_shape | join(" x ") }} */
+{% for kind, ends in (("INPUT", bundle.architecture.inputs), ("OUTPUT", bundle.architecture.outputs)) %}
+{% for end in ends %}
+#define {{ NAME }}_{{ kind }}_{{ loop.index0 }}_START {{ starts(ends)[loop.index0] }} /* {{ end.name | remark }}: {{ end.value.shape | join(" x ") }} */
+{% endfor %}
+{% endfor %}
 {% if bundle.has_lengths or bundle.sample == "window" %}
 #define {{ NAME }}_STEPS {{ bundle.input_shape[0] }}
 {% endif %}
