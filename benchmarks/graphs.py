@@ -1,6 +1,6 @@
 """A training step of a transformer, a MobileNet block and a U-Net, each at three sizes.
 
-The peers are Keras on JAX, with a whole epoch jitted, and PyTorch in its better memory layout.
+The peers are Keras on JAX, jitted, and PyTorch in its better memory layout.
 """
 
 import sys
@@ -107,8 +107,9 @@ def measure(inputs, outputs, peers: bool) -> dict[str, float]:
         times["PyTorch"] = min(
             step_time(torch_epoch(Graph(inputs, outputs), x, y, k)) for k in layouts
         )
-        model = keras_model(inputs, outputs)
-        model.compile(keras.optimizers.Adam(), "mse", jit_compile=True, steps_per_execution=STEPS)
+        # XLA runs convolutions within a loop hundreds of times slower.
+        model, at_once = keras_model(inputs, outputs), STEPS if x.ndim == 2 else 1
+        model.compile(keras.optimizers.Adam(), "mse", jit_compile=True, steps_per_execution=at_once)
         times["Keras"] = step_time(lambda: model.fit([x], y, BATCH, verbose=0, shuffle=False))
     for layer in net.layers[:-1]:
         layer.trainable = False

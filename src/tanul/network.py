@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from numbers import Real
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,6 +46,9 @@ from tanul.training.settings import TrainingSettings, read_training, write_train
 from tanul.training.solvers import Solver
 from tanul.training.state import TrainingState
 from tanul.typing import State
+
+if TYPE_CHECKING:
+    from tanul.export import Footprint
 
 _DAMAGED = "The saved network is damaged"
 Data = ArrayLike | Sequence[ArrayLike | None] | Mapping[str, ArrayLike]  # for each input or output
@@ -497,11 +500,15 @@ class Network:
         """Writes the layers, weights and optimiser as data only. `tanul.load` reads the file."""
         write_file(path, "network", *self.state())
 
-    def export(self, path: str | PathLike[str], *, main: bool = False, force: bool = False) -> None:
+    def export(
+        self, path: str | PathLike[str], *, main: bool = False, force: bool = False,
+        weights: str = "float32",
+    ) -> Footprint:  # fmt: skip
         """Writes the network as ONNX (.onnx) or as C (.c, and its .h). `main` adds a program."""
-        from tanul.export import bundle, write
+        from tanul.export import bundle, is_int8, write
 
-        write(bundle.Bundle(self.architecture, self.get_weights()), path, main, force)
+        own = bundle.Bundle(self.architecture, self.get_weights(), int8=is_int8(weights))
+        return write(own, path, main, force)
 
     def state(self) -> State:
         """The network as JSON data and named arrays."""

@@ -70,7 +70,9 @@ SeriesNames = Annotated[
 Known = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Is known ahead, in a forecast. Repeatable.")
 ]
-Window = Annotated[int | None, Option(metavar="N", help="How many past steps a forecast sees.")]
+Window = Annotated[
+    int | None, Option(metavar="N", help="Past steps that a forecast or a log sees.")
+]
 
 HowToRead = dict[str, Any]  # the options below, as typed. They are checked when they are used.
 _Word, _Words = str | None, list[str] | None

@@ -24,6 +24,7 @@ from tanul.io.writing import check_fits_excel, sheet_text, sheet_workbook
 from tanul.messages import Notebook, counted
 from tanul.model import Model
 from tanul.model.schemas.forecast import ForecastSchema
+from tanul.model.schemas.logs import LogSchema
 from tanul.model.schemas.table import TableSchema
 from tanul.preprocessing.samples import Samples
 from tanul.storage import replacing
@@ -60,7 +61,7 @@ def _blocks(
         holds_numbers = sum(one.column.kind == "number" for one in schema.inputs) > 1
         for sheet in read_blocks(file, schema.needed_names, reading, holds_numbers, when_slow):
             yield sheet.table, sheet
-    elif isinstance(schema, TableSchema | ForecastSchema):
+    elif isinstance(schema, TableSchema | ForecastSchema | LogSchema):
         sheet = read_sheet(file, schema.needed_names, reading)
         yield sheet.table if has_names(file) else file, sheet
     else:

@@ -20,7 +20,13 @@ from tanul.preprocessing.samples import Samples
 from tanul.storage.records import to_record
 from tanul.typing import Floats
 
-_INNER = "scales", "clock", "typical", "widths"  # of a run: what only the model has a use for
+_INNER = (
+    "scales",
+    "clock",
+    "typical",
+    "widths",
+    "max_size",
+)  # of a run: what only the model has a use for
 
 
 def training(model: Model, path: Path | None) -> dict[str, Any]:

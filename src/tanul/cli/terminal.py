@@ -3,6 +3,7 @@
 import errno
 import io
 import json
+import math
 import os
 import re
 import shutil
@@ -177,7 +178,7 @@ def progress_bar() -> Iterator[Callable[["History", int], None]]:
         task = bar.add_task("reading", total=None)
 
         def move(history: "History", epochs: int) -> None:
-            losses = f"loss {history.loss[-1]:.4f}"
+            losses = "features" if math.isnan(history.loss[-1]) else f"loss {history.loss[-1]:.4f}"
             if history.validation_loss:
                 losses += f", on validation rows {history.validation_loss[-1]:.4f}"
             if left := getattr(history, "seconds_left", 0):  # a search estimates it

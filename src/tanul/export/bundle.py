@@ -8,6 +8,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
+from tanul.export.quantising import rounded, scales_for, with_bytes
 from tanul.layers.architecture import Architecture
 from tanul.preprocessing.columns import Field
 from tanul.preprocessing.formulas import Formula, Known
@@ -43,8 +44,8 @@ def sample_axes(shape: Sequence[int]) -> Axes:
 class Bundle:
     architecture: Architecture
     weights: Sequence[Array]
-    # A sample is an array, a table's row, the rows of a sequence, or a forecast's window of rows.
-    sample: Literal["array", "row", "sequence", "window"] = "array"
+    # A sample is an array, a table's row, the rows of a sequence, or a forecast's or log's window.
+    sample: Literal["array", "row", "sequence", "window", "log"] = "array"
     fields: Sequence[Field] = ()
     encode: Formula | None = None  # from raw numbers to the network's input
     decode: Formula | None = None  # from its output to quantities or probabilities
@@ -54,6 +55,7 @@ class Bundle:
     sequence: Field | None = None  # the column that names each row's sequence
     clock: Field | None = None  # the column that orders the rows
     has_gaps: bool = False  # whether a window keeps the empty cells of its series
+    int8: bool = False  # whether large weights are stored as bytes
     remarks: list[str] = field(default_factory=list)  # for whoever calls it
 
     @property
@@ -98,7 +100,23 @@ class Bundle:
                 "the other rows of its batch."
             )
         program.results = program.results[-1:]
-        return Part(program, dict(zip(net.weights, self.weights, strict=True)))
+        tables: dict[Value, Array] = dict(zip(net.weights, self.weights, strict=True))
+        return (
+            Part(*with_bytes(program, tables, self._scales)) if self.int8 else Part(program, tables)
+        )
+
+    @cached_property
+    def _scales(self) -> dict[Value, Array]:
+        """Tables that are never learned, like those of a Fourier transform, stay exact."""
+        net = self.architecture
+        exact: set[Value] = {w for w in net.weights if not net.frozen.get(w, w.rate)}
+        tables: dict[Value, Array] = dict(zip(net.weights, self.weights, strict=True))
+        return scales_for(net.program([net.output], padded=False), tables, exact)
+
+    def rounded_weights(self) -> list[Array]:
+        """What the bytes stand for."""
+        each = zip(map(self._scales.get, self.architecture.weights), self.weights, strict=True)
+        return [own if scales is None else rounded(own, scales) * scales for scales, own in each]
 
 
 def _needs_more_than_its_row(value: Value) -> bool:

@@ -23,7 +23,8 @@ from tanul.storage import replacing
 _LONGEST_LITERAL = 4095  # that C99 promises
 
 
-def write_c(bundle: Bundle, path: Path, main: bool) -> None:
+def write_c(bundle: Bundle, path: Path, main: bool) -> tuple[int, int]:
+    """Gives the bytes of its tables, and of the memory that it works in."""
     header = path.with_suffix(".h")
     if re.search(r"[\"'\\]|\?\?", header.name) or not header.name.isprintable():
         raise TanulError(f"C cannot include a file named {header.name!r}. Choose a plainer name.")
@@ -35,13 +36,20 @@ def write_c(bundle: Bundle, path: Path, main: bool) -> None:
         keep_trailing_newline=True,
     )
     templates.filters |= {"string": string, "remark": remark}
-    facts = _facts(bundle, path) | {"header": header.name, "main": main}
+    facts: dict[str, Any] = _facts(bundle, path) | {"header": header.name, "main": main}
     texts = [templates.get_template(name).render(facts).encode() for name in ("model.c", "model.h")]
     with replacing(path) as source_file:
         source_file.write(texts[0])
         source_file.flush()  # so that a full disk leaves both files as they were
         with replacing(header) as header_file:
             header_file.write(texts[1])
+    return facts["constants"].size, facts["ram"]
+
+
+def flash_bytes(bundle: Bundle) -> int:
+    """Of its tables. Equal arrays are stored once, so this counts as if none were."""
+    facts = _facts(bundle, Path("model.c"))
+    return int(facts["constants"].wanted + sum(len(v) + 5 for own in facts["levels"] for v in own))
 
 
 def _facts(bundle: Bundle, path: Path) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from tanul.program.values import Arange, Value, Variable
 
 Indices = dict[Axis, str]  # the loops' variables
 _IN_A_LINE = 6
+_KINDS = {"float64": ("double", ""), "float32": ("float", "f"), "int8": ("signed char", "")}
 
 
 class Constants:
@@ -24,8 +25,10 @@ class Constants:
 
     def __init__(self) -> None:
         self.arrays: dict[tuple[str, bytes], tuple[str, Array]] = {}
+        self.wanted = 0  # bytes, were nothing shared
 
     def name(self, array: Array, about: str) -> str:
+        self.wanted += array.nbytes
         word = re.sub("[^A-Za-z0-9]", "", about)[:20]
         name = f"table{len(self.arrays)}" + f"_{word}" * bool(word)
         return self.arrays.setdefault((array.dtype.str, array.tobytes()), (name, array))[0]
@@ -37,7 +40,7 @@ class Constants:
     def text(self) -> str:
         lines = []
         for name, array in self.arrays.values():
-            kind, end = ("double", "") if array.dtype == np.float64 else ("float", "f")
+            kind, end = _KINDS[array.dtype.name]
             # NumPy writes the fewest digits that give the same bits back.
             texts = array.ravel().astype(str).tolist()
             numbers = ["NAN" if text == "nan" else text + end for text in texts]
@@ -72,7 +75,9 @@ class Function:
         for buffer in (one for one in self.used if isinstance(one.value, Variable)):
             axes = in_reading_order(buffer, fused.kernels)
             lay_out(buffer, axes)
-            array = part.tables[buffer.value].astype(np.float64 if part.double else np.float32)
+            array = part.tables[buffer.value]
+            if array.dtype != np.int8:
+                array = array.astype(np.float64 if part.double else np.float32)
             array = array.transpose([buffer.axes.index(axis) for axis in axes])
             self.names[buffer] = constants.name(array, buffer.value.name)
         self.lives = lifetimes(self.items, set(self.used) - set(self.names))

@@ -61,6 +61,9 @@ class _Writer:
                 return Tensor(self._number(value.number), ())
             case Arange():
                 return Tensor(graph.constant(np.arange(value.shape[0]), self.kind), value.axes)
+            case Variable() if self.part.tables[value].dtype == np.int8:
+                stored = graph.constant(self.part.tables[value], np.int8)
+                return Tensor(graph.cast(stored, self.kind), value.axes)
             case Variable():
                 return Tensor(graph.constant(self.part.tables[value], self.kind), value.axes)
             case Map():

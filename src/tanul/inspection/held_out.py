@@ -1,6 +1,6 @@
 """Samples that some networks or rules never saw, and what those say of the error on new samples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -25,6 +25,7 @@ class HeldOut:
     truth: NDArray[Any]
     members: list[tuple[Predictor, Indices]]  # each with the samples that it never saw
     answers: Callable[[Predictor, Target, Samples], Floats]  # as the model itself gets them
+    names: Sequence[str] = ()  # for each of the rows given, if they are files
 
     @cached_property
     def predicted(self) -> Floats:

@@ -1,35 +1,36 @@
 """Read a folder of pictures, with a sub-folder for each class, as one array."""
 
-import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
-from tanul.io.cells import sound_text
+from tanul.io.folders import PICTURES, Listing
 from tanul.io.formats.unread import UNREAD
 from tanul.io.limits import check_size
 from tanul.io.table import Table
 from tanul.io.text import as_path
-from tanul.messages import Count, Message, Quotes
+from tanul.messages import Count, Message
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 Result = TypeVar("Result")
+Framing = Literal["stretch", "crop", "pad"]  # how a picture gets other proportions
 
+SMALLEST_PHOTO, THREADS = 96, 4
 MAX_PIXELS = 80_000_000
 LONGEST_SIDE = 64  # pictures are shrunk to this, which a processor learns in seconds
-SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 _FORMATS = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]  # none starts another program
 _ORIENTATION, _ON_ITS_SIDE = 274, (5, 6, 7, 8)  # in EXIF
-_PARTS = {"train": "train(ing)?", "test": "test(ing)?", "validation": "val(id(ation)?)?"}
 
 
 class _Header(NamedTuple):
@@ -43,78 +44,84 @@ class _Header(NamedTuple):
 
 def are_pictures(source: object) -> bool:
     path = as_path(source)
-    return path is not None and (path.is_dir() or path.suffix.lower() in SUFFIXES)
-
-
-def has_test_folder(path: Path) -> bool:
-    parts = _parts(path)
-    return any(_folders_in(folder) for part, folder in parts.items() if part != "train")
-
-
-def _parts(path: Path) -> dict[str, Path]:
-    """The folders of a data set that comes split: for training, for testing, for validation."""
-    folders = _folders_in(path)
-    parts = {
-        part: folder
-        for part, name in _PARTS.items()
-        for folder in folders
-        if re.fullmatch(f"{name}([ _-]?(set|data|images))?", folder.name.lower())
-    }
-    # Beside cars and boats, train is a class.
-    is_split = "train" in parts and (
-        len(parts) > 1 or len(folders) == 1 <= len(_folders_in(folders[0]))
-    )
-    return parts if is_split else {}
-
-
-def _folders_in(path: Path) -> list[Path]:
-    inside = sorted(path.iterdir()) if path.is_dir() else []
-    return [one for one in inside if one.is_dir() and not one.name.startswith((".", "__"))]
-
-
-def _root(path: Path, part: str, notes: list[Message]) -> Path:
-    """The folder of the `part`. Validation stands in for a test part that has no classes."""
-    if not (parts := _parts(path)):
-        return path if path.is_dir() else path.parent
-    training, *held_out = parts.values()
-    held_out.sort(key=lambda folder: not _folders_in(folder))
-    if part == "train" and len(held_out) > 1:
-        notes.append(Message(f"The folder {held_out[1].name!r} is neither learned nor tested on."))
-    return held_out[0] if held_out and part != "train" else training
+    return path is not None and (path.is_dir() or path.suffix.lower() in PICTURES)
 
 
 def read_pictures(
-    path: Path, part: str, shape: tuple[int, ...] | None, deep: bool | None = None
-) -> tuple[NDArray[Any], Table]:
+    path: Path, part: str, shape: tuple[int, ...] | None, deep: bool | None = None,
+    framing: Framing | None = None,
+) -> tuple[NDArray[Any], Table]:  # fmt: skip
     """The pixels, in `shape` or a typical one, and a table of each picture's file and class.
 
-    `deep` pixels keep their 16-bit or float values, as float32. Others are uint8.
+    `deep` pixels keep their 16-bit or float values, as float32. Others are uint8. With no
+    `framing`, photographs are cropped, and other pictures padded.
     """
-    if not path.exists():
-        raise TanulError(f"There is no file {path}.")
-    notes = list[Message]()
-    root = _root(path, part, notes)
-    files = _files_in(root) if path.is_dir() else [path]
-    headers = dict(_each(files, _header))  # these alone, so that a refusal is quick
+    listing = Listing.of(path, part)
+    headers = dict(_each(listing.files, _header))  # these alone, so that a refusal is quick
     if not headers:
-        raise _no_pictures(path, files)
-    deep = _settle_depth(headers, deep, notes)
+        raise _no_pictures(path, listing.files)
+    deep = _settle_depth(headers, deep, listing.notes)
     wanted = shape or _typical([header.shape for header in headers.values()])
     check_size("The pictures", (len(headers), *wanted))
-    x, names = np.zeros((len(headers), *wanted), np.float32 if deep else np.uint8), list[Path]()
-    for file, pixels in _each(list(headers), lambda picture: _pixels(picture, wanted, deep)):
-        x[len(names)] = pixels
-        names.append(file.relative_to(root))
-    if not names:
+    are_photos = not (framing or deep) and _are_photos(headers)
+    read = partial(_pixels, shape=wanted, deep=deep, framing=framing or usual_framing(are_photos))
+    x, kept = np.zeros((len(headers), *wanted), np.float32 if deep else np.uint8), list[Path]()
+    for file, pixels in _each(list(headers), read):
+        x[len(kept)] = pixels
+        kept.append(file)
+    if not kept:
         raise TanulError(f"Every picture in {path} is damaged.")
-    classes = [sound_text(name.parts[0]) if len(name.parts) > 1 else None for name in names]
-    cells = {"file": [sound_text(name.as_posix()) for name in names], "class": classes}
-    table = Table(pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String)), is_typed=False)
-    table.notes += notes
-    if strays := sorted({file.relative_to(root) for file in files}.difference(names)):
-        count, listed = Count(len(strays), "file"), Quotes.of(map(sound_text, map(str, strays)), 5)
-        table.notes.append(Message("Skipped ", count, " with no readable picture: ", listed, "."))
-    return x[: len(names)], table
+    return x[: len(kept)], replace(
+        listing.table(kept, "no readable picture"), are_photos=are_photos
+    )
+
+
+def usual_framing(are_photos: bool) -> Framing:
+    return "crop" if are_photos else "pad"
+
+
+def _are_photos(headers: dict[Path, _Header]) -> bool:
+    """They are large, and unlike a drawing or a scan, they are not nearly all of one shade."""
+    if np.median([min(header.shape[:2]) for header in headers.values()]) < SMALLEST_PHOTO:
+        return False
+    some = [*headers][:: len(headers) // 16 + 1]
+    greys = _each(some, partial(_pixels, shape=(32, 32, 1), deep=False, framing="crop"))
+    shares = [np.bincount(grey.ravel()).max() / grey.size for _, grey in greys]
+    return bool(shares and np.median(shares) < 0.7)
+
+
+@dataclass(frozen=True)
+class Photos:
+    """An array of pictures that are read, and cropped to the shape, only when they are used."""
+
+    pictures: Sequence[Path] | NDArray[Any]
+    chosen: NDArray[np.int64]
+    size: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self), *self.size
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    def __getitem__(self, chosen: Any) -> "Photos":
+        return replace(self, chosen=self.chosen[chosen])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        from PIL import Image
+
+        check_size("The pictures", self.shape)
+        read = partial(_pixels, shape=self.size, deep=False, framing="crop")
+        if isinstance(self.pictures, np.ndarray):
+            each = self.pictures[self.chosen].astype(np.uint8)
+            each = each[..., 0] if each.shape[-1] == 1 else each
+            return np.array([read(Image.fromarray(one)) for one in each], dtype)
+        files = [self.pictures[k] for k in self.chosen]
+        found = dict(_each(files, read))
+        if lost := [file for file in files if file not in found]:
+            raise TanulError(f"{lost[0]} can no longer be read.")
+        return np.array([found[file] for file in files], dtype)
 
 
 def _no_pictures(path: Path, files: list[Path]) -> TanulError:
@@ -140,32 +147,26 @@ def _settle_depth(headers: dict[Path, _Header], deep: bool | None, notes: list[M
     return deep
 
 
-def _files_in(root: Path) -> list[Path]:
-    """All but hidden files, which operating systems leave behind."""
-    tops = sorted(root.iterdir())  # one by one, since a class's folder may be a link
-    found = (file for top in tops for file in (sorted(top.rglob("*")) if top.is_dir() else [top]))
-    return [
-        file
-        for file in found
-        if file.is_file() and not any(p.startswith(".") for p in file.relative_to(root).parts)
-    ]
-
-
 def _each(files: list[Path], read: Callable[["Image"], Result]) -> Iterator[tuple[Path, Result]]:
-    """What `read` gives for each file that is a sound picture."""
+    """What `read` gives for each file that is a sound picture. They are decoded side by side."""
     from PIL import Image
 
-    for file in files:
+    def attempt(file: Path) -> Result | None:
         try:
-            with warnings.catch_warnings(action="ignore"), Image.open(file, "r", _FORMATS) as one:
+            with Image.open(file, "r", _FORMATS) as one:
                 if one.width * one.height > MAX_PIXELS:
                     raise Image.DecompressionBombError
-                result = read(one)
+                return read(one)
         except Image.DecompressionBombError:
             raise TanulError(f"{file} is too large: the limit is {MAX_PIXELS:,} pixels.") from None
         except (OSError, ValueError, SyntaxError):
-            continue
-        yield file, result
+            return None
+
+    with ThreadPoolExecutor(1 if read is _header else THREADS) as pool:
+        for some in (files[k : k + 64] for k in range(0, len(files), 64)):
+            with warnings.catch_warnings(action="ignore"):
+                results = [*pool.map(attempt, some)]
+            yield from ((f, one) for f, one in zip(some, results, strict=True) if one is not None)
 
 
 def _header(picture: "Image") -> _Header:
@@ -184,20 +185,45 @@ def _typical(shapes: list[tuple[int, int, int]]) -> tuple[int, ...]:
     return *(max(1, round(side)) for side in sides.tolist()), max(shape[2] for shape in shapes)
 
 
-def _pixels(picture: "Image", shape: tuple[int, ...], deep: bool) -> NDArray[Any]:
-    """Upright, on white where it is transparent, and stretched to the shape."""
+def _pixels(picture: "Image", shape: tuple[int, ...], deep: bool, framing: Framing) -> NDArray[Any]:
+    """Upright, on white where it is transparent, and brought to the shape."""
     from PIL import Image, ImageOps
 
     height, width, channels = shape
-    picture.draft(None, (2 * max(height, width),) * 2)  # a JPEG decodes faster to a small size
+    spare = 1 if framing == "crop" else 2
+    picture.draft(None, (spare * max(height, width),) * 2)  # a JPEG decodes faster to a small size
     picture.load()
     with suppress(Exception):  # in place, it is upright even if its EXIF cannot be written back
         ImageOps.exif_transpose(picture, in_place=True)
     if deep:
         values = Image.fromarray(np.asarray(picture, np.float32))
-        return np.asarray(values.resize((width, height), Image.Resampling.BILINEAR))[..., None]
+        return _padded(np.asarray(_resized(values, width, height, framing))[..., None], shape)
     if picture.mode.startswith("I"):  # 16 bits, which `convert` would clip
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    small = picture.convert("RGBA").resize((width, height), Image.Resampling.BILINEAR)
-    flat = Image.alpha_composite(Image.new("RGBA", small.size, "white"), small)
-    return np.asarray(flat.convert("L" if channels == 1 else "RGB")).reshape(shape)
+    is_plain = picture.mode == "RGB" and not picture.has_transparency_data
+    small = _resized(picture if is_plain else picture.convert("RGBA"), width, height, framing)
+    if not is_plain:
+        small = Image.alpha_composite(Image.new("RGBA", small.size, "white"), small)
+    pixels = np.asarray(small.convert("L" if channels == 1 else "RGB"))
+    return _padded(pixels.reshape(*pixels.shape[:2], channels), shape)
+
+
+def _resized(picture: "Image", width: int, height: int, framing: Framing) -> "Image":
+    from PIL import Image, ImageOps
+
+    if framing == "crop":
+        return ImageOps.fit(picture, (width, height), Image.Resampling.BICUBIC)
+    if framing == "pad":
+        factor = min(width / picture.width, height / picture.height)
+        width, height = (max(1, round(side * factor)) for side in picture.size)
+    return picture.resize((width, height), Image.Resampling.BILINEAR)
+
+
+def _padded(pixels: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """In the middle of its usual colour, which is that of a drawing's background."""
+    if pixels.shape == tuple(shape):
+        return pixels
+    whole = np.full(shape, np.median(pixels, axis=(0, 1)), pixels.dtype)
+    top, left = ((a - b) // 2 for a, b in zip(shape[:2], pixels.shape[:2], strict=True))
+    whole[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
+    return whole

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
+from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
@@ -90,6 +91,8 @@ class Table:
     other_blocks: OtherBlocks | None = None  # if these rows are only a part of their file
     is_typed: bool = True  # whether text is text, and an empty cell has a mark of its own
     has_typed_y: bool = False  # whether answers were given beside it
+    files: list[Path] = field(default_factory=list)  # if each row stands for one
+    are_photos: bool = False  # whether those are pictures large enough to be photographs
     index: Any = None  # pandas' labels for the rows
 
     def find(self, wanted: Sequence[str]) -> list[str]:

@@ -17,7 +17,7 @@ from tanul.layers.layer import MASK, MOST_NUMBERS
 from tanul.program import math
 from tanul.program.axes import SAMPLES, count
 from tanul.program.graph import Program, in_running_order, remade, standing_in_for, walk
-from tanul.program.operations import Gather, Phase, View
+from tanul.program.operations import Gather, Phase, Spread, View
 from tanul.program.records import Record, read_graph, write_graph
 from tanul.program.values import Input, Map, Setting, Value, Variable, as_value, expand
 
@@ -82,7 +82,7 @@ class Architecture:
                 f"A network's weights and one row's values can be at most {2 * MOST_NUMBERS:,} "
                 "numbers."
             )
-        if sum(count(value.input_axes) for value in self.values) > MOST_WORK:
+        if sum(map(_work, self.values)) > MOST_WORK:
             raise TanulError(f"A network can take at most {MOST_WORK:,} calculations for a row.")
         rows = [self.x, self.lengths, self.mask, *(stage.output for stage in self.stages)]
         sound = (
@@ -267,6 +267,12 @@ class Architecture:
         )
         frozen = {values[k]: number("rate", rate) for k, rate in record.get("frozen", ())}
         return cls(x, lengths, mask, output_mask, stages, weights, updates, inputs, outputs, frozen)
+
+
+def _work(value: Value) -> int:
+    if isinstance(value, Spread):
+        return sum(count(piece.axes) for piece in value.inputs)
+    return count(value.input_axes)
 
 
 def _links_of_a_list(stages: list[Stage], weights: list[Variable]) -> list[list[Any]]:

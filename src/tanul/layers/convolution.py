@@ -29,12 +29,17 @@ class Window:
     after: int
 
     @classmethod
-    def along(cls, axis: Axis, size: int, stride: int, dilation: int, padding: str) -> "Window":
+    def along(
+        cls, axis: Axis, size: int, stride: int, dilation: int, padding: str | int
+    ) -> "Window":
         span = (size - 1) * dilation + 1
         missing = max(0, (axis.size - 1) // stride * stride + span - axis.size)
         halves = (missing // 2, missing - missing // 2)
         choices = {"valid": (0, 0), "same": halves, "causal": (span - 1, 0)}
-        before, after = one_of("padding", padding, choices)
+        if isinstance(padding, str):
+            before, after = one_of("padding", padding, choices)
+        else:
+            before = after = whole("padding", padding, least=0)
         if span > before + axis.size + after:
             raise TanulError(f"A window that spans {span} does not fit into {axis.size}.")
         positions = LayerAxis(axis.name, (before + axis.size + after - span) // stride + 1)
@@ -70,7 +75,9 @@ def for_each_direction(x: Value, name: str, given: Sizes) -> list[int]:
     return [whole(name, number) for number in sizes]
 
 
-def _windows(x: Value, size: Sizes, stride: Sizes, dilation: Sizes, padding: str) -> list[Window]:
+def _windows(
+    x: Value, size: Sizes, stride: Sizes, dilation: Sizes, padding: str | int
+) -> list[Window]:
     axes, given = directions(x), {"size": size, "stride": stride, "dilation": dilation}
     columns = [for_each_direction(x, name, sizes) for name, sizes in given.items()]
     return [
@@ -91,8 +98,8 @@ def _shorten_sequences(x: Value, window: Window, scope: Scope) -> None:
 class Conv(BuiltIn):
     """The same neurons at every position: (positions..., channels) to (positions..., filters).
 
-    The input's shape decides between 1D, 2D and 3D. `padding` is "valid", "same" or "causal".
-    With `groups`, each filter sees only its group's share of the channels.
+    The input's shape decides between 1D, 2D and 3D. `padding` is "valid", "same", "causal" or
+    the zeros at each end. With `groups`, each filter sees only its group's share of the channels.
     Weights: W (size..., channels / groups, filters), and b (filters,) unless `bias` is False.
     """
 
@@ -101,7 +108,7 @@ class Conv(BuiltIn):
     activation: str | Formula | None = None
     stride: Sizes = 1
     dilation: Sizes = 1
-    padding: str = "valid"
+    padding: str | int = "valid"
     bias: bool = True
     groups: int = 1
 
@@ -123,9 +130,10 @@ def _in_groups(seen: Value, inputs: Axes, filters: Axis, count: int, scope: Scop
         raise TanulError("groups must divide both the channels and the filters.")
     scope.depth += 1
     own, made = Axis("channels", channels.size // count), Axis("filters", filters.size // count)
-    weights = scope.weight(f"W{scope.depth}", [*taps, own, filters])
     if own.size == made.size == 1:  # depthwise: each channel has one filter to itself
-        return math.dot(math.view(seen, {channels: filters}), math.view(weights, {own: 0}), *taps)
+        weights = scope.weight(f"W{scope.depth}", [*taps, own, channels])
+        return math.dot(seen, math.view(weights, {own: 0}), *taps)
+    weights = scope.weight(f"W{scope.depth}", [*taps, own, filters])
     groups = Axis("groups", count)
     seen = math.view(seen, {channels: groups * own.size + own})
     z = math.dot(seen, math.view(weights, {filters: groups * made.size + made}), *taps, own)
@@ -136,7 +144,7 @@ def _in_groups(seen: Value, inputs: Axes, filters: Axis, count: int, scope: Scop
 class _Pool(BuiltIn):
     size: Sizes = 2
     stride: Sizes | None = None  # by default the size, so that windows do not overlap
-    padding: str = "valid"
+    padding: str | int = "valid"
 
     def forward(self, x: Value, scope: Scope) -> Value:
         stride = self.size if self.stride is None else self.stride

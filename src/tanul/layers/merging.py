@@ -9,7 +9,7 @@ from tanul.checks import whole
 from tanul.errors import TanulError
 from tanul.layers.layer import MASK, BuiltIn, Scope
 from tanul.program import math
-from tanul.program.axes import Axes, LayerAxis
+from tanul.program.axes import Axes, Axis, LayerAxis
 from tanul.program.values import Value
 
 
@@ -55,7 +55,7 @@ class Concatenate(BuiltIn):
         if len({(len(one.axes), one.shape[: k - 1], one.shape[k:]) for one in parts}) > 1:
             raise TanulError("Their shapes may differ only along that axis.")
         before, after = parts[0].axes[:k], parts[0].axes[k + 1 :]
-        joined = LayerAxis(parts[0].axes[k].name, sum(one.axes[k].size for one in parts))
+        joined: Axis = LayerAxis(parts[0].axes[k].name, sum(one.axes[k].size for one in parts))
         pieces, masks, start = [], [], 0
         for one in parts:
             along = LayerAxis(joined.name, one.axes[k].size)

@@ -25,7 +25,8 @@ from tanul.model import forecast_page, future, intervals, methods, outputs, page
 from tanul.model.adapting import Adapted, Learner
 from tanul.model.arguments import reading_of
 from tanul.model.backtest import Backtest
-from tanul.model.rows import labelled, samples_of
+from tanul.model.drift import drift
+from tanul.model.rows import file_names, labelled, samples_of
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
 from tanul.model.schemas.forecast import ForecastSchema, HorizonSchema
@@ -321,10 +322,11 @@ class Model:
         stacklevel: int = 4,
     ) -> HeldOut:  # fmt: skip
         """The user's rows, to measure the model on as on those that training held out."""
-        samples, values, indices, notes = labelled(self.schema, rows, y, reading, lengths)
+        samples, values, indices, table = labelled(self.schema, rows, y, reading, lengths)
         target, members = self.schema.target, [(self.predictor, np.arange(len(indices)))]
-        warn(notes + note_unknown_classes(target, values), stacklevel)
-        return HeldOut(target, indices, samples, target.truth(values), members, outputs.answers)
+        warn(table.notes + note_unknown_classes(target, values), stacklevel)
+        truth, names = target.truth(values), file_names(table)
+        return HeldOut(target, indices, samples, truth, members, outputs.answers, names)
 
     def _answers(self, rows: object, reading: ReadingOptions, lengths: ArrayLike | None) -> Floats:
         return self.answer_samples(self._samples(rows, reading, lengths, stacklevel=5))
@@ -375,15 +377,25 @@ class Model:
         return summarise(self.schema, self.run, self.predictor, self.adapted)
 
     def export(
-        self, path: str | os.PathLike[str], *, main: bool = False, force: bool = False
-    ) -> None:
+        self, path: str | os.PathLike[str], *, main: bool = False, force: bool = False,
+        weights: str | None = None, rows: object = None,
+    ) -> export.Footprint:  # fmt: skip
         """Write the model, with its preprocessing, as ONNX (.onnx) or as C (.c, and its .h).
 
         `main` adds to the C a program that reads CSV. Without `force`, C replaces only an export.
+        `weights` is "float32" or "int8"; the second is the default after `max_size`. The result
+        tells the memory needed, and how far bytes moved the answers for `rows`.
         """
         network = self._network_or_refuse("cannot be exported: only networks can.")
-        export.write(self.schema.bundle(network), path, main, force)
+        usual = "float32" if self.run.max_size is None else "int8"
+        bundle = replace(self.schema.bundle(network), int8=export.is_int8(weights or usual))
+        samples = None if rows is None else samples_of(self.schema, rows, {})[0]
+        footprint = export.write(bundle, path, main, force)
         warn_of_contents(path, self.schema.private_parts())
+        if not bundle.int8:
+            return footprint
+        samples = samples or (self.held_out.at_most(500).samples if self.held_out else None)
+        return replace(footprint, drift=drift(network, bundle, self.schema, self.run, samples))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `tanul.load` reads.

@@ -14,7 +14,9 @@ from tanul.model.schemas.base import Schema
 from tanul.network import Network
 from tanul.preprocessing.samples import Samples, padded
 from tanul.preprocessing.targets import Classes, Quantities, Target
-from tanul.recipes.convolutional import LENGTH_STEP, signal_layers
+from tanul.recipes.convolutional import LENGTH_STEP, WIDTHS, narrowed, signal_layers
+from tanul.recipes.linear_head import LinearHead
+from tanul.recipes.random_kernels import Pooling, RandomKernels
 from tanul.training import History
 from tanul.typing import Floats
 
@@ -66,8 +68,12 @@ def lengthened(network: Network, samples: Samples) -> tuple[Network, Samples]:
     length, longest = network.input_shape[0], samples.x.shape[1]
     if longest <= length:
         return network, samples
-    layers = signal_layers(length, network.output_shape[0])
-    if [layer.describe() for layer in layers] != [s.name for s in network.architecture.stages]:
+    (outputs,), names = network.output_shape, [s.name for s in network.architecture.stages]
+    defaults = [narrowed(signal_layers(length, outputs), share) for share in WIDTHS]
+    defaults.append([RandomKernels(length), Pooling(), LinearHead(outputs)])
+    if not (
+        layers := next((own for own in defaults if [k.describe() for k in own] == names), None)
+    ):
         raise TanulError(
             f"This network takes up to {length:,} steps, but one here has {longest:,}."
         )

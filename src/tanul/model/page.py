@@ -13,14 +13,16 @@ from tanul.inspection.importance import permutation_importance
 from tanul.inspection.metrics import probability_of_truth
 from tanul.inspection.predictors import decide, has_probabilities
 from tanul.messages import counted, quoted
+from tanul.model.occlusion import occlusion_map
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
 from tanul.model.schemas.table import TableSchema
 from tanul.model.summary import Summary, score_tables
+from tanul.network import Network
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.scaling import Scaler
 from tanul.preprocessing.targets import Classes
-from tanul.report.blocks import Block, Chart, Document, Item, Line, Section, Table, Text
+from tanul.report.blocks import Block, Chart, Document, Item, Line, Section, Table, Text, Tiles
 from tanul.report.figures import figure, printable, rounded
 from tanul.training import History
 from tanul.typing import Floats, Indices
@@ -28,7 +30,7 @@ from tanul.typing import Floats, Indices
 MOST_ANSWERS = 2_000_000  # samples × targets or classes
 MOST_DOTS, MOST_TARGETS, MOST_COLUMNS = 1500, 6, 24
 WORST_ROWS, COLUMNS_OF_WORST, LINES_OF_EFFECT = 10, 4, 3
-REASONED_ROWS, REASONS = 4, 6
+REASONED_ROWS, REASONS, WORST_PICTURES = 4, 6, 6
 
 
 def document(
@@ -225,7 +227,8 @@ def _reasons(
 
 def _worst(schema: Schema, rows: HeldOut, columns: list[int]) -> Section:
     worst, headings, lines = _wrong_classes(rows) if schema.has_classes else _wrong_numbers(rows)
-    lines = [[f"{rows.rows[i] + 1}", *line] for i, line in zip(worst, lines, strict=True)]
+    names = [printable(rows.names[k], 80) if rows.names else f"{k + 1}" for k in rows.rows[worst]]
+    lines = [[name, *line] for name, line in zip(names, lines, strict=True)]
     if isinstance(schema, TableSchema):
         for k in columns:
             column = schema.inputs[k].column
@@ -238,7 +241,23 @@ def _worst(schema: Schema, rows: HeldOut, columns: list[int]) -> Section:
         "Look at these for mistakes in the data, and for what the inputs do not tell."
     )
     blocks: list[Block] = [Text(about), Table([schema.sample, *headings], lines)]
+    if schema.data_kind == "images" and isinstance(rows.predictor, Network) and len(worst):
+        about = (
+            "Each picture, and beside it where the network looked: what it misses most if hidden."
+        )
+        blocks += [
+            Text(about),
+            [_looked_at(rows, *one) for one in zip(worst[:WORST_PICTURES], names, strict=False)],
+        ]
     return Section(f"The worst {schema.sample}s", blocks)
+
+
+def _looked_at(rows: HeldOut, index: int, name: str) -> Item:
+    picture, heat = occlusion_map(rows, index)
+    tiles = [picture, picture * (0.15 + 0.85 * heat[..., None])]
+    return Tiles(
+        name, [one if one.shape[-1] == 3 else one[..., 0] for one in tiles], (0, 1), photo=True
+    )
 
 
 Wrong = tuple[Indices, list[str], list[list[str]]]  # which samples, headings, and a line for each

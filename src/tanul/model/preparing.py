@@ -23,6 +23,7 @@ from tanul.preprocessing.sampling import learned
 from tanul.preprocessing.split import Split, split_at_a_time, split_rows
 from tanul.preprocessing.structure import Structure, of_groups
 from tanul.preprocessing.weights import checked_weights
+from tanul.recipes.pretrained import Pretrained
 from tanul.runtime.examples import Rows
 from tanul.typing import Indices
 
@@ -52,6 +53,8 @@ class Choices:
     window: int | None = None
     series: Sequence[str] = ()
     known: Sequence[str] = ()
+    pretrained: object = None
+    max_size: int | None = None
     sample_weight: ArrayLike | None = None
     group: str | None = None
     groups: pl.Series | None = None  # given beside the data, in place of a column
@@ -175,6 +178,8 @@ class Prepared:
     is_tested: bool = True  # whether an ensemble should measure its error in every way
     slices: Indices | None = None  # for an ensemble: the slice that each sample is held out with
     on_disk: OnDisk | None = None
+    pretrained: Pretrained | None = None
+    names: Sequence[str] = ()  # of the samples as given, if they are files
     series: "Series | None" = None  # for the default forecaster, which cuts its own windows
 
     @property

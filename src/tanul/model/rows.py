@@ -118,13 +118,17 @@ def samples_of(
 
 def labelled(
     schema: Schema, source: object, y: object, reading: Reading, lengths: ArrayLike | None = None
-) -> tuple[Samples, pl.DataFrame, Indices, list[Message]]:
-    """For a trained model: the samples with an answer, those answers, their indices, and notes."""
+) -> tuple[Samples, pl.DataFrame, Indices, Table]:
+    """The samples with an answer, the answers, their indices, and all rows."""
     check_tables_work()
     samples, table = schema.read(source, reading, lengths)
     cells = target_cells(schema, table, y)
     values, rows = answered(schema.target.columns, cells, table, why=schema.unanswered)
-    return samples[rows], values[rows], rows, table.notes
+    return samples[rows], values[rows], rows, table
+
+
+def file_names(table: Table) -> list[str]:
+    return table.cells[:, 0].to_list() if table.files else []
 
 
 def target_cells(schema: Schema, table: Table, y: object) -> pl.DataFrame:

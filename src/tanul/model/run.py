@@ -14,7 +14,7 @@ _BY_STEP = "rows", "rmse", "mae", "baseline_rmse", "baseline_mae"
 @record(
     "training_rows validation_rows test_rows refit_rows members cross_validated batch_size "
     "left_out epochs kept_epoch interrupted scores notes class_weights tests metric scales clock "
-    "trees typical steps widths",
+    "trees typical steps widths max_size",
     misses="residuals",
 )
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Run:
     # Of a forecaster, for each step ahead: its scores, and the factor for its intervals.
     steps: dict[str, list[float]] = field(default_factory=dict)
     widths: list[float] = field(default_factory=list)
+    max_size: int | None = None  # in bytes, that its export was made to fit
 
     def __post_init__(self) -> None:
         for test in (self.scores, *self.tests.values()):

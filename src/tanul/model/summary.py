@@ -125,6 +125,9 @@ def _training_facts(schema: Schema, run: Run, predictor: Predictor) -> list[Fact
         return [(f"{schema.sample.capitalize()}s", rows), ("Method", predictor.about())]
     layers = Counter(stage.name.partition("(")[0] for stage in predictor.architecture.stages)
     epoch = f"from epoch {run.kept_epoch} of {run.epochs}, in batches of {run.batch_size}"
+    if "LinearHead" in layers:
+        epoch = "with a last layer by ridge regression"
+        epoch += f", then fine-tuned for {run.epochs} epochs" * bool(run.epochs)
     if run.members:
         trees = f" and {counted(run.trees, 'boosted tree')}" if run.trees else ""
         size = f"{counted(run.members, 'member')}{trees}, {predictor.parameter_count:,} weights"

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
-from tanul.io import array_files, pictures
+from tanul.io import array_files, folders, pictures, sounds
 from tanul.io.frames import to_frame
 from tanul.io.limits import check_size
 from tanul.io.sources import has_names
@@ -32,7 +32,7 @@ def are_arrays(source: Any) -> bool:
     if array_files.is_array_file(source):
         return not array_files.holds_table(Path(source).expanduser())
     if has_names(source):
-        return pictures.are_pictures(source)
+        return pictures.are_pictures(source) or sounds.are_sounds(source)
     if not _is_list(source):
         return np.ndim(source) > 2
     first = np.asarray(source[0], dtype=object)
@@ -45,7 +45,7 @@ def has_test_part(source: object) -> bool:
         return False
     if array_files.is_array_file(path):
         return array_files.has_test_arrays(path)
-    return pictures.has_test_folder(path)
+    return folders.has_test_folder(path)
 
 
 def read_samples(
@@ -54,13 +54,15 @@ def read_samples(
     part: str,
     shape: tuple[int, ...] | None = None,
     deep: bool | None = None,
+    framing: pictures.Framing | None = None,
 ) -> tuple[Samples, Table]:
     """The samples as given, and a table whose first column names them and whose rest is y.
 
-    `shape` and `deep` are for pictures, as in `read_pictures`.
+    `shape`, `deep` and `framing` are for pictures, as in `read_pictures`.
     """
     if pictures.are_pictures(source):
-        pixels, table = pictures.read_pictures(Path(source).expanduser(), part, shape, deep)
+        path = Path(source).expanduser()
+        pixels, table = pictures.read_pictures(path, part, shape, deep, framing)
         return with_lengths(Samples(pixels), lengths), table
     y, notes = None, []
     if array_files.is_array_file(source):

@@ -1,7 +1,7 @@
 """The recipes for signals, images and volumes: convolutions, and as many epochs as work allows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, prod
 
 from tanul.layers import (
@@ -19,6 +19,8 @@ from tanul.layers import (
 from tanul.layers.graphs import Graph
 from tanul.layers.tracing import trace
 from tanul.program.values import Value
+from tanul.recipes.augmentation import VarySpectrogram
+from tanul.recipes.spectrogram import BANDS, frame_size
 from tanul.recipes.table import Recipe
 from tanul.training import Adam, CosineDecay
 
@@ -27,6 +29,7 @@ Shape = tuple[int, ...]
 # Work is counted in multiplications forward. Counting, unlike timing, is the same on every run.
 SMALL_WORK, LARGE_WORK = 2.5e11, 8e11
 MANY_SAMPLES = 2000
+WIDTHS = 1, 0.875, 0.75, 0.625, 0.5, 0.375, 0.25, 0.125  # as shares, for a model that must be small
 LENGTH_STEP = 16  # every stride divides this, so a signal this much longer is cut up alike
 
 
@@ -63,6 +66,33 @@ def signal_recipe(samples: int, shape: Shape, outputs: int, classes: bool) -> Re
     optimizer = Adam(0.003, weight_decay=0.5, schedule=CosineDecay(warmup=0.05))
     schedule = _schedule(layers, shape, samples, steps=4000, epochs=40)
     return Recipe.of(layers, classes, optimizer, *schedule)
+
+
+def sound_recipe(samples: int, length: int, rate: int, outputs: int, classes: bool) -> Recipe:
+    """For the spectrogram of so many samples of sound."""
+    frames = -(-2 * length // frame_size(rate))
+    layers: list[Layer] = [BatchNorm(), VarySpectrogram()]
+    for size, stride, dilation in (5, 1 + frames // 128, 1), (5, 2, 1), (3, 1, 2):
+        convolution = Conv(64, size, None, stride, dilation, padding="same", bias=False)
+        layers += [convolution, BatchNorm(epsilon=1e-5), Activation("relu")]
+    layers += [GlobalAveragePool(), Dense(outputs)]
+    optimizer = Adam(0.005, weight_decay=0.3, schedule=CosineDecay(warmup=0.05))
+    return Recipe.of(
+        layers, classes, optimizer, *_schedule(layers, (frames, BANDS), samples, 3000, 30)
+    )
+
+
+def narrowed(layers: Sequence[Layer], share: float) -> list[Layer]:
+    """With that share of the filters and units in all but the last."""
+
+    def narrow(layer: Layer) -> Layer:
+        if isinstance(layer, Conv):
+            return replace(layer, filters=ceil(share * layer.filters))
+        return (
+            replace(layer, units=ceil(share * layer.units)) if isinstance(layer, Dense) else layer
+        )
+
+    return [*map(narrow, layers[:-1]), layers[-1]]
 
 
 def image_layers(shape: Shape, outputs: int) -> list[Layer]:

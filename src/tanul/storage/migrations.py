@@ -28,7 +28,7 @@ def _from_version_1(kind: str, description: Json, arrays: Arrays) -> None:
         _schema_from_version_1(description["schema"])
     if kind == "model":
         description["run"].update(tests={}, metric="", scales=[], clock=None, trees=0, typical=[])
-        description["run"].update(steps={}, widths=[])
+        description["run"].update(steps={}, widths=[], max_size=None)
     if kind == "checkpoint":
         _checkpoint_from_version_1(description, arrays)
 
@@ -42,7 +42,7 @@ def _schema_from_version_1(schema: Json) -> None:
     }
     is_class = schema["target"]["task"] == "classification"
     schema["target"] |= dict.fromkeys(["positive", "threshold"]) if is_class else {"bounds": []}
-    schema |= {"extent": []} if "pixels" in schema else {}
+    schema |= {"extent": [], "framing": "stretch"} if "pixels" in schema else {}
     inputs = [one["column"] for one in schema.get("inputs", [])]
     for column in filter(None, [*schema["target"]["columns"], *inputs, schema.get("clock")]):
         column.update(added[column["kind"]], missing=[])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tanul.backends.integers import ceil_div, round_up
 from tanul.backends.native.bfloat16 import with_paired_products
+from tanul.backends.native.convolutions import with_gathered_gradients
 from tanul.backends.native.layout import CACHE_LINE, inner_axis, lay_out
 from tanul.backends.native.panels import order_loops
 from tanul.backends.native.processor import Processor
@@ -28,6 +29,7 @@ def best_plan(program: Program, batch_size: int, threads: int, processor: Proces
         plans = (Plan(program, batch_size, strategy, processor) for strategy in strategies)
         return min([*others, *plans], key=lambda plan: plan.cycles)
 
+    program = with_gathered_gradients(program) if program.updates else program
     best = best_of(candidates(program, batch_size, threads, processor))
     return best_of(keeping_rows(best.strategy, program, batch_size, processor), best).finished()
 

@@ -66,6 +66,8 @@ def best_tiling(
     """
     axes = without(kernel.axes, around)
     choices: list[Tiling] = []
+    # With few registers, a tile that keeps both load ports busy stalls on each miss of the cache.
+    loads_a_cycle = 1.5 if in_order and processor.registers <= 16 else 2
     order_matters = in_order and kernel.function == "add"
     along = without(axes if order_matters else axes + kernel.summed, [block])
     for vector in [*(axis for axis in along if axis.size > 1), None]:
@@ -75,7 +77,7 @@ def best_tiling(
         tiling = Tiling(vector, processor.width_for(vector.size) if vector else 1)
         tiling.transposed = transposed
         tiling.split = _split_axis(kernel, tiling, axes, block, threads) if threads > 1 else None
-        _choose_tile(kernel, tiling, axes, block, threads, processor.registers)
+        _choose_tile(kernel, tiling, axes, block, threads, processor.registers, loads_a_cycle)
         for value, axis in transposed.items():
             buffer = kernel.loads[value].buffer
             if not has_transposed_copy(buffer, axis):
@@ -131,8 +133,9 @@ def _work(kernel: Kernel, values: list[Value]) -> float:
 
 
 def _choose_tile(
-    kernel: Kernel, tiling: Tiling, axes: Axes, block: Axis, threads: int, registers: int
-) -> None:
+    kernel: Kernel, tiling: Tiling, axes: Axes, block: Axis, threads: int, registers: int,
+    loads_a_cycle: float,
+) -> None:  # fmt: skip
     iterations = {
         a: ceil_div(tiling.iterations(a), threads if a is tiling.split else 1) for a in axes
     }
@@ -165,7 +168,7 @@ def _choose_tile(
             return float("inf")
         traffic = sum(w * prod(compress(sizes, f)) for w, f in zip(weights, fresh, strict=True))
         # Two FMAs and two loads start in each cycle, and a sum must wait four for its last.
-        each_term = max(sums * each / 2, sum(loaded) / 2, 4) + traffic + 0.3
+        each_term = max(sums * each / 2, sum(loaded) / loads_a_cycle, 4) + traffic + 0.3
         tiles = others * prod(
             ceil_div(iterations[a], size) for a, size in zip(tiled, sizes, strict=True)
         )

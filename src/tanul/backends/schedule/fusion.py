@@ -7,10 +7,13 @@ import numpy as np
 
 from tanul.backends.schedule.kernels import Access, Buffer, Kernel, Move, Store, Task, add_move
 from tanul.backends.schedule.order import in_stages, members
-from tanul.program.axes import Axes, Axis, in_row_order, joined
+from tanul.program.axes import Axes, Axis, count, in_row_order, joined
 from tanul.program.graph import Program, Recurrence, needs, topological_sort, users_of, walk
 from tanul.program.operations import Contract, Delay, Gather, Scatter, Spread, View
 from tanul.program.values import Arange, Constant, Map, Reduce, Setting, Value, as_value, copy_of
+
+_LARGE = 1 << 16  # numbers in a batch
+_QUICK = "add", "subtract", "multiply", "maximum", "minimum", "less", "where", "relu", "copy"
 
 
 @dataclass
@@ -59,7 +62,7 @@ def fuse(program: Program, block: Axis, one_by_one: bool, alone: Collection[Valu
 class _Fuser:
     def __init__(self, roots: list[Value], one_by_one: bool, alone: Collection[Value]) -> None:
         self.one_by_one, self.alone = one_by_one, alone
-        self.inline = _inline_values(roots, alone)
+        self.inline = _inline_values(roots, alone, recomputes=one_by_one)
         self.kernels: list[Kernel] = []
         self.home: dict[Value, Kernel] = {}  # the kernel that computes a value
         self.written: dict[Value, Kernel] = {}  # the last kernel that adds to a spread
@@ -186,7 +189,7 @@ def _base(value: Value, recurrence: Recurrence | None) -> Value:
     return value
 
 
-def _inline_values(roots: list[Value], alone: Collection[Value]) -> set[Value]:
+def _inline_values(roots: list[Value], alone: Collection[Value], recomputes: bool) -> set[Value]:
     """The values that are computed where they are used, and have no kernel of their own."""
     values = walk(roots)
     users, ends = users_of(values), set(roots)
@@ -203,11 +206,25 @@ def _inline_values(roots: list[Value], alone: Collection[Value]) -> set[Value]:
             same_points = set(first.input_axes + first.axes) == set(value.axes)
             if free.issuperset(value.inputs):
                 free.add(value)
-            elif value.function == "copy" or (
-                not others and same_points and not isinstance(first, Contract)
+            elif (
+                value.function == "copy"
+                or (not others and same_points and not isinstance(first, Contract))
+                or (recomputes and others and _is_cheaper_than_memory(value, users[value], inline))
             ):
                 inline.add(value)
     return inline | free
+
+
+def _is_cheaper_than_memory(value: Value, users: list[Value], inline: set[Value]) -> bool:
+    """Whether a large value comes from a single other one by a few quick operations."""
+    size = count(value.axes)
+    if size < _LARGE or any(isinstance(u, Contract) or count(u.input_axes) > size for u in users):
+        return False
+    steps = topological_sort([value], lambda v: v.inputs if v in inline or v is value else ())
+    own = [v for v in steps if v in inline or v is value]
+    read = [v for v in steps if v not in own and count(v.axes) == size]
+    is_quick = all(isinstance(v, Map) and v.function in _QUICK for v in own)
+    return is_quick and len(own) <= 8 and len(read) == 1
 
 
 def _overlaps(spread: Spread) -> bool:

@@ -62,6 +62,12 @@ def train(
     window: options.Window = None,
     series: options.SeriesNames = None,
     known: options.Known = None,
+    pretrained: Annotated[
+        str, Option(metavar="NAME|FOLDER", help="For pictures: mobilenetv3, resnet18 or none.")
+    ] = "auto",
+    max_size: Annotated[
+        str | None, Option(metavar="64kB", help="The flash that its export may take, as int8.")
+    ] = None,
     seed: options.Seed = 0,
     backend: options.Backend = "native",
     force: options.Force = False,

@@ -118,11 +118,15 @@ int main(int argc, char **argv) {
     putchar(',');
     print_answer(length);
   }
-{% elif bundle.sample == "window" %}
+{% elif bundle.sample in ("window", "log") %}
+{% set repeats = bundle.sample == "window" and not bundle.has_gaps %}
   print_headings();
   for (int is_first = 1; read_row(); is_first = 0) {
-    double *const row = input + {{ NAME }}_INPUTS - {{ NAME }}_COLUMNS, *const series = input + {{ NAME }}_INPUTS - 1;
-{% if not bundle.has_gaps %}
+    double *const row = input + {{ NAME }}_INPUTS - {{ NAME }}_COLUMNS;
+{% if bundle.sample == "window" %}
+    double *const series = input + {{ NAME }}_INPUTS - 1;
+{% endif %}
+{% if repeats %}
     const double before = is_first ? NAN : *series;
 {% endif %}
 {% if bundle.clock %}
@@ -130,7 +134,7 @@ int main(int argc, char **argv) {
 {% endif %}
     memmove(input, input + {{ NAME }}_COLUMNS, (size_t)(row - input) * sizeof *input);
     read_values(row);
-{% if not bundle.has_gaps %}
+{% if repeats %}
     if (isnan(*series){% for code in fields[-1].codes %} || *series == {{ code }}{% endfor %}) *series = before;
 {% endif %}
     /* Before the first row, that row is repeated. */

@@ -22,7 +22,7 @@ extern "C" {
 #define {{ NAME }}_{{ kind }}_{{ loop.index0 }}_START {{ starts(ends)[loop.index0] }} /* {{ end.name | remark }}: {{ end.value.shape | join(" x ") }} */
 {% endfor %}
 {% endfor %}
-{% if bundle.has_lengths or bundle.sample == "window" %}
+{% if bundle.has_lengths or bundle.sample in ("window", "log") %}
 #define {{ NAME }}_STEPS {{ bundle.input_shape[0] }}
 {% endif %}
 #define {{ NAME }}_TABLE_BYTES {{ constants.size }}

@@ -11,6 +11,7 @@ from tanul.inspection.predictors import Predictor
 from tanul.layers import Activation
 from tanul.model.fitting.forests import Forests, Pair, Side, summed_loss
 from tanul.model.fitting.request import Fitted, Tested
+from tanul.model.fitting.sizing import fitting_ensemble
 from tanul.model.fitting.trainer import Member, Trainer, Watcher
 from tanul.model.fitting.trends import MOST_ROWS, Trends, fit_trends
 from tanul.network import Network
@@ -78,6 +79,8 @@ class Ensemble:
             self.recipe = replace(self.recipe, trees=0)
         elif trainer.request.metric == "mae":
             self.recipe = replace(self.recipe, loss="mae")
+        if trainer.request.max_size is not None:
+            self.recipe = fitting_ensemble(self.schema, self.recipe, trainer.request.max_size)
         self.curves = Curves()
         self.forests = Forests(self.rows, chosen, self.recipe, trainer.request.seed)
         self.share, self.factor = 0.0, 1.0  # of the trees in an answer; that calibrates the logits

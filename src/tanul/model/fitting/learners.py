@@ -7,6 +7,7 @@ import numpy as np
 from tanul.classic.rule import Examples
 from tanul.errors import TanulError
 from tanul.inspection.calibration import inverse_temperature, log_losses
+from tanul.model.fitting import probing, sizing
 from tanul.model.fitting.ensemble import fit_ensemble, scale_last_layer
 from tanul.model.fitting.request import Fitted
 from tanul.model.fitting.search import Search
@@ -25,6 +26,8 @@ def fit(trainer: Trainer, chosen: Indices, first: Fitted | None = None) -> Fitte
     """A second fit takes over what the `first` one chose. None if Ctrl-C left nothing to keep."""
     if trainer.request.method.fit:
         return _fit_rule(trainer, chosen)
+    if probing.suits(trainer):
+        return probing.fit_probe(trainer, chosen, first)
     if not trainer.ready.is_for_ensemble:
         return _fit_network(trainer, chosen, first)
     if trainer.request.search:
@@ -37,6 +40,10 @@ def _fit_network(trainer: Trainer, chosen: Indices, first: Fitted | None) -> Fit
     recipe = ready.schema.recipe(ready.count(chosen), ready.rows, chosen)
     if own is not None and not isinstance(own, Network):
         recipe = replace(recipe, layers=list(own))
+    elif own is None and trainer.request.recipe > 1:
+        recipe = replace(recipe, layers=[*ready.schema.augmentation(ready.count()), *recipe.layers])
+    if trainer.request.max_size is not None:
+        recipe = sizing.fitting_network(ready.schema, recipe, trainer.request.max_size)
     # The samples that chose the epoch now learn too, so that choice stands.
     if first and first.history.best_epoch and trainer.validation is None:
         recipe = replace(recipe, settings=replace(recipe.settings, epochs=first.history.best_epoch))

@@ -22,12 +22,13 @@ from tanul.model.arguments import Names, column_or_values, listed, named, readin
 from tanul.model.fitting.decisions import Aim
 from tanul.model.fitting.forecaster import fit_forecaster
 from tanul.model.fitting.request import Progress, Request
+from tanul.model.fitting.sizing import bytes_of
 from tanul.model.fitting.testing import fit_and_test
 from tanul.model.fitting.trainer import Trainer
 from tanul.model.methods import CONTENDERS
 from tanul.model.model import Model
 from tanul.model.preparing import Choices, Prepared
-from tanul.model.rows import labelled
+from tanul.model.rows import file_names, labelled
 from tanul.network import Network
 from tanul.preprocessing.columns.band import Edges
 from tanul.preprocessing.weights import ClassWeight
@@ -65,6 +66,8 @@ def train(
     window: int | None = None,
     series: Names = (),
     known: Names = (),
+    pretrained: str | PathLike[str] | None = "auto",
+    max_size: str | int | None = None,
     network: Network | Sequence[Layer] | None = None,
     validation: object = None,
     sample_weight: ArrayLike | None = None,
@@ -106,6 +109,11 @@ def train(
         forecast: How many steps ahead to predict the target, from the last `window` steps.
         series: For a forecast, the columns that tell several series apart.
         known: For a forecast, the columns whose future is known, such as promotions.
+        window: Without `forecast`, a table is a sensor's log, in which each row is answered
+            from so many rows up to it.
+        pretrained: For pictures, "mobilenetv3", "resnet18", a folder with the weights of either,
+            or None. By default, photographs get the first.
+        max_size: Such as "64kB": the flash memory that its export with int8 weights may take.
         network: Your own layers, the last one included. Or a Network: a copy of it goes on
             from its weights, with a fresh optimiser.
         validation: Rows that choose the epoch, as a table or (x, y). By default some are set aside.
@@ -125,7 +133,7 @@ def train(
         method=one_of("method", method, CONTENDERS), settings=settings or {}, network=network,
         seed=whole(Option("seed"), seed, least=0), effort=effort, search=search,
         class_weight=class_weight, backend=backend, threads=threads, progress=progress,
-        metric=metric,
+        metric=metric, max_size=bytes_of(max_size),
     )  # fmt: skip
     sample_weight = in_order_of(index_of(data), sample_weight, [])
     is_network = request.method.fit is None
@@ -139,7 +147,7 @@ def train(
         kind=kind, lengths=lengths, forecast=forecast, window=window, sample_weight=sample_weight,
         seed=request.seed, test=test, validate=validation is None and is_network,
         whole_network=isinstance(network, Network), ensemble=network is None and is_network,
-        straight=request.method.is_straight,
+        straight=request.method.is_straight, pretrained=pretrained, max_size=request.max_size,
     )  # fmt: skip
     choices.check_roles()
     request.check_use(validation, checkpoint, distributed)
@@ -155,8 +163,7 @@ def train(
             ready = replace(
                 ready, schema=replace(ready.schema, target=aim.applied(ready.schema.target))
             )
-            if request.ensemble_options and not ready.is_for_ensemble:
-                raise TanulError(request.ensemble_options[0], " is for a table's default ensemble.")
+            request.check_data(ready)
             # A file's own test samples are read now, so that a fault in them costs no long run.
             own_test = _own_test(ready, data, options) if ready.own_test else None
             given = None if validation is None else _validation_rows(ready, validation, options)
@@ -173,10 +180,11 @@ def train(
 
 def _own_test(ready: Prepared, data: object, reading: Reading) -> HeldOut:
     target = ready.schema.target
-    samples, values, _, notes = labelled(ready.schema, data, None, reading)
-    ready.notes.extend([*notes, *note_unknown_classes(target, values)])
-    every = np.arange(len(samples))
-    return HeldOut(target, every, samples, target.truth(values), [], outputs.answers)
+    samples, values, rows, table = labelled(ready.schema, data, None, reading)
+    ready.notes.extend([*table.notes, *note_unknown_classes(target, values)])
+    return HeldOut(
+        target, rows, samples, target.truth(values), [], outputs.answers, file_names(table)
+    )
 
 
 def _validation_rows(ready: Prepared, given: Any, reading: Reading) -> Rows:
@@ -186,9 +194,9 @@ def _validation_rows(ready: Prepared, given: Any, reading: Reading) -> Rows:
     # A list of two may as well be two rows.
     is_pair = is_pair and (isinstance(given, tuple) or hasattr(given[0], "shape"))
     (x, y), target = given if is_pair else (given, None), ready.schema.target
-    samples, values, _, notes = labelled(ready.schema, x, y, reading)
+    samples, values, _, table = labelled(ready.schema, x, y, reading)
     if unknown := unknown_classes(target, values):
         raise TanulError("The validation rows have classes that training lacks: ", unknown, ".")
-    ready.notes.extend(Message("In the validation rows: ", note) for note in notes)
+    ready.notes.extend(Message("In the validation rows: ", note) for note in table.notes)
     truth: Any = target.truth(values)
     return Rows(np.asarray(samples.x), target.encode(truth), np.ones(len(samples)), samples.lengths)

@@ -12,7 +12,7 @@ from tanul.messages import Option
 from tanul.model import outputs
 from tanul.model.arguments import check_progress
 from tanul.model.methods import Method
-from tanul.model.preparing import RECIPE
+from tanul.model.preparing import RECIPE, Prepared
 from tanul.network import Network
 from tanul.preprocessing.weights import ClassWeight
 from tanul.recipes.ensemble import EFFORTS, Setting
@@ -40,6 +40,7 @@ class Request:
     progress: Progress | None = None
     recipe: int = RECIPE
     metric: str | None = None
+    max_size: int | None = None  # in bytes
 
     def __post_init__(self) -> None:
         check_progress(self.progress)
@@ -66,6 +67,17 @@ class Request:
             return Option("method", self.method.name)
         return Option("search") if self.search else None
 
+    def check_data(self, ready: Prepared) -> None:
+        """Refuse options that these data have no use for."""
+        unused = [
+            one for one in self.ensemble_options if not (ready.pretrained and one.name == "effort")
+        ]
+        if unused and not ready.is_for_ensemble:
+            raise TanulError(unused[0], " is for a table's default ensemble.")
+        is_default = self.network is None and not (self.search or self.method.fit)
+        if self.max_size is not None and not (is_default and ready.schema.data_kind != "forecast"):
+            raise TanulError(Option("max_size"), " sizes the default model of all but a forecast.")
+
     def check_use(self, validation: object, checkpoint: object, distributed: bool) -> None:
         """Refuse options that do not go together."""
         given = {"network": self.network, "validation": validation, "checkpoint": checkpoint}
@@ -91,6 +103,7 @@ class Fitted:
     doubts: Floats | None = None  # of the slopes beyond the training range
     factor: float = 1  # that calibrates a single network's logits
     winners: Sequence[Setting] = ()  # of a search
+    features: tuple[list[Layer], Any] | None = None  # under a linear head: their layers, and them
 
     @property
     def history(self) -> History:

@@ -33,7 +33,7 @@ def fit_and_test(trainer: Trainer, aim: Aim, own_test: HeldOut | None) -> Model:
     usual = next(iter(tests.values()))
     target = aim.with_threshold(usual, trainer.by_class is not None, ready.notes)
     if own_test:
-        tests = {"": replace(own_test, members=[(tested.predictor, own_test.rows)])}
+        tests = {"": replace(own_test, members=[(tested.predictor, np.arange(len(own_test.rows)))])}
     tests = {name: replace(rows, target=target) for name, rows in tests.items() if len(rows.truth)}
     scores = {name: rows.scores() for name, rows in tests.items()}
     order = sorted(scores, key=lambda name: -badness(target, scores[name], aim.metric))
@@ -60,6 +60,7 @@ def fit_and_test(trainer: Trainer, aim: Aim, own_test: HeldOut | None) -> Model:
         tests={name: scores[name] for name in order if name},
         metric=aim.metric or "",
         trees=fitted.trees,
+        max_size=trainer.request.max_size,
         typical=_typical(ready, fitted),
         notes=list(dict.fromkeys(ready.notes)),
         class_weights=[] if trainer.by_class is None else trainer.by_class.tolist(),
@@ -94,7 +95,8 @@ def held_out(ready: Prepared, members: Sequence[tuple[Predictor, Indices]]) -> H
     rows = np.unique(np.concatenate([own for _, own in members]))
     members = [(member, np.searchsorted(rows, own)) for member, own in members]
     samples, truth, target = ready.samples[rows], ready.truth[rows], ready.schema.target
-    return HeldOut(target, ready.answers.rows[rows], samples, truth, members, outputs.answers)
+    given = ready.answers.rows[rows]
+    return HeldOut(target, given, samples, truth, members, outputs.answers, ready.names)
 
 
 def _learned_again(trainer: Trainer, tested: Fitted) -> Fitted:

@@ -1,14 +1,15 @@
 """Signals, images and volumes."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tanul.errors import TanulError
 from tanul.export.bundle import Bundle
-from tanul.io.pictures import are_pictures
+from tanul.io.pictures import Framing, are_pictures, usual_framing
 from tanul.io.table import Reading, Table
 from tanul.layers import Layer
 from tanul.messages import Count, Message, Option
@@ -23,6 +24,7 @@ from tanul.preprocessing.samples import Samples, padded
 from tanul.preprocessing.sampling import row_hashes
 from tanul.preprocessing.scaling import Scaler, to_scale
 from tanul.preprocessing.structure import Structure, copies, order, windows
+from tanul.recipes.augmentation import VaryPicture
 from tanul.recipes.convolutional import Rescale, image_recipe, signal_recipe
 from tanul.recipes.table import Recipe
 from tanul.report import figures
@@ -31,9 +33,11 @@ from tanul.storage.records import record
 from tanul.typing import Floats, Indices
 
 NUMBERS_AT_ONCE = 2**22  # in float64; also how many are measured for the scaling
+FEW_PICTURES = 5000
+KEYS = "target kind sizes mean deviation pixels scaled_inside extent framing"
 
 
-@record("target kind sizes mean deviation pixels scaled_inside extent")
+@record(KEYS)
 @dataclass(frozen=True)
 class ArraySchema(Schema):
     kind: arrays.Kind
@@ -43,6 +47,7 @@ class ArraySchema(Schema):
     pixels: bool  # whether it learned from uint8
     scaled_inside: bool  # by the network's first layer
     extent: list[float] = field(default_factory=list)  # of training, as `extent_of` gives it
+    framing: Framing = "pad"  # of pictures. Photographs are cropped
 
     def __post_init__(self) -> None:
         fits = len(self.sizes) == len(arrays.AXES[self.kind]) and min(self.sizes) > 0
@@ -68,7 +73,7 @@ class ArraySchema(Schema):
         if are_pictures(source) and not takes_pictures:
             raise TanulError("This model did not learn from uint8 pictures, so give it arrays.")
         given, table = arrays.read_samples(
-            source, lengths, "test", self.shape, deep=not self.pixels
+            source, lengths, "test", self.shape, not self.pixels, self.framing
         )
         raw = arrays.as_kind(given, self.kind)
         free = self.kind == "signals"  # in their length
@@ -81,8 +86,7 @@ class ArraySchema(Schema):
             table.notes.append(
                 Message("The model learned from pixels of 0 to 255, but none here passes 1.")
             )
-        if table.cells.width == 1 + len(self.target_names):  # y, whatever its name was in training
-            table.cells.columns = [table.cells.columns[0], *self.target_names]
+        table = self.with_target_names(table)
         samples = self.encode(raw)
         if raw.x.dtype != np.uint8:  # which holds nothing absurd
             each = samples.x.reshape(len(samples), prod(samples.x.shape[1:]))
@@ -94,6 +98,12 @@ class ArraySchema(Schema):
                 told = " far stronger or fainter than any in training. Are the units the same?"
                 table.notes.append(Message(Count(int(count), "sample"), told, topic="far out"))
         return samples, table
+
+    def with_target_names(self, table: Table) -> Table:
+        """For y, whatever its name was in training."""
+        if table.cells.width == 1 + len(self.target_names):
+            table.cells.columns = [table.cells.columns[0], *self.target_names]
+        return table
 
     def extent_of(self, samples: Samples) -> list[float]:
         """The smallest swing within a sample, and the greatest distance from the mean, roughly."""
@@ -127,8 +137,12 @@ class ArraySchema(Schema):
         return [Rescale(self.mean, self.deviation)] if self.scaled_inside else []
 
     def recipe(self, count: int, rows: Rows, chosen: Indices) -> Recipe:
-        choose = signal_recipe if self.kind == "signals" else image_recipe
-        return choose(count, self.shape, self.target.width, self.has_classes)
+        sizes = count, self.shape, self.target.width, self.has_classes
+        return signal_recipe(*sizes) if self.kind == "signals" else image_recipe(*sizes)
+
+    def augmentation(self, count: int) -> list[Layer]:
+        is_scarce = self.kind == "images" and self.pixels and count < FEW_PICTURES
+        return [VaryPicture(is_photo=self.framing == "crop")] if is_scarce else []
 
     def facts(self) -> list[tuple[str, str]]:
         axes = figures.shape(self.sizes), " × ".join(arrays.AXES[self.kind])
@@ -138,18 +152,30 @@ class ArraySchema(Schema):
         ]
 
 
-def prepare(data: object, y: object, choices: Choices) -> Prepared:
-    given, table = arrays.read_samples(data, choices.lengths, "train")
+def fields_of(schema: Schema) -> dict[str, Any]:
+    return {one.name: getattr(schema, one.name) for one in fields(schema)}
+
+
+def read(data: object, choices: Choices) -> tuple[Samples, Table, arrays.Kind]:
+    framing: Framing | None = "stretch" if choices.recipe == 1 else None
+    given, table = arrays.read_samples(data, choices.lengths, "train", framing=framing)
     kind = arrays.named_kind(choices.kind) or arrays.guess_kind(given, table.notes)
     raw = arrays.as_kind(given, kind)
     if raw.x.shape[1] <= 3 and raw.x.shape[-1] > 4:
         table.notes.append(
             Message(f"Channels come last, so these {kind} have {raw.x.shape[-1]:,} of them.")
         )
+    return raw, table, kind
+
+
+def prepare_samples(
+    data: object, y: object, choices: Choices, raw: Samples, table: Table, kind: arrays.Kind,
+    is_sound: bool = False,
+) -> Prepared:  # fmt: skip
     cells = table.cells[:, 1:] if y is None else separate_targets(table, y)
     if not cells.width:
         raise no_answers()
-    if are_pictures(data) and y is None and not choices.task:
+    if table.files and y is None and not choices.task:
         choices = choices.with_task("classification")  # even if the folders' names are numbers
     answers = Answers.read(cells, table, choices)
     raw = raw[answers.rows]
@@ -160,11 +186,16 @@ def prepare(data: object, y: object, choices: Choices) -> Prepared:
     target, scaler = answers.fit(split.training, table), _measure(raw, split.training)
     mean, deviation = scaler.shift.tolist(), scaler.scale.tolist()
     pixels = raw.x.dtype == np.uint8 and kind != "signals"
-    scaled_inside = pixels and not choices.whole_network
-    schema = ArraySchema(target, kind, [*raw.x.shape[1:]], mean, deviation, pixels, scaled_inside)
+    scaled_inside = (pixels or is_sound) and not choices.whole_network
+    framing = "stretch" if choices.recipe == 1 else usual_framing(table.are_photos)
+    sizes = [*raw.x.shape[1:]]
+    schema = ArraySchema(target, kind, sizes, mean, deviation, pixels, scaled_inside, [], framing)
     samples = schema.encode(raw)
     schema = replace(schema, extent=schema.extent_of(samples))
-    return Prepared(schema, samples, answers, split, {}, table.notes, found, own_test, choices.test)
+    ready = Prepared(
+        schema, samples, answers, split, {}, table.notes, found, own_test, choices.test
+    )
+    return replace(ready, names=table.cells["file"].to_list() if table.files else [])
 
 
 def _structure(

@@ -105,6 +105,10 @@ class Schema(ABC):
         """What stands before the recipe's layers, or before the user's own."""
         return []
 
+    def augmentation(self, count: int) -> list[Layer]:
+        """What stands before the recipe's layers alone, if there are so many samples."""
+        return []
+
     def bundle(self, network: Network) -> Bundle:
         """What an export is printed from. Each kind adds the formula that encodes its samples."""
         are_probabilities = gives_probabilities(network.architecture.output)

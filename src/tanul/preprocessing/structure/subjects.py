@@ -55,6 +55,10 @@ def find(table: Table, inputs: Sequence[pl.Series]) -> tuple[pl.Series, str] | N
     return None
 
 
+def names_subjects(name: str) -> bool:
+    return bool(_NAMED.fullmatch(name_words(name).strip()))
+
+
 def _holds_codes(cells: pl.Series) -> bool:
     return cells.dtype == pl.String and cells.head(100).str.contains(_CODE).sum() > 0.9 * len(
         cells.head(100)
