@@ -22,6 +22,7 @@ from tanul.backends.native import (
     arithmetic,
     backend,
     bfloat16,
+    compiling,
     jit,
     panels,
     plan,
@@ -57,6 +58,14 @@ def force(monkeypatch):
     return use
 
 
+@pytest.fixture
+def plans(force, monkeypatch):
+    """Those that are compiled from now on."""
+    made, writer = [], compiling.ModuleWriter
+    monkeypatch.setattr(compiling, "ModuleWriter", lambda *a: made.append(a[0]) or writer(*a))
+    return made
+
+
 STRATEGIES = [
     Strategy(threads=2, lanes_are_samples=True, block_size=16, by_block=True),
     Strategy(threads=3, lanes_are_samples=True, block_size=32, by_block=False),
@@ -75,24 +84,22 @@ def test_every_operation_under_every_strategy(name, strategy, force):
 
 @pytest.mark.parametrize("strategy", STRATEGIES, ids=lambda s: "-".join(map(str, vars(s).values())))
 @pytest.mark.parametrize("name", ["conv2d", "stacked"])
-def test_sums_taken_in_panels(name, strategy, force, monkeypatch):
+def test_sums_taken_in_panels(name, strategy, force, plans, monkeypatch):
     force(strategy)
     monkeypatch.setattr(panels, "L1_FLOATS", 20)
     monkeypatch.setattr(panels, "FEWEST_TERMS", 3)
     net, case = make_case(name, rows=45)
     check_against_numpy(net, **case)
-    plans = [compiled.plan for compiled in base._compiled.values()]
     assert any(tiling.panel for each in plans for tiling in each.tilings.values())
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES[1::2], ids=["samples", "units"])
-def test_tiles_taken_in_slabs(strategy, force, monkeypatch):
+def test_tiles_taken_in_slabs(strategy, force, plans, monkeypatch):
     force(strategy)
     monkeypatch.setattr(panels, "L2_FLOATS", 4000)
     monkeypatch.setattr(arithmetic, "CACHE", 0)  # so that every epilogue prefetches
     net = jolted(tanul.Network([tanul.Dense(301, "tanh"), tanul.Dense(290)], (283,)))
     check_against_numpy(net, *data_for(net, "mse", 45, np.random.default_rng(0)), "mse")
-    plans = [compiled.plan for compiled in base._compiled.values()]
     assert any(tiling.slab for each in plans for tiling in each.tilings.values())
 
 
@@ -259,7 +266,7 @@ def test_nothing_is_compiled_again_for_a_new_rate_seed_or_row_count(monkeypatch)
     compiled = []
     monkeypatch.setattr(base, "_compiled", {})
     monkeypatch.setattr(
-        backend, "MachineCode", lambda *a: compiled.append(1) or jit.MachineCode(*a)
+        compiling, "MachineCode", lambda *a, **k: compiled.append(1) or jit.MachineCode(*a, **k)
     )
     for arguments in [(0.1, 0, 100), (0.2, 1, 7), (0.3, 2, 1000)]:
         fit(*arguments)

@@ -1,5 +1,6 @@
 """What every back end offers: memory for arrays, and a way to run a program on batches."""
 
+import gc
 import os
 import threading
 from abc import ABC, abstractmethod
@@ -123,11 +124,22 @@ class Backend(ABC):
 def compile_once(key: Hashable, compile: Callable[[], Compiled]) -> Compiled:
     """What `compile` gives, from a least-recently-used cache if that has the key."""
     with compile_lock:  # threads that want the same program wait for the first, and share it
-        compiled: Compiled = _compiled.pop(key, None) or compile()
+        compiled: Compiled = _compiled.pop(key, None) or _without_collecting(compile)
         _compiled[key] = compiled
         for old in list(_compiled)[:-_CACHED_PROGRAMS]:
             del _compiled[old]
     return compiled
+
+
+def _without_collecting(compile: Callable[[], Compiled]) -> Compiled:
+    """Planning makes many small objects, which the garbage collector would search many times."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        return compile()
+    finally:
+        if was_on:
+            gc.enable()
 
 
 compile_lock = threading.RLock()

@@ -1,13 +1,13 @@
 """What the commands print."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from tanul.cli import terminal
-from tanul.clustering import Clusters
-from tanul.comparison import Comparison
 from tanul.errors import TanulError
 from tanul.inspection.metrics import unwrapped
 from tanul.io.sheet import Sheet
@@ -19,6 +19,10 @@ from tanul.model.summary import score_tables, scores_text
 from tanul.preprocessing.samples import Samples
 from tanul.storage.records import to_record
 from tanul.typing import Floats
+
+if TYPE_CHECKING:
+    from tanul.clustering import Clusters
+    from tanul.comparison import Comparison
 
 _INNER = (
     "scales",

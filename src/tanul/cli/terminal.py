@@ -172,8 +172,11 @@ def steps_bar() -> Iterator[Callable[[str, int, int], None]]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[["History", int], None]]:
-    """Yield the function that moves the bar."""
+def progress_bar() -> Iterator[Callable[["History", int], None] | None]:
+    """Yield the function that moves the bar, if there is one."""
+    if not sys.stderr.isatty():
+        yield None
+        return
     with _bar("Epoch") as bar:
         task = bar.add_task("reading", total=None)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -66,8 +67,14 @@ class Position:
 
     def through(self, index_map: IndexMap) -> Position:
         """This position, with some of its axes replaced by positions of their own."""
-        moved = (index_map.get(axis, axis) * step for axis, step in self.steps.items())
-        return sum(moved, Position(start=self.start))
+        steps: dict[Axis, int] = {}
+        start = self.start
+        for axis, step in self.steps.items():
+            index = index_map[axis] if axis in index_map else Position({axis: 1})
+            start += step * index.start
+            for other, own in index.steps.items():
+                steps[other] = steps.get(other, 0) + step * own
+        return Position(steps, start)
 
     def reach(self) -> tuple[int, int]:
         """The lowest and the highest position."""
@@ -88,8 +95,8 @@ def as_position(index: PositionLike) -> Position:
 
 def joined(*groups: Iterable[Axis]) -> Axes:
     """Each axis once, in order of appearance, but with the samples first."""
-    axes = dict.fromkeys(axis for group in groups for axis in group)
-    return tuple(sorted(axes, key=lambda axis: axis is not SAMPLES))
+    axes = dict.fromkeys(chain.from_iterable(groups))
+    return tuple({SAMPLES: None} | axes if SAMPLES in axes else axes)
 
 
 def without(axes: Iterable[Axis], unwanted: Iterable[Axis]) -> Axes:

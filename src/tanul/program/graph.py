@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from operator import is_
+from typing import Any, TypeVar
 
 from tanul.errors import TanulError
 from tanul.program.axes import Axis
@@ -73,20 +74,23 @@ def topological_sort(roots: Iterable[Node], needed: Callable[[Node], Sequence[No
     """All that the roots need, each after what it needs. A stack, as networks can be deep."""
     order: list[Node] = []
     seen: set[Node] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
+    stack: list[tuple[Any, Iterator[Node]]] = [(None, iter(roots))]
     while stack:
-        node, ready = stack.pop()
-        if ready:
-            order.append(node)
-        elif node not in seen:
-            seen.add(node)
-            stack += [(node, True), *((other, False) for other in reversed(needed(node)))]
-    return order
+        for node in stack[-1][1]:
+            if node not in seen:
+                seen.add(node)
+                stack.append((node, iter(needed(node))))
+                break
+        else:
+            order.append(stack.pop()[0])
+    return order[:-1]
 
 
 def walk(roots: Iterable[Value]) -> list[Value]:
     """Every value behind the roots, each after its inputs."""
-    return topological_sort(topological_sort(roots, needs), lambda value: value.inputs)
+    values = topological_sort(roots, needs)
+    has_cycles = any(isinstance(value, Delay) for value in values)
+    return topological_sort(values, lambda value: value.inputs) if has_cycles else values
 
 
 def users_of(values: Iterable[Value]) -> dict[Value, list[Value]]:
@@ -131,7 +135,8 @@ Change = Callable[[Value, tuple[Value, ...]], Value]
 
 def remade(value: Value, inputs: tuple[Value, ...]) -> Value:
     """The same operation on other inputs."""
-    return replace(value, inputs=inputs) if inputs or isinstance(value, Delay) else value
+    is_same = all(map(is_, inputs, value.inputs)) and not isinstance(value, Delay)
+    return value if is_same else replace(value, inputs=inputs)
 
 
 def standing_in_for(old: Value, new: Value) -> Value:

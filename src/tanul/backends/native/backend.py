@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,15 +20,14 @@ from tanul.backends.base import (
     compile_once,
     settings_table,
 )
+from tanul.backends.native import compiling
+from tanul.backends.native.compiling import Compiled
 from tanul.backends.native.frame import Call
-from tanul.backends.native.jit import MachineCode
 from tanul.backends.native.layout import CACHE_LINE, inner_axis, lay_out
-from tanul.backends.native.plan import Plan, best_plan
-from tanul.backends.native.processor import Processor, host
-from tanul.backends.native.steps import ModuleWriter
+from tanul.backends.native.plan import best_plan
+from tanul.backends.native.processor import host
 from tanul.backends.native.strategy import useful_threads
 from tanul.backends.native.thread_pool import FLAG_STRIDE
-from tanul.backends.native.thread_tuning import ThreadTuner
 from tanul.backends.native.threads import (
     MOST_THREADS,
     fast_cores,
@@ -48,8 +46,6 @@ from tanul.program.values import Value
 _LONGEST_WITH_GIL = 300_000  # cycles for which other Python threads may be kept waiting
 _LONGEST_AT_A_PORT = 2_000_000  # cycles; a longer run gains nothing there
 _MOST_AT_A_PORT = 1 << 19  # bytes; to copy more would take longer than to pass their address
-# Where each task's code is, so that predicting can use what validating has compiled already.
-_task_code: WeakValueDictionary[tuple[Processor, str], MachineCode] = WeakValueDictionary()
 
 
 class NativeBackend(Backend):
@@ -82,49 +78,16 @@ class NativeBackend(Backend):
         return NativeRunner(self, program, variables, batch_size)
 
 
-class Compiled:
-    """A program's machine code. It holds no numbers, so networks of one shape share it."""
-
-    def __init__(self, plan: Plan, types: Types) -> None:
-        self.borrowed: set[MachineCode] = set()  # keeps alive the modules that this one calls
-
-        def ready(body: str) -> int | None:
-            if (code := _task_code.get((plan.processor, body))) is None:
-                return None
-            self.borrowed.add(code)
-            return code.addresses[body]
-
-        writer = ModuleWriter(plan, types, ready)
-        pointer, number = ctypes.c_void_p, ctypes.c_int64
-        self.code = MachineCode(writer.write(), plan.processor, pointer, pointer, number, number)
-        self.plan, self.slots = plan, writer.slots
-        has_parts = plan.shared or plan.blocks.block.size > 1
-        self.tuner = ThreadTuner(
-            plan.strategy.threads if has_parts else 1, plan.cycles, training=not plan.is_inference
-        )
-        for body, name in writer.functions.items():
-            self.code.addresses[body] = self.code.address(name[1:])
-            _task_code[plan.processor, body] = self.code
-
-
 class Workspace:
     """The buffers for one call at a time, and the table of their addresses."""
 
     def __init__(self, compiled: Compiled, variables: Sequence[Array]) -> None:
-        self.compiled, plan = compiled, compiled.plan
-        block, threads = plan.blocks.block, plan.strategy.threads
-        sizes = {
-            buffer: buffer.size * (threads if block in buffer.reused else 1)
-            for buffer in plan.buffers
-            if buffer not in plan.variables
-        }
+        self.compiled, needs = compiled, compiled.needs
         # All are kept alive here, as the table holds only their addresses.
-        self.memory = dict(zip(plan.variables, variables, strict=True))
-        self.memory |= zip(sizes, allocate_buffers([*sizes.values()]), strict=True)
-        addresses = {buffer: _address(array) for buffer, array in self.memory.items()}
-        self.table = np.array([addresses[buffer] for buffer in compiled.slots], np.uint64)
+        self.memory = [*variables, *allocate_buffers(needs.sizes)]
+        self.table = np.array([*map(_address, self.memory)], np.uint64)[needs.slots]
         self.table_address = _address(self.table)
-        self._flags = np.zeros(plan.strategy.threads * FLAG_STRIDE, np.int64)
+        self._flags = np.zeros(needs.threads * FLAG_STRIDE, np.int64)
         run, flags = compiled.code.entry, _address(self._flags)
         self._header = [run, self.table_address, 0, 0, 0, flags, yield_address()]
 
@@ -175,26 +138,26 @@ class NativeRunner(Runner):
         except IndexError:
             workspace = None
         workspace = workspace or Workspace(self._compile(types), self.variables)
-        plan, steps = workspace.compiled.plan, len(batches.rows)
+        needs, steps = workspace.compiled.needs, len(batches.rows)
 
-        table = settings_table(plan.settings, batches, settings)
+        table = settings_table(needs.settings, batches, settings)
         results = [np.empty(shape, np.float32) for shape in batches.result_shapes(self.program)]
         given = [batches.order, batches.first, batches.rows, table, *data, *results]
         call = workspace.call([*map(_address, given)])
         filled = batches.rows[0] / self.batch_size
         for first, end, threads in workspace.compiled.tuner.stretches(steps, filled):
             call[Call.FIRST_STEP], call[Call.END_STEP] = first, end
-            workspace.run(call, threads, (end - first) * filled * plan.cycles)
+            workspace.run(call, threads, (end - first) * filled * needs.cycles)
         idle.append(workspace)
         return results
 
     def port(self, like: Sequence[Array]) -> Port | None:
         compiled, rows = self._compile(tuple(array.dtype for array in like)), len(like[0])
-        cycles = compiled.plan.cycles * rows / self.batch_size
+        cycles = compiled.needs.cycles * rows / self.batch_size
         if cycles > _LONGEST_AT_A_PORT or sum(array.nbytes for array in like) > _MOST_AT_A_PORT:
             return None
         batches = Batches.cut(np.arange(rows, dtype=np.int64), self.batch_size)
-        steps, names = len(batches.rows), compiled.plan.settings
+        steps, names = len(batches.rows), compiled.needs.settings
         inputs = [np.zeros(array.shape, array.dtype) for array in like]
         settings = np.zeros((steps, len(names)), np.float32)
         results = [np.zeros(shape, np.float32) for shape in batches.result_shapes(self.program)]
@@ -205,9 +168,10 @@ class NativeRunner(Runner):
     def _compile(self, types: Types) -> Compiled:
         if types not in self.code:
             choices = self.batch_size, self.threads, self.processor
-            key = fingerprint(self.program), types, *choices
+            key = f"{types} {choices} {fingerprint(self.program)}"
+            plan = partial(best_plan, self.program, *choices)
             self.code[types] = compile_once(
-                key, lambda: Compiled(best_plan(self.program, *choices), types)
+                key, partial(compiling.compiled, key, plan, types, self.processor)
             )
         return self.code[types]
 

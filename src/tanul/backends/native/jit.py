@@ -2,6 +2,7 @@
 
 import ctypes
 import weakref
+from collections.abc import Mapping
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -42,7 +43,12 @@ def assembly(text: str, processor: Processor) -> str:
 class MachineCode:
     """The function `run` of a module, which lives for as long as this object does."""
 
-    def __init__(self, text: str, processor: Processor, *argument_types: Any) -> None:
+    def __init__(
+        self, source: str | bytes, processor: Processor, *argument_types: Any,
+        symbols: Mapping[str, int] | None = None,
+    ) -> None:  # fmt: skip
+        """From IR, or from the `object_file` that it gave before. It may call the `symbols`."""
+        text, made = (source, []) if isinstance(source, str) else ("", [source])
         with compile_lock:
             while _unused:
                 for resource in _unused.pop():
@@ -51,10 +57,15 @@ class MachineCode:
             context = llvm.create_context()
             module = _parsed(text, processor, context)
             self._engine = llvm.create_mcjit_compiler(module, _target(processor))
+            self._engine.set_object_cache(
+                lambda _, code: made.append(code), lambda _: next(iter(made), None)
+            )
+            for name, address in (symbols or {}).items():
+                llvm.add_symbol(name, address)
             self._engine.finalize_object()
+        self.object_file = made.pop()
         weakref.finalize(self, _unused.append, (self._engine, context)).atexit = False
         self.entry = self.address("run")
-        self.addresses: dict[str, int] = {}  # of functions that other modules may call, by body
         self.run = ctypes.CFUNCTYPE(None, *argument_types)(self.entry)
         # Giving up the GIL costs more than a short call, and milliseconds if it is wanted.
         self.run_with_gil = ctypes.PYFUNCTYPE(None)(self.entry)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from tanul.backends.schedule.kernels import Barrier, Buffer, Kernel, Move, Task
 from tanul.backends.schedule.loops import Loop
 from tanul.program.axes import Axis
 
-Ready = Callable[[str], int | None]
+Ready = Callable[[str], bool]
 _ATTRIBUTES = 'nounwind noinline "min-legal-vector-width"="512" "prefer-vector-width"="512"'
 
 
@@ -24,12 +25,13 @@ class ModuleWriter:
     """Writes `run(buffers, call, thread, threads)`. `slots` says what `buffers` must point to."""
 
     def __init__(
-        self, plan: Plan, types: Sequence[np.dtype[Any]], ready: Ready = lambda body: None
+        self, plan: Plan, types: Sequence[np.dtype[Any]], ready: Ready = lambda name: False
     ) -> None:
-        """`ready` gives the address of a task's function, if an earlier module has that body."""
+        """`ready` tells whether an earlier module has a function of this name."""
         self.plan, self.types, self.ready = plan, types, ready
         self.slots: list[Buffer] = []
-        self.functions: dict[str, str] = {}  # by body, so that like layers share their code
+        self.functions: dict[str, str] = {}  # each body, under a hash: like layers share their code
+        self.borrowed: dict[str, None] = {}
         self.declarations: set[str] = set()
         self.code = code = Code()
         self.thread, self.threads = Int(code, "%thread"), Int(code, "%threads")
@@ -47,9 +49,10 @@ class ModuleWriter:
         run = f"define void @run({parameters}) nounwind {self._body(code)}"
         barrier = self._barrier_function()
         tasks = [
-            f"define fastcc void {name}({PARAMETERS}) {_ATTRIBUTES} {body}"
-            for body, name in self.functions.items()
+            f"define fastcc void @{name}({PARAMETERS}) {_ATTRIBUTES} {body}"
+            for name, body in self.functions.items()
         ]
+        tasks += [f"declare fastcc void @{name}({PARAMETERS})" for name in self.borrowed]
         return "\n".join([*sorted(self.declarations), run, barrier, *tasks])
 
     def _body(self, code: Code) -> str:
@@ -83,17 +86,18 @@ class ModuleWriter:
         elif isinstance(task, Move):
             write_move(task, frame, self.types)
         body = self._body(frame.code)
-        if address := self.ready(body):
-            name = f"inttoptr (i64 {address} to ptr)"
+        name = f"tanul_task_{sha256(body.encode()).hexdigest()[:32]}"
+        if self.ready(name):
+            self.borrowed[name] = None
         else:
-            name = self.functions.setdefault(body, f"@task{len(self.functions)}")
+            self.functions[name] = body
         buffers = self.code.at("%buffers", len(self.slots), "ptr")
         self.slots += frame.buffers
         time = around[task.recurrence.time] if task.recurrence else "poison"
         block = around.get(frame.block, "poison")
         numbers = self.step, self.thread, self.threads, self.blocks, block, time
         arguments = ", ".join(f"i64 {number}" for number in numbers)
-        self.code.emit(f"call fastcc void {name}(ptr {buffers}, ptr %call, {arguments})")
+        self.code.emit(f"call fastcc void @{name}(ptr {buffers}, ptr %call, {arguments})")
 
     def _barrier_function(self) -> str:
         """Each thread counts its barriers in its own flag, and goes on when all have caught up."""

@@ -48,8 +48,6 @@ def candidates(
     lanes = 2 * width if twice else width
     share = longest_share(1)
     even = even_size(share, max(16, min(64, cached_rows)))
-    if not (cached_rows or program.updates):  # one picture has positions enough to fill the tiles
-        even = 1
     found = [Strategy(threads, False, even, True)]
     if batch_size > 2:
         found.append(Strategy(threads, True, lanes, True))

@@ -6,8 +6,10 @@ Costs are rough counts of cycles.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import compress
 from math import prod
+from typing import NamedTuple
 
 from tanul.backends.integers import ceil_div
 from tanul.backends.native.processor import Processor
@@ -155,29 +157,47 @@ def _choose_tile(
     each = 1 + _work(kernel, kernel.term())
     loads = kernel.operands()
     tiled = [axis for axis in without(axes, [block]) if iterations[axis] > 1]
-    moves = [[bool(access.offset.step(axis)) for axis in tiled] for access in loads]
-    weights = [_load_cost(access, tiling) for access in loads]
-    fresh = [[_is_fresh(access, axis, kernel) for axis in tiled] for access in loads]
-    others = prod(iterations.values()) // prod(iterations[axis] for axis in tiled)
+    reads = tuple(
+        _Reads(
+            _load_cost(access, tiling),
+            tuple(bool(access.offset.step(axis)) for axis in tiled),
+            tuple(_is_fresh(access, axis, kernel) for axis in tiled),
+        )
+        for access in loads
+    )
+    lengths = tuple(iterations[axis] for axis in tiled)
+    most = registers - 2 if is_product else max(1, min(8, int(40 // each)))
+    cost, sizes = _best_tile(lengths, reads, terms, each, most, registers, loads_a_cycle)
+    tiling.tile = {axis: size for axis, size in zip(tiled, sizes, strict=True) if size > 1}
+    tiling.cost += prod(iterations.values()) // prod(lengths) * cost
 
+
+class _Reads(NamedTuple):
+    """How an operand is read along a tile's axes."""
+
+    cost: float
+    moves: tuple[bool, ...]
+    is_fresh: tuple[bool, ...]
+
+
+@lru_cache(4096)  # like layers, and each plan of a program, ask the same
+def _best_tile(
+    lengths: tuple[int, ...], reads: tuple[_Reads, ...], terms: int, each: float, most: int,
+    registers: int, loads_a_cycle: float,
+) -> tuple[float, tuple[int, ...]]:  # fmt: skip
     def cost(sizes: tuple[int, ...]) -> float:
         sums = prod(sizes)
-        loaded = [prod(compress(sizes, moving)) for moving in moves]
+        loaded = [prod(compress(sizes, one.moves)) for one in reads]
         held = min(loaded) if len(loaded) > 1 and max(loaded) < sums else 1
         if sums + held + 1 > registers:
             return float("inf")
-        traffic = sum(w * prod(compress(sizes, f)) for w, f in zip(weights, fresh, strict=True))
+        traffic = sum(one.cost * prod(compress(sizes, one.is_fresh)) for one in reads)
         # Two FMAs and two loads start in each cycle, and a sum must wait four for its last.
         each_term = max(sums * each / 2, sum(loaded) / loads_a_cycle, 4) + traffic + 0.3
-        tiles = others * prod(
-            ceil_div(iterations[a], size) for a, size in zip(tiled, sizes, strict=True)
-        )
-        return tiles * (terms * each_term + sums + 12)
+        return prod(map(ceil_div, lengths, sizes)) * (terms * each_term + sums + 12)
 
-    most = registers - 2 if is_product else max(1, min(8, int(40 // each)))
-    sizes = min(_tile_sizes([iterations[axis] for axis in tiled], most), key=cost)
-    tiling.tile = {axis: size for axis, size in zip(tiled, sizes, strict=True) if size > 1}
-    tiling.cost += cost(sizes)
+    sizes = min(_tile_sizes([*lengths], most), key=cost)
+    return cost(sizes), sizes
 
 
 def _is_fresh(access: Access, axis: Axis, kernel: Kernel) -> bool:

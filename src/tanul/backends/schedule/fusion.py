@@ -54,6 +54,9 @@ def fuse(program: Program, block: Axis, one_by_one: bool, alone: Collection[Valu
         for number, value in enumerate(results)
     ]
     tasks: list[Task] = [*fetches, *fuser.finished_kernels()]
+    for task in tasks:
+        for buffer in task.writes():
+            buffer.writer = task
     for move in outputs:
         add_move(tasks, move)
     return Fused(tasks, [fuser.buffer(variable) for variable in program.variables])
@@ -64,6 +67,7 @@ class _Fuser:
         self.one_by_one, self.alone = one_by_one, alone
         self.inline = _inline_values(roots, alone, recomputes=one_by_one)
         self.kernels: list[Kernel] = []
+        self.order: dict[Kernel, int] = {}  # of all but those that only clear a buffer
         self.home: dict[Value, Kernel] = {}  # the kernel that computes a value
         self.written: dict[Value, Kernel] = {}  # the last kernel that adds to a spread
         self.buffers: dict[Value, Buffer] = {}
@@ -91,7 +95,7 @@ class _Fuser:
     def assign(self, variable: Value, value: Value, last_reader: Kernel | None) -> None:
         """Changes a variable where its new value is computed, unless the old is still needed."""
         kernel, buffer = self.home[value], self.buffer(variable)
-        is_read_later = self.kernels.index(last_reader or kernel) > self.kernels.index(kernel)
+        is_read_later = self.order[last_reader or kernel] > self.order[kernel]
         reads = [key for key, access in kernel.loads.items() if access.buffer is buffer]
         elsewhere = set(reads) - {variable} or variable in kernel.term()
         if elsewhere or is_read_later:
@@ -111,6 +115,7 @@ class _Fuser:
 
     def _new_kernel(self, axes: Axes) -> Kernel:
         self.kernels.append(Kernel(axes, self.recurrence))
+        self.order[self.kernels[-1]] = len(self.order)
         return self.kernels[-1]
 
     def _total(self, value: Value) -> None:
@@ -125,7 +130,7 @@ class _Fuser:
         # These are read at other points than the one just computed, so they must be complete.
         bases = [_base(leaf, self.recurrence) for leaf in leaves if leaf not in self.home]
         complete = {self.home.get(base) or self.written.get(base) for base in bases}
-        last_needed = [kernel for kernel in self.kernels if kernel in direct or kernel in complete]
+        last_needed = sorted(filter(None, {*direct, *complete}), key=self.order.__getitem__)
         for kernel in [*last_needed[-1:], *self.kernels[-1:]]:
             fits = set(kernel.axes) == set(value.axes) and self._is_open(kernel)
             if fits and kernel not in complete and not any(a.lookup for a in kernel.accesses()):

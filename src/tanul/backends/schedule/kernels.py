@@ -20,6 +20,7 @@ class Buffer:
     reused: set[Axis] = field(default_factory=set)  # loops whose iterations all use the same memory
     layout: Position = field(default_factory=Position)  # an element's offset
     size: int = 0
+    writer: Task | None = None  # the last task that writes it
 
     @property
     def axes(self) -> Axes:
@@ -38,9 +39,13 @@ class Access:
     index_map: IndexMap
     lookup: tuple[Axis, Access] | None = None  # an axis that is no loop: its index is read there
 
+    _known: tuple[Position, Position] | None = None  # a layout, and the offset in it
+
     @property
     def offset(self) -> Position:
-        return self.buffer.layout.through(self.index_map)
+        if self._known is None or self._known[0] is not self.buffer.layout:
+            self._known = self.buffer.layout, self.buffer.layout.through(self.index_map)
+        return self._known[1]
 
     def moved(self, index_map: IndexMap) -> Access:
         moved = {axis: index.through(index_map) for axis, index in self.index_map.items()}
@@ -148,12 +153,13 @@ def add_move(tasks: list[Task], move: Move, at_once: Axis | None = None) -> None
     source = move.source
     # What is written to a variable is for the next step.
     is_old = source is None or isinstance(source.value, Variable)
-    writers = [] if is_old else [k for k, task in enumerate(tasks) if source in [*task.writes()]]
-    at = writers[-1] + 1 if writers else 0
-    recurrence = tasks[at - 1].recurrence if writers else None
+    at = 0 if is_old or not source or not source.writer else tasks.index(source.writer) + 1
+    recurrence = tasks[at - 1].recurrence if at else None
     if move.target and recurrence and recurrence.time is not at_once:  # it can go step by step too
         move.recurrence = recurrence
     else:
         while recurrence and at < len(tasks) and tasks[at].recurrence is recurrence:
             at += 1
     tasks.insert(at, move)
+    if move.target:
+        move.target.writer = move

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 from tanul.errors import TanulError
-from tanul.export.c_files import flash_bytes
 from tanul.layers import Layer
 from tanul.messages import Option
 from tanul.model.schemas.base import Schema
@@ -57,6 +56,8 @@ def _largest(
 
 
 def needed(schema: Schema, network: Network) -> int:
+    from tanul.export.c_files import flash_bytes  # its templates take long to import
+
     return flash_bytes(replace(schema.bundle(network), int8=True)) + CODE_BYTES
 
 
