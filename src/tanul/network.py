@@ -82,6 +82,21 @@ class Network:
         traced = trace(graph, seed)
         self._start(traced.architecture, traced.weights, seed, backend, threads, precision)
         self._graph, self._owners = graph, traced.owners
+        self._take_shared_weights(graph)
+
+    def _take_shared_weights(self, graph: Graph) -> None:
+        """A part of a trained graph, such as an encoder, must not start untrained."""
+        others, key = graph.inputs[0].networks, tuple(graph.outputs)
+        is_anew = others.pop(key, None) is not None  # the same graph again starts from its seed
+        for other in [] if is_anew else sorted(others.values(), key=lambda n: bool(n.history.loss)):
+            theirs, weights = other.get_weights(), self.get_weights()
+            held = {id(layer): own for layer, own in other._owners}
+            for layer, own in self._owners:
+                for here, there in zip(own, held.get(id(layer), ()), strict=False):
+                    weights[here] = theirs[there]
+            self.set_weights(weights)
+        if all(node.shares_weights for node in graph.outputs):  # a list's layers are its own
+            others[key] = self
 
     def _start(
         self,

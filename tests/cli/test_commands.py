@@ -251,7 +251,7 @@ def test_signals_in_npy_files(tanul):
     assert "Signals     6 × 1" in tanul("train x.npy --labels y.npy --kind signals")[1]
     assert tanul("predict x.tanul x.npy")[1].startswith("sample,prediction\n1,'=low\n2,high\n")
     assert json.loads(tanul("evaluate x.tanul x.npy --labels y.npy --json")[1])["accuracy"] == 1
-    assert "Filters and feature maps" in tanul("explain x.tanul x.npy --row 2")[1]
+    assert "RandomKernels" in tanul("explain x.tanul x.npy --row 2")[1]
 
 
 def test_a_forecast_stands_beside_the_row_that_it_is_made_at(tanul):

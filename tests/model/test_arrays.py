@@ -73,7 +73,7 @@ def test_an_interrupted_second_fit_leaves_the_first(waves, train):
         if len(started) == 2:
             raise KeyboardInterrupt
 
-    model = train(*waves, progress=stop)
+    model = train(*waves, progress=stop, max_size="1MB")
     assert (model.run.interrupted, model.run.refit_rows) == (True, 0)
     assert model.history is started[0]
 
@@ -183,8 +183,8 @@ def test_mistakes_are_named(x, options, message):
         tanul.train(x, [0, 1], **options)
 
 
-def test_explain_follows_a_padded_sequence(model, waves):
-    x, y = waves
+def test_explain_follows_a_padded_sequence(train, waves):
+    (x, y), model = waves, train(*waves, max_size="1MB")  # which gets convolutions that learn
     row = int(np.argmin(list(map(len, x))))
     explanation = tanul.explain(model, x, y, row=row + 1)
     facts = explanation.facts

@@ -238,3 +238,51 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert again["day"] == written["day"].to_list()
     np.testing.assert_allclose(again["upper"], written["upper"])
     assert run(["forecast", "m.tanul", "s.csv", "-o", "s.csv"]) == run(["forecast", "s.csv"]) == 2
+
+
+WEEKS = pd.date_range(end="2024-12-23", periods=30, freq="W-MON")
+LAST_MONTHS = pd.date_range(end="2024-12-01", periods=30, freq="MS")
+
+
+@pytest.mark.parametrize(
+    ("clock", "following"),
+    [
+        ({"month": LAST_MONTHS.strftime("%Y%m").astype(int)}, [202501]),
+        ({"week": WEEKS.strftime("%G%V").astype(int)}, [202501]),
+        ({"date": WEEKS.strftime("%G-W%V")}, ["2025-W01"]),
+        ({"year": WEEKS.year, "week": WEEKS.isocalendar().week.to_numpy(int)}, [2025, 1]),
+        ({"date": pd.date_range(end="2024-02-29", periods=30, freq="BME")}, [date(2024, 3, 29)]),
+        ({"date": pd.date_range(end="2024-05-01", periods=30, freq="BMS")}, [date(2024, 6, 3)]),
+    ],
+)
+def test_the_next_time_is_spelled_like_the_last(clock, following, tmp_path):
+    table = pl.DataFrame({k: np.array(v) for k, v in clock.items()})
+    table = table.with_columns(y=noise(30))
+    tanul.train(table, target="y", forecast=1).save(tmp_path / "model")
+    assert list(tanul.load(tmp_path / "model").forecast(table).row(0)[:-3]) == following
+
+
+def test_a_mistyped_year_is_refused():
+    table = pd.DataFrame({"day": DAYS.where(DAYS != "2021-02-01", "2201-02-01"), "y": noise(207)})
+    with pytest.raises(TanulError, match=r"Row 32 .* mistyped"):
+        tanul.train(table, target="y", forecast=3)
+
+
+def test_occasional_demand_is_forecast_by_its_mean_and_two_points_are_no_trend():
+    days, items = np.meshgrid(range(100), range(18))
+    sold = np.random.default_rng(0).poisson(0.3, days.size)
+    table = pl.DataFrame({"t": days.ravel(), "item": items.ravel(), "sold": sold})
+    model = tanul.train(table, target="sold", series="item", forecast=14)
+    assert model.forecast(table)["prediction"].mean() == pytest.approx(0.3, rel=0.25)
+    new = pl.DataFrame({"t": [0, 1], "item": 99, "sold": [100, 110]})
+    assert 95 < model.forecast(new)["prediction"][-1] < 115
+
+
+def test_a_cheap_products_price_counts_as_much_as_a_dear_ones():
+    random, days = np.random.default_rng(0), np.tile(np.arange(120), 3)
+    usual, share = np.repeat([2, 20, 200], 120), random.choice([1, 1, 0.8], 360)
+    sold = np.where(days < 110, 100 / share**2 + noise(360, 3), np.nan)
+    table = pl.DataFrame({"t": days, "item": usual, "price": usual * share, "sold": sold})
+    model = tanul.train(table, target="sold", series="item", known="price", forecast=10)
+    wanted = 100 / share[days >= 110] ** 2
+    np.testing.assert_allclose(model.forecast(table)["prediction"], wanted, rtol=0.08)

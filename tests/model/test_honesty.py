@@ -173,12 +173,14 @@ def test_compare_keeps_subjects_in_one_fold():
 
 
 def test_a_trend_in_time_goes_on_and_later_rows_are_covered():
-    random, days = np.random.default_rng(0), np.arange(900)
-    table = pd.DataFrame({"date": DAYS, "y": 100 + 0.2 * days + random.normal(0, 3, 900)})
-    model, later = tanul.train(table[:720], target="y"), table[720:]
-    assert 0.75 < model.run.scores["y"]["rmse"] / model.evaluate(later)["rmse"] < 1.5
-    low, high = model.predict_interval(later).T
-    assert np.mean((low <= later["y"]) & (later["y"] <= high)) > 0.8
+    random, days, ratios, covered = np.random.default_rng(0), np.arange(900), [], []
+    for _ in range(4):  # one series' later rows all share the error of its slope
+        table = pd.DataFrame({"date": DAYS, "y": 100 + 0.2 * days + random.normal(0, 3, 900)})
+        model, later = tanul.train(table[:720], target="y"), table[720:]
+        ratios.append(model.run.scores["y"]["rmse"] / model.evaluate(later)["rmse"])
+        low, high = model.predict_interval(later).T
+        covered.append((low <= later["y"]) & (later["y"] <= high))
+    assert 0.75 < np.mean(ratios) < 1.5 and np.mean(covered) > 0.8
 
 
 @pytest.mark.parametrize(

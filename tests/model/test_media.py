@@ -156,6 +156,21 @@ def test_sound_fits_its_size_and_runs_on_a_cortex_m(listener, tmp_path):
     np.testing.assert_allclose(np.array([row[1:] for row in rows], float), wanted, atol=0.02)
 
 
+def test_sound_in_whole_numbers_is_refused(listener):
+    with pytest.raises(TanulError, match="from -1 to 1"):
+        listener.predict(np.ones((1, 900), np.int16))
+
+
+def test_an_exported_log_starts_afresh_with_each_recording(tmp_path, monkeypatch):
+    monkeypatch.setattr("tanul.recipes.convolutional.SMALL_WORK", 1)
+    x = np.random.default_rng(0).normal(size=800)
+    log = pl.DataFrame({"subject": np.repeat(list("abcde"), 160), "x": x, "y": np.roll(x, 2)})
+    model = tanul.train(log, target="y", window=4)
+    model.export(tmp_path / "m.c", main=True)
+    rows = on_a_cortex_m(tmp_path / "m.c", [log.columns, *log.rows()])
+    np.testing.assert_allclose(np.array(rows, float)[:, 0], model.predict(log), atol=1e-4)
+
+
 def test_a_log_is_cut_into_windows_and_answered_row_by_row(tmp_path, monkeypatch):
     monkeypatch.setattr("tanul.recipes.convolutional.SMALL_WORK", 1)
     t, is_fast = np.arange(2000), np.arange(2000) // 200 % 2 == 1

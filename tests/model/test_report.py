@@ -149,7 +149,7 @@ def test_the_confusion_matrix_counts_every_row_and_text_stays_text(train, tmp_pa
 @pytest.mark.filterwarnings("ignore:Left out")
 def test_signals_and_forecasts_get_the_parts_that_apply(train, waves, tmp_path):
     signals = train(*waves)
-    assert titles(page_of(signals, tmp_path))[2:] == [
+    assert titles(page_of(signals, tmp_path))[1:] == [
         "Confusion matrix",
         "Finding 'slow'",
         "The worst samples",

@@ -118,7 +118,7 @@ def test_explain_shows_a_forecasts_gates(forecaster, recurrent, sales):
         ({"target": "level", "forecast": 500}, "too few"),
         ({"target": "level", "forecast": 1, "time": "run"}, "dates or numbers"),
         ({"target": "level", "forecast": 1, "sequence": "run"}, "no use for sequence"),
-        ({"target": "level", "window": 5}, "no use for window"),
+        ({"target": "level", "sequence": "run", "window": 5}, "no use for"),
         ({"forecast": 1}, "which column to forecast"),
     ],
 )

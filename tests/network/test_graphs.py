@@ -193,3 +193,16 @@ def test_other_formats_say_how_to_bring_weights_over(ending, tmp_path):
     (path := tmp_path / f"m.{ending}").write_bytes(b"PK\3\4" + bytes(40))
     with pytest.raises(TanulError, match="set_weights"):
         tanul.load(path)
+
+
+def test_a_part_of_a_trained_graph_starts_from_its_weights():
+    hidden = Dense(3, "tanh")(x := Input((4,)))
+    whole = Network(inputs=x, outputs=(output := sum([Dense(4)(hidden), x])))
+    start = whole.get_weights()
+    whole.fit(X, X**2, epochs=2)
+    np.testing.assert_allclose(
+        Network(inputs=x, outputs=hidden).predict(X), whole.predict(X, layer=0), atol=1e-6
+    )
+    np.testing.assert_array_equal(Network(inputs=x, outputs=output).get_weights()[0], start[0])
+    with pytest.raises(TanulError, match="layer of your own"):
+        hidden * hidden

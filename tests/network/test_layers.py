@@ -141,6 +141,12 @@ def test_random_stacks(sizes, conv, pool, norm, memory, rows, threads):
     check_against_numpy(net, x, y, batch_size=None)
 
 
+def test_a_convolution_whose_last_inputs_no_pool_sees():
+    layers = [Conv(3, 1), Conv(9, 2, padding="causal"), tanul.AveragePool(1, 3), tanul.Flatten()]
+    net = jolted(Network(layers, (5, 2)))
+    check_against_numpy(net, *data_for(net, "mse", 9, RANDOM))
+
+
 @pytest.mark.parametrize(
     ("layer", "shape", "message"),
     [

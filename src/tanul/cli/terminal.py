@@ -174,7 +174,7 @@ def steps_bar() -> Iterator[Callable[[str, int, int], None]]:
 @contextmanager
 def progress_bar() -> Iterator[Callable[["History", int], None] | None]:
     """Yield the function that moves the bar, if there is one."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr.isatty() or os.environ.get("FORCE_COLOR")):
         yield None
         return
     with _bar("Epoch") as bar:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterable
+from itertools import chain
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -43,13 +44,19 @@ def write_c(bundle: Bundle, path: Path, main: bool) -> tuple[int, int]:
         source_file.flush()  # so that a full disk leaves both files as they were
         with replacing(header) as header_file:
             header_file.write(texts[1])
-    return facts["constants"].size, facts["ram"]
+    return facts["constants"].size + _text_bytes(facts), facts["ram"]
 
 
 def flash_bytes(bundle: Bundle) -> int:
     """Of its tables. Equal arrays are stored once, so this counts as if none were."""
     facts = _facts(bundle, Path("model.c"))
-    return int(facts["constants"].wanted + sum(len(v) + 5 for own in facts["levels"] for v in own))
+    return int(facts["constants"].wanted + _text_bytes(facts))
+
+
+def _text_bytes(facts: dict[str, Any]) -> int:
+    """Each category, and each other spelling of a letter, has its text and three 32-bit words."""
+    texts = [*chain(*facts["levels"]), *(f"{a} {b}" for a, b, _ in facts["folds"])]
+    return sum(len(text.encode()) + 13 for text in texts)
 
 
 def _facts(bundle: Bundle, path: Path) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tanul.checks import whole
 from tanul.errors import TanulError
@@ -12,6 +12,8 @@ from tanul.program.graph import topological_sort
 
 if TYPE_CHECKING:
     from tanul.layers.layer import Layer
+
+_ONLY_ADDING = "In a graph, + adds two values. Write any other formula as a layer of your own."
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,17 @@ class Node:
     def __add__(self, other: Node) -> Node:
         from tanul.layers.merging import Add
 
+        if not isinstance(other, Node):
+            raise TanulError(_ONLY_ADDING)
         return Add()([self, other])
+
+    def __radd__(self, other: Any) -> Node:
+        return self if other == 0 else self + other  # `sum` starts with 0
+
+    def _refuse(self, other: object) -> NoReturn:
+        raise TanulError(_ONLY_ADDING)
+
+    __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __getitem__ = _refuse
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -40,12 +52,14 @@ class Input(Node):
 
     sizes: tuple[int, ...]
     name: str | None
+    networks: dict[tuple[Node, ...], Any]  # the latest that leads to each list of outputs
 
     def __init__(self, shape: Sequence[int], name: str | None = None) -> None:
         if not isinstance(shape, Sequence) or not shape:
             raise TanulError(f"An input's shape is that of one row, such as (4,), not {shape!r}.")
         super().__init__(None, ())
         self.sizes, self.name = tuple(whole("Each size in input_shape", n) for n in shape), name
+        self.networks = {}
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -75,6 +89,8 @@ class Graph:
 
     @classmethod
     def of(cls, inputs: Any, outputs: Any) -> Graph:
+        if isinstance(inputs, dict) or isinstance(outputs, dict):
+            raise TanulError("inputs and outputs are lists. Give an Input or a layer its name=.")
         inputs, outputs = (
             list(v) if isinstance(v, list | tuple) else [v] for v in (inputs, outputs)
         )

@@ -13,7 +13,6 @@ from tanul.model.schemas.forecast import HorizonSchema, Series
 from tanul.network import Network
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.timeline.clock import Times
-from tanul.preprocessing.timeline.step import are_month_ends
 from tanul.typing import Floats, Indices
 
 ADDED = "prediction", "lower", "upper"
@@ -47,8 +46,7 @@ def times_after(schema: HorizonSchema, series: Series, origins: Indices) -> Time
         numbers = (panel.ages[origins, None] + np.arange(2.0, schema.ahead + 2)).ravel()
         return Times(numbers, numbers)
     last = Times(*(times[panel.rows[origins]] for times in panel.times))
-    month_ends = step.unit == "month" and are_month_ends(panel.times.local[panel.rows])
-    return step.after(last, schema.ahead, schema.clock, month_ends)
+    return step.after(last, schema.ahead, schema.clock, panel.times.local[panel.rows])
 
 
 def future(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.io import array_files, folders, pictures, sounds
+from tanul.io.formats.unread import UNREAD
 from tanul.io.frames import to_frame
 from tanul.io.limits import check_size
 from tanul.io.sources import has_names
@@ -72,6 +73,8 @@ def read_samples(
         if found == "train" != part:
             notes.append(Message("The file has no x_test, so x_train is used."))
     elif has_names(source):
+        if (file := as_path(source)) and (kind := UNREAD.get(file.suffix.lower())):
+            raise TanulError(f"{file} is not read, for its format is {kind}.")
         raise TanulError(NOT_ARRAYS)
     samples = with_lengths(_ragged(source) or Samples(_numbers(source)), lengths)
     cells = pl.DataFrame({"sample": np.arange(1, len(samples) + 1)})
@@ -142,8 +145,8 @@ def _is_list(source: Any) -> bool:
 
 
 def _is_ragged(source: Any) -> bool:
-    are_sequences = all(isinstance(one, list | tuple) or np.ndim(one) for one in source)
-    return are_sequences and len(set(map(len, source))) > 1
+    shapes = {(len(one),) if isinstance(one, list | tuple) else np.shape(one)[:1] for one in source}
+    return () not in shapes and len(shapes) > 1
 
 
 def _ragged(source: Any) -> Samples | None:

@@ -62,7 +62,7 @@ class TargetStatistics(Encoder):
         ones = np.column_stack(
             [features[:, len(self.tables) :][:, : self.indicated], np.full(len(features), 0.5)]
         )
-        return pl.Series([*self.levels[: self.indicated], None], dtype=pl.String).gather(
+        return pl.Series([*self.levels[: self.indicated], "…"], dtype=pl.String).gather(
             ones.argmax(axis=1)
         )
 

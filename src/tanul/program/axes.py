@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from itertools import chain
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from numbers import Integral
 
 from tanul.errors import TanulError

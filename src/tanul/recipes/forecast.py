@@ -124,7 +124,11 @@ class Describe(Layer):
             for v in (_part(x, 0), now)
         )
         doubt = 4 * math.mean((dy - de) ** 2, steps) + TINY
-        gain = (math.dot(dy, de, steps) + doubt) / (math.sum(de**2, steps) + doubt)
+        products, squares = math.dot(dy, de, steps), math.sum(de**2, steps)
+        gain, own = (products + doubt) / (squares + doubt), ratio(products, squares)
+        # A cheap product's price moves little, and yet its effect may be far beyond chance.
+        chance = 12 * math.mean((dy - own * de) ** 2, steps) + TINY
+        gain = gain + (own - gain) * math.relu(1 - chance / ((own - gain) ** 2 * squares + TINY))
         return gain * now, gain * last(later, time, ahead)
 
     def _columns(self, x: Value) -> list[Value]:

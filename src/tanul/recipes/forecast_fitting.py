@@ -75,6 +75,12 @@ class Cases:
         shares = (self.part("scale") / self.part("size"))[:, 0].astype(np.float64)
         return np.minimum(shares, 1) + 1e-9
 
+    @cached_property
+    def are_sparse(self) -> bool:
+        """Demand that is often 0 has a median far below its mean, so it needs squared errors."""
+        known = self.later[~np.isnan(self.later)]
+        return bool(len(known) and known.min() == 0 and np.mean(known == 0) > 0.05)
+
     @property
     def independent(self) -> float:
         """Roughly how many cases there would be if their horizons did not overlap."""
@@ -147,11 +153,16 @@ def _loss(cases: Cases, corrections: NDArray[Any]) -> Floats:
     is_known = ~np.isnan(cases.misses)
     weights = np.broadcast_to(cases.weights[:, None], is_known.shape)[is_known]
     errors = corrections[is_known] - cases.misses[is_known, None]
-    return np.asarray(weights @ np.abs(errors) + 1e-12)
+    total = np.sqrt(weights @ errors**2) if cases.are_sparse else weights @ np.abs(errors)
+    return np.asarray(total + 1e-12)
 
 
 def _known_errors(y: Value, y_hat: Value) -> Value:
     return math.where(y < UNKNOWN, math.sqrt((y - y_hat) ** 2 + SMOOTH**2), 0)
+
+
+def _known_squares(y: Value, y_hat: Value) -> Value:
+    return math.where(y < UNKNOWN, (y - y_hat) ** 2, 0)
 
 
 def is_worth_a_network(cases: Cases) -> bool:
@@ -163,7 +174,8 @@ def network_recipe(cases: Cases) -> Recipe:
     steps = np.clip(8 * np.sqrt(len(cases)), 300, 4000)
     epochs = ceil(steps * BATCH_SIZE / max(len(cases), 1))
     optimizer = Adam(0.002, weight_decay=0.1, schedule=CosineDecay(warmup=0.05))
-    settings = FitSettings(Loss(_known_errors), optimizer, epochs, BATCH_SIZE)
+    loss = Loss(_known_squares if cases.are_sparse else _known_errors)
+    settings = FitSettings(loss, optimizer, epochs, BATCH_SIZE)
     return Recipe([Perceptrons(1, width, cases.layout.horizon)], settings)
 
 

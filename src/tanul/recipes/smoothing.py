@@ -48,10 +48,12 @@ def last(x: Value, time: Axis, steps: Axis, lag: int = 0) -> Value:
 
 
 def slope(x: Value, seen: Value, time: Axis) -> Value:
-    """Of the least-squares line."""
-    t = math.arange(time)
-    t = t - ratio(math.sum(seen * t, time), math.sum(seen, time))
-    return ratio(math.sum(seen * t * x, time), math.sum(seen * t**2, time))
+    """Of the least-squares line. That through a few points is mostly noise, and is shrunk."""
+    t, count = math.arange(time), math.sum(seen, time)
+    t, evidence = t - ratio(math.sum(seen * t, time), count), math.relu(count - 2) ** 2
+    return (
+        evidence / (evidence + 9) * ratio(math.sum(seen * t * x, time), math.sum(seen * t**2, time))
+    )
 
 
 def moving_average(x: Value, seen: Value, time: Axis, period: int) -> Value:

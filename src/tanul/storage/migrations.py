@@ -47,7 +47,11 @@ def _schema_from_version_1(schema: Json) -> None:
     for column in filter(None, [*schema["target"]["columns"], *inputs, schema.get("clock")]):
         column.update(added[column["kind"]], missing=[])
     if "ahead" in schema:  # a forecast was of one series, and each row was a step
-        schema["clock"] = schema["clock"] and {"column": schema["clock"], "parts": []}
+        schema["clock"] = schema["clock"] and {
+            "column": schema["clock"],
+            "parts": [],
+            "spelling": "",
+        }
         step = {"unit": "row", "size": 1, "slots": []}
         schema.update(step=step, series=[], keep_case=False, wide=[])
 

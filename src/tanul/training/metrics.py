@@ -50,15 +50,20 @@ def find_metrics(given: Any, network: Architecture, loss: Loss) -> Metrics:
         formula = one if callable(one) else one_of("metric", one, _FORMULAS)
         for k, (end, part) in enumerate(zip(network.heads, parts, strict=True)):
             metric = Loss(formula or partial(_is_right, like=end.value), target=part.target)
+            is_classes = part.target == "classes" or (
+                not formula and gives_probabilities(end.value)
+            )
             if not isinstance(loss, JointLoss):
                 found[name] = metric
-            elif callable(one) or (formula is None) == (part.target == "classes"):
+            elif callable(one) or (formula is None) == is_classes:
                 each = [
                     metric if j == k else replace(p, reduction="mean") for j, p in enumerate(parts)
                 ]
                 found[f"{end.name}_{name}"] = JointLoss.of(
                     each, [float(j == k) for j in range(len(parts))]
                 )
+        if not any(key.endswith(name) for key in found):
+            raise TanulError(f"The metric {name!r} suits none of the outputs and their losses.")
     return found
 
 

@@ -1,6 +1,7 @@
 """A fit's learning curves, and a network's graph, as Matplotlib figures."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -70,13 +71,13 @@ def diagram(network: Architecture, path: Where) -> Figure:
     for k, stage in enumerate(stages):
         depths[k] = 1 + max(depths[source] for source in stage.sources)
         texts[k] = f"{stage.label:.30}: {stage.name.partition('(')[0]:.20}\n{stage.output.shape}"
-    rows = [[k for k in depths if depths[k] == row] for row in range(max(depths.values()) + 1)]
-    at = {k: (j - (len(row) - 1) / 2, -depths[k]) for row in rows for j, k in enumerate(row)}
-    width = max(map(len, rows)) + 0.8
+    edges = [(source, k) for k, stage in enumerate(stages) for source in stage.sources]
+    at, ways = _placed(depths, edges)
+    width, height = 2 * max(abs(x) for x, _ in at.values()) + 1.2, max(depths.values()) + 1
 
     def draw(figure: Figure) -> None:
-        axes, boxes = figure.add_subplot(), dict[int, Any]()
-        axes.set(xlim=(-width / 2, width / 2), ylim=(0.5 - len(rows), 0.5))
+        axes = figure.add_subplot()
+        axes.set(xlim=(-width / 2, width / 2), ylim=(0.5 - height, 0.5))
         axes.set_axis_off()
         for k, text in texts.items():
             own = [network.weights[j] for j in stages[k].weights] if k >= 0 else []
@@ -89,17 +90,36 @@ def diagram(network: Architecture, path: Where) -> Figure:
             )
             box = _BOX | {"facecolor": colour}
             style = {"ha": "center", "va": "center", "parse_math": False, "size": 9}
-            boxes[k] = axes.text(*at[k], text, bbox=box, **style).get_bbox_patch()  # type: ignore[arg-type]
-        for k, source in (
-            (k, source) for k, stage in enumerate(stages) for source in stage.sources
-        ):
-            skipped = depths[k] - depths[source] - 1
-            bend = np.copysign(3.6 / (skipped + 1), -at[source][0] - 1e-9) * -bool(skipped)
-            ends = {
-                "patchA": boxes[source],
-                "patchB": boxes[k],
-                "connectionstyle": f"arc3,rad={bend}",
-            }
-            axes.annotate("", at[k], at[source], arrowprops=_ARROW | ends)
+            axes.text(*at[k], text, bbox=box, **style)  # type: ignore[arg-type]
+        for first, *between, last in ways:
+            # It passes each row straight down, beside the boxes there.
+            points = [(x, y + dy) for x, y in map(at.__getitem__, between) for dy in (0.3, -0.3)]
+            points = [(at[first][0], at[first][1] - 0.2), *points]
+            axes.plot(*zip(*points, strict=True), color=_ARROW["color"], linewidth=1)
+            ends = {"shrinkA": 0, "shrinkB": 0}
+            axes.annotate(
+                "", (at[last][0], at[last][1] + 0.27), points[-1], arrowprops=_ARROW | ends
+            )
 
-    return _drawn(path, (2.6 * width, 0.8 * len(rows) + 0.2), draw)
+    return _drawn(path, (2.6 * width, 0.9 * height + 0.2), draw)
+
+
+def _placed(
+    depths: dict[int, int], edges: list[tuple[int, int]]
+) -> tuple[dict[Any, tuple[float, float]], list[list[Any]]]:
+    """Each box's place, and each arrow's stops. It has a narrow place in each row that it skips."""
+    ways: list[list[Any]] = [
+        [a, *((a, b, row) for row in range(depths[a] + 1, depths[b])), b] for a, b in edges
+    ]
+    rows: dict[int, dict[Any, list[Any]]] = {0: {k: [] for k in depths if not depths[k]}}
+    for way in ways:
+        for row, (above, stop) in enumerate(pairwise(way), depths[way[0]] + 1):
+            rows.setdefault(row, {}).setdefault(stop, []).append(above)
+    at: dict[Any, tuple[float, float]] = {}
+    for row, stops in sorted(rows.items()):
+        middles = {k: sum(at[a][0] for a in own) / max(len(own), 1) for k, own in stops.items()}
+        order = sorted(stops, key=lambda k: (middles[k], k not in depths))
+        widths = np.array([1 if k in depths else 0.12 for k in order])
+        places = widths.cumsum() - widths / 2 - widths.sum() / 2
+        at |= {k: (float(x), -row) for k, x in zip(order, places, strict=True)}
+    return at, ways

@@ -44,7 +44,10 @@ def _gathered(spread: Spread, cropped: Value) -> Value | None:
         if index.step(position) != 1 or index.start or dilation < 1:
             return None
         reach = dilation * (tap[0].size - 1)
-        wider[position] = Axis("padded", position.size + 2 * reach)
+        # The last elements may lie in no window, if a pool never sees where those would end.
+        wider[position] = Axis(
+            "padded", reach + max(position.size + reach, at.start + element.size)
+        )
         inside[wider[position]] = position + reach
         seen[wider[position]] = element + tap[0] * -dilation + (at.start + reach)
         sizes, taps = sizes * element.size / position.size, [*taps, *tap]

@@ -79,7 +79,7 @@ static void check_order(int is_first) {
   before = now;
 }
 {% endif %}
-{% if bundle.sample == "sequence" %}
+{% if bundle.sequence %}
 
 /* Keeps a sequence's name, so that one whose rows lie apart is not taken for two. */
 static const char *remember(const char *text) {
@@ -121,7 +121,13 @@ int main(int argc, char **argv) {
 {% elif bundle.sample in ("window", "log") %}
 {% set repeats = bundle.sample == "window" and not bundle.has_gaps %}
   print_headings();
+{% if bundle.sequence %}
+  const char *sequence = "";
+{% endif %}
   for (int is_first = 1; read_row(); is_first = 0) {
+{% if bundle.sequence %}
+    if ((is_first |= !!strcmp(cell(WANTED - 1), sequence))) sequence = remember(cell(WANTED - 1));
+{% endif %}
     double *const row = input + {{ NAME }}_INPUTS - {{ NAME }}_COLUMNS;
 {% if bundle.sample == "window" %}
     double *const series = input + {{ NAME }}_INPUTS - 1;

@@ -70,8 +70,11 @@ class Forecaster:
         every = np.arange(len(panel.values))
         is_origin = ~np.isnan(panel.values) & (every < panel.ends[panel.series])
         tested = self._drawn(every[is_origin & (every >= self.cuts - 1)], MOST_TESTED)
-        # A series' first steps are seldom an origin in use.
+        # A series' first steps are seldom an origin in use, but a new one may join several.
         is_ripe = panel.ages >= np.minimum(panel.lengths[panel.series] // 5, YOUNGEST)
+        is_ripe |= (
+            (panel.ages < 8) & (len(panel.starts) > 2) & (self.random.random(len(every)) < 0.5)
+        )
         learned = self._drawn(every[is_origin & is_ripe], MOST_ORIGINS)
         origins = np.union1d(learned, tested)
         described = self.described(self.schema.cut(self.series, origins))

@@ -17,7 +17,7 @@ from tanul.messages import Message, quoted
 from tanul.model.preparing import Choices
 from tanul.model.schemas.base import Schema
 from tanul.network import Network
-from tanul.preprocessing.columns import KINDS, Column, read_column, recognise
+from tanul.preprocessing.columns import KINDS, CategoryColumn, Column, Field, read_column, recognise
 from tanul.preprocessing.columns.text import TextColumn, is_prose
 from tanul.preprocessing.encoding import Encoding, as_numbers
 from tanul.preprocessing.inputs import (
@@ -206,3 +206,8 @@ class Columns:
         if self.needed and not self.values:
             why = quoted(f"{name}: {reason}" for name, reason in self.left_out.items())
             raise TanulError(f"No column is left to learn from ({why or 'there is no other'}).")
+
+
+def naming_field(names: list[str]) -> Field | None:
+    """The column at whose change an exported program starts a new window, if one is enough."""
+    return CategoryColumn(names[0]).field() if len(names) == 1 else None

@@ -13,7 +13,7 @@ from tanul.export.bundle import Bundle
 from tanul.io.frames import index_as_columns
 from tanul.io.table import Reading, Table
 from tanul.messages import Count, Message, Quotes, counted, quoted
-from tanul.model.schemas.columns import ColumnSchema
+from tanul.model.schemas.columns import ColumnSchema, naming_field
 from tanul.network import Network
 from tanul.preprocessing.columns import Column, read_column
 from tanul.preprocessing.encoders import cyclical
@@ -199,13 +199,18 @@ class ForecastSchema(ColumnSchema):
             encoded = [self.encoding.program(take(rows, slice(count)))] if count else []
             return self._steps(take(rows, [-1]), encoded, take(rows, [count]))
 
-        clock = self.clock.column if self.clock and not self.clock.parts else None
+        clock = (
+            self.clock.column
+            if self.clock and not (self.clock.parts or self.clock.spelling)
+            else None
+        )
         bundle, times = super().bundle(network), [clock] if clock and self.periods else []
         fields = [*bundle.fields, *(one.field() for one in [*times, self.target.columns[0]])]
         remark = f"From the last {self.window} rows, the earliest first, it forecasts {self.ahead}"
         return replace(
             bundle, sample="window", fields=fields, encode=encode, has_gaps=bool(self.blank),
             clock=clock.field() if clock else None, remarks=[f"{remark} ahead."],
+            sequence=None if self.wide else naming_field(self.series),
         )  # fmt: skip
 
     def recipe(self, count: int, rows: Rows, chosen: Indices) -> Recipe:

@@ -13,7 +13,7 @@ from tanul.io.table import Reading, Table
 from tanul.messages import Option, counted, quoted
 from tanul.model.preparing import Answers, Choices, Prepared
 from tanul.model.rows import read_with_targets
-from tanul.model.schemas.columns import Columns, ColumnSchema, order_fact
+from tanul.model.schemas.columns import Columns, ColumnSchema, naming_field, order_fact
 from tanul.network import Network
 from tanul.preprocessing import series
 from tanul.preprocessing.samples import Samples
@@ -76,7 +76,8 @@ class LogSchema(ColumnSchema):
     def bundle(self, network: Network) -> Bundle:
         remark = f"It answers for the last of {self.window} rows, the earliest first."
         clock = self.clock.field() if self.clock else None
-        return replace(super().bundle(network), sample="log", clock=clock, remarks=[remark])
+        bundle = replace(super().bundle(network), sequence=naming_field(self.recordings))
+        return replace(bundle, sample="log", clock=clock, remarks=[remark])
 
 
 def _in_order(table: Table, recordings: list[str], clock: series.Clock | None) -> Panel:

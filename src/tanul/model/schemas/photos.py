@@ -36,6 +36,8 @@ class PhotoSchema(ArraySchema):
             )
         else:
             given, table = read_samples(source, lengths, "test")
+            if given.x.ndim == 3 and given.x.shape[-1] in (3, 4):
+                raise TanulError(f"x has the shape of one picture, {given.x.shape}. Give [x].")
             pictures = _checked(as_kind(given, "images").x)
         photos: Any = Photos(table.files or pictures, np.arange(len(pictures)), self.shape)
         return Samples(photos), self.with_target_names(table)

@@ -51,6 +51,8 @@ class SoundSchema(ArraySchema):
             raise TanulError(f"This model learned from sound, but {source} holds no recording.")
         given, table = read_samples(source, lengths, "test")
         raw = as_kind(given, "signals")
+        if raw.x.dtype.kind != "f":
+            raise TanulError("Sound in an array is floats from -1 to 1. Divide 16 bits by 32768.")
         each = [
             loudest(x[own].mean(axis=1), length) for x, own in zip(raw.x, raw.mask, strict=True)
         ]

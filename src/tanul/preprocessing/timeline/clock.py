@@ -28,6 +28,8 @@ from tanul.typing import Floats
 TIME_WORDS = re.compile(
     r"\b(year|yr|quarter|qtr|month|week|weekday|dow|day|hour|hr|minute|second|time|period|ds)s?\b"
 )
+_DATE_WORDS = r"date|month|week|period|time|yy|^(ym|yw|ds)$"
+_YEAR_WITH_PART = r"^(19|20)\d\d(-?[Ww])?[0-5]\d(\.0)?$"
 _SECONDS = {"hour": 3600, "hr": 3600, "minute": 60}
 
 
@@ -38,11 +40,12 @@ class Times(NamedTuple):
     instants: Floats  # which go on evenly where the clocks change
 
 
-@record("column parts")
+@record("column parts spelling")
 @dataclass(frozen=True)
 class Clock:
     column: series.Clock
     parts: list[Column]  # the time of day; before that, a year's month or quarter, and day
+    spelling: str = ""  # of a year with its month or week in one cell, such as 202451
 
     @property
     def names(self) -> list[str]:
@@ -50,7 +53,7 @@ class Clock:
 
     @property
     def has_dates(self) -> bool:
-        return isinstance(self.column, DateColumn) or bool(self.parts)
+        return isinstance(self.column, DateColumn) or bool(self.parts or self.spelling)
 
     @property
     def zone(self) -> str:
@@ -58,7 +61,11 @@ class Clock:
 
     def read(self, table: Table) -> Times:
         cells = table.column(self.column.name)
-        days = read_column(self.column, cells, table)
+        days = (
+            _spelled(cells, self.spelling)
+            if self.spelling
+            else read_column(self.column, cells, table)
+        )
         if self.parts and not isinstance(self.column, DateColumn):
             days = self._first_days(days, table)
         local = days.to_numpy()
@@ -84,8 +91,15 @@ class Clock:
     def local(self, instants: Floats) -> Floats:
         return zones.clock_of(self.zone).local(instants) if self.zone else instants
 
+    @property
+    def _has_weeks(self) -> bool:
+        return any(_word(part.name) == "week" for part in self.parts)
+
     def _first_days(self, years: pl.Series, table: Table) -> pl.Series:
         words = {"year": years.cast(pl.Int64, strict=False).cast(pl.String), "day": pl.lit("1")}
+        if self._has_weeks:
+            weeks = read_column(self.parts[0], table.column(self.parts[0].name), table)
+            return _spelled((100 * years + weeks).cast(pl.Int64, strict=False), "%G%V")
         for part in (one for one in self.parts if not _seconds_in(one)):
             text = CategoryColumn(part.name).read(table.column(part.name), table)
             is_quarter = _word(part.name) == "quarter"
@@ -104,12 +118,39 @@ class Clock:
         is_zoned = self.zone and not self.parts and np.any(times.local % 1)
         ticks = np.round((times.instants if is_zoned else times.local) * DAY * 1000)
         moments = pl.Series(ticks.astype(np.int64)).cast(pl.Datetime("ms"))
+        if self.spelling:
+            text = moments.dt.strftime(self.spelling).alias(self.column.name)
+            return [text if "W" in self.spelling else text.cast(pl.Int64)]
+        if self._has_weeks:
+            return [*map(pl.Series.alias, (moments.dt.iso_year(), moments.dt.week()), self.names)]
         if is_zoned:
             named = self.zone if self.zone[0] not in "+-" else "UTC"
             moments = moments.dt.replace_time_zone("UTC").dt.convert_time_zone(named)
         elif self.parts or not np.any(ticks % (DAY * 1000)):
             return [_part_of(moments, one) for one in (self.column, *self.parts)]
         return [moments.alias(self.column.name)]
+
+
+def _spelled(cells: pl.Series, spelling: str) -> pl.Series:
+    """The first day of each month or ISO week."""
+    text = tidy((cells.cast(pl.Int64, strict=False) if cells.dtype.is_float() else cells).cast(str))
+    day = "%d" if "%m" in spelling else "%u"
+    days = (text.str.to_uppercase() + " 1").str.to_date(f"{spelling} {day}", strict=False)
+    return days.cast(pl.Int64).cast(pl.Float64)
+
+
+def _year_with_part(table: Table, names: Sequence[str]) -> Clock | None:
+    for name in names:
+        cells = table.cells[name]
+        if not (cells.dtype.is_numeric() or cells.dtype == pl.String):
+            continue
+        if tidy(cells.head(50).cast(str)).str.contains(_YEAR_WITH_PART).mean() != 1:
+            continue
+        for spelling in ["%Y%m"] * ("week" not in _word(name)) + ["%G%V", "%G-W%V", "%GW%V"]:
+            days = _spelled(cells, spelling)
+            if days.count() > 0.9 * cells.count() and days.n_unique() > 3:
+                return Clock(NumberColumn(name), [], spelling)
+    return None
 
 
 def _part_of(moments: pl.Series, column: Column) -> pl.Series:
@@ -128,6 +169,11 @@ def _seconds_in(part: Column) -> int:
 
 def find_clocks(table: Table, named: str | None, candidates: Sequence[str]) -> list[Clock]:
     """The one that is sure, or else each whose name, like "week", may mean a clock."""
+    timed = table.find([named] if named else []) or [
+        n for n in candidates if re.search(_DATE_WORDS, _word(n))
+    ]
+    if packed := _year_with_part(table, timed):
+        return [packed]
     first = series.find_clock(table, named, candidates)
     by_word = {_word(name): name for name in candidates}
     timely = [
@@ -147,6 +193,9 @@ def find_clocks(table: Table, named: str | None, candidates: Sequence[str]) -> l
         day = [by_word["day"]] if "day" in by_word and "month" in by_word else []
         parts: list[Column] = [CategoryColumn(name) for name in (month, *day)]
         return [Clock(year, parts + hours * len(day))]
+    week = next((one for one in numbers if _word(one.name) == "week"), None)
+    if year and week and first in (None, year):
+        return [Clock(year, [week])]
     return [Clock(one, []) for one in ([first] if first else numbers)]
 
 

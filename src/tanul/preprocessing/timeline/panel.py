@@ -33,8 +33,9 @@ class Panel:
         order, is_next = in_order(series, times)
         rises = np.ones(len(order), np.int64)
         if step.unit != "row":
-            distances = np.diff(step.numbers(Times(*(t[order] for t in times))))
+            distances = np.diff(numbers := step.numbers(Times(*(t[order] for t in times))))
             _check_step(distances[is_next], step, notes)
+            _check_end(numbers, order)
             rises[1:] = np.where(is_next, np.minimum(distances.round(), LONGEST_GAP), 1)
         at, steps = rises.cumsum() - 1, np.full(len(series), -1)
         check_size("The series, with their gaps,", (count := int(at[-1]) + 1, 8))
@@ -110,6 +111,17 @@ def _check_step(distances: Floats, step: Step, notes: list[Message]) -> None:
         )
     if twice:
         notes.append(Message("A time came again in ", Count(twice, "row"), ", and got their mean."))
+
+
+def _check_end(steps: Floats, rows: Indices) -> None:
+    """One mistyped year would become the origin of the forecast."""
+    if len(steps) > 10:
+        *_, before, last = np.partition(steps, [-2, -1])
+        if last - before > max(100, before - steps.min()):
+            raise TanulError(
+                f"Row {rows[steps.argmax()] + 1:,} of the data lies {last - before:,.0f} steps "
+                "after all others. Is its time mistyped?"
+            )
 
 
 @dataclass(frozen=True)

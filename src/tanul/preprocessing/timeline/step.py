@@ -1,7 +1,7 @@
 """The step of a series: how far apart its times usually are, and so which times come next."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -46,13 +46,12 @@ class Step:
         weeks, slot = np.divmod(_ticks(times.local, self.size), self.per_week)
         return np.asarray(weeks * len(self.slots) + np.searchsorted(self.slots, slot), float)
 
-    def after(self, last: Times, count: int, clock: Clock, month_ends: bool) -> Times:
-        """The next times after each of these, one series after another."""
+    def after(self, last: Times, count: int, clock: Clock, seen: Floats) -> Times:
+        """The next times after each of these, one series after another, like those `seen`."""
         ahead, local = np.arange(1, count + 1), last.local[:, None]
         if self.unit == "month":
             months = _months(local) + ahead * round(self.size)
-            day = 31 if month_ends else np.floor(local) - _first_day(_months(local))
-            local = np.minimum(_first_day(months) + day, _first_day(months + 1) - 1) + local % 1
+            local = _days_in(months, np.floor(local), np.floor(seen)) + local % 1
         elif self.slots:
             numbers = self.numbers(last).astype(np.int64)[:, None] + ahead
             weeks, slot = np.divmod(numbers, len(self.slots))
@@ -96,11 +95,21 @@ def _first_day(months: Indices) -> Indices:
     return months.astype("M8[M]").astype("M8[D]").astype(np.int64)
 
 
-def are_month_ends(days: Floats) -> bool:
-    """Or the last business days. February alone would not tell them from the 28th."""
-    day = np.floor(days)
-    is_late = _first_day(_months(days) + 1) - day <= 4
-    return bool(is_late.all() and (day - _first_day(_months(days)) >= 30).any())
+def _days_in(months: Indices, last: Floats, seen: Floats) -> Indices:
+    """Each month's first or last business day, its last day, or else the same day as before."""
+    own = _months(seen)
+    for roll, ahead in ("forward", 0), ("backward", 1):
+        edges, coming = (_first_day(each + ahead) - ahead for each in (own, months))
+        if (seen == edges).all() and (not ahead or (seen - _first_day(own) >= 29).any()):
+            return coming  # February alone would not tell its end from the 28th
+        if (seen != edges).any() and (seen == _business_days(edges, roll)).mean() > 0.8:
+            return _business_days(coming, roll)
+    day = last.astype(np.int64) - _first_day(_months(last))
+    return np.asarray(np.minimum(_first_day(months) + day, _first_day(months + 1) - 1))
+
+
+def _business_days(days: Indices, roll: Any) -> Indices:
+    return np.asarray(np.busday_offset(days.astype("M8[D]"), 0, roll), np.int64)
 
 
 def find_step(times: Times, is_next: np.ndarray, has_dates: bool) -> Step:
