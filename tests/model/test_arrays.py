@@ -194,3 +194,9 @@ def test_explain_follows_a_padded_sequence(train, waves):
     filters, maps = explanation.document.sections[2].blocks[1]
     np.testing.assert_array_equal(filters.tiles[5][0], model.network.get_weights()[0][:, 0, 5])
     assert maps.tiles[0].shape == (32, len(x[row]))
+
+
+@pytest.mark.parametrize(("step", "task"), [(1, "classification"), (2, "regression")])
+def test_many_numbered_labels_are_classes_if_they_have_no_gap(train, step, task):
+    y = 1 + step * np.repeat(np.arange(12), 4)
+    assert train(RANDOM.normal(size=(48, 9, 1)), y).schema.target.task == task

@@ -14,6 +14,7 @@ from tanul.training import Adam, CosineDecay
 # For each effort: members after the first two, units in a layer, and a factor on the steps.
 EFFORTS = {"quick": (0, 96, 0.5), "normal": (4, 128, 1), "thorough": (12, 192, 2.5)}
 TREES, MOST_OUTPUTS_OF_TREES = {"quick": 60, "normal": 120, "thorough": 400}, 12
+MANY_ROWS = 500_000
 LOOKS = 16  # at the held-out rows, in a member's training
 
 
@@ -60,6 +61,10 @@ class EnsembleRecipe:
         return cls(
             rates, followers, width, *schedule, classes, outputs, quantiles, activation, trees=trees
         )
+
+    def with_one_fewer(self) -> "EnsembleRecipe":
+        """For `MANY_ROWS`, where members differ little, and an odd one out leaves a core idle."""
+        return replace(self, followers=max(0, self.followers - 1))
 
     def linked(self, layer: Layer) -> Layer:
         return Exponential(layer, self.link) if self.link else layer

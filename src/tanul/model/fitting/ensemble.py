@@ -19,7 +19,7 @@ from tanul.preprocessing.edges import Edges
 from tanul.preprocessing.split import FOLDS, MAX_HELD_OUT_ROWS, MOST_ALIKE, SLICES
 from tanul.preprocessing.targets import Quantities
 from tanul.recipes.boosting import Blend, Forest
-from tanul.recipes.ensemble import EnsembleRecipe, Setting
+from tanul.recipes.ensemble import MANY_ROWS, EnsembleRecipe, Setting
 from tanul.recipes.extrapolation import Extrapolating
 from tanul.recipes.log_link import LogLink
 from tanul.recipes.table_network import TableNetworks, stacked
@@ -79,6 +79,8 @@ class Ensemble:
             self.recipe = replace(self.recipe, trees=0)
         elif trainer.request.metric == "mae":
             self.recipe = replace(self.recipe, loss="mae")
+        if trainer.request.recipe > 1 and sizes[0] >= MANY_ROWS:
+            self.recipe = self.recipe.with_one_fewer()
         if trainer.request.max_size is not None:
             self.recipe = fitting_ensemble(self.schema, self.recipe, trainer.request.max_size)
         self.curves = Curves()

@@ -5,6 +5,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from tanul.errors import TanulError
@@ -24,6 +25,7 @@ from tanul.preprocessing.samples import Samples, padded
 from tanul.preprocessing.sampling import row_hashes
 from tanul.preprocessing.scaling import Scaler, to_scale
 from tanul.preprocessing.structure import Structure, copies, order, windows
+from tanul.preprocessing.targets import MAX_GUESSED_CLASSES
 from tanul.recipes.augmentation import VaryPicture
 from tanul.recipes.convolutional import Rescale, image_recipe, signal_recipe
 from tanul.recipes.table import Recipe
@@ -177,6 +179,10 @@ def prepare_samples(
         raise no_answers()
     if table.files and y is None and not choices.task:
         choices = choices.with_task("classification")  # even if the folders' names are numbers
+    if not choices.task and choices.recipe > 1 and _are_class_numbers(cells):
+        told = "The target counts up with no gap, and is taken to be classes; "
+        table.notes.append(Message(told, Option("task", "regression"), " overrides this."))
+        choices = choices.with_task("classification")
     answers = Answers.read(cells, table, choices)
     raw = raw[answers.rows]
 
@@ -196,6 +202,15 @@ def prepare_samples(
         schema, samples, answers, split, {}, table.notes, found, own_test, choices.test
     )
     return replace(ready, names=table.cells["file"].to_list() if table.files else [])
+
+
+def _are_class_numbers(cells: pl.DataFrame) -> bool:
+    """Signals and pictures often have more numbered classes than a table's target is given."""
+    if cells.width > 1 or not (y := cells.to_series().drop_nulls()).dtype.is_integer():
+        return False
+    numbers, counts = np.unique(y.to_numpy(), return_counts=True)
+    is_many = MAX_GUESSED_CLASSES < len(numbers) <= len(y) / 3 and counts.min() > 1
+    return bool(is_many and numbers[0] in (0, 1) and np.ptp(numbers) == len(numbers) - 1)
 
 
 def _structure(
