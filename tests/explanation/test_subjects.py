@@ -161,3 +161,14 @@ def test_a_model_gives_the_answer_that_it_predicts(table, target, drop, tmp_path
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(TanulError, match=message):
         tanul.explain(**arguments)
+
+
+@pytest.mark.filterwarnings("ignore::tanul.DataWarning")
+def test_the_predicted_class_is_shown_among_many():
+    y = np.repeat(np.arange(60), 5)
+    x, names = np.c_[y, y % 7] + 0.5, np.array([f"kind {k:02}" for k in y])
+    model = tanul.train(x, names, effort="quick")
+    label = model.predict(x[[175]])[0]
+    tables = [b for s in tanul.explain(model, x[[175]]).document.sections for b in s.blocks]
+    answer = next(one for one in tables if getattr(one, "headings", ())[1:] == ["probability"])
+    assert answer.rows[0][0] == label

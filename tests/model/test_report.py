@@ -140,7 +140,7 @@ def test_the_confusion_matrix_counts_every_row_and_text_stays_text(train, tmp_pa
     page = page_of(model, tmp_path, rows)
     assert not re.search("<(script|u|img|s|q|em)>", page)
     headings, *lines = cells(page, "Confusion matrix")
-    assert headings[1:] == ["&lt;script&gt;", "&lt;u&gt;", "all others"]
+    assert headings[1:] == ["&lt;script&gt;", "&lt;u&gt;", "all others", "others, wrongly"]
     counts = np.array([line[1:] for line in lines], int)
     assert counts.sum(axis=1).tolist() == [50, 30, 20]
     assert counts.trace() == (model.predict(rows) == labels).sum()
@@ -161,3 +161,9 @@ def test_signals_and_forecasts_get_the_parts_that_apply(train, waves, tmp_path):
     for rows in None, series:
         page = page_of(forecast, tmp_path, rows)
         assert titles(page) == ["Forecasts", "Summary"]
+
+
+def test_a_mistake_among_rare_classes_is_off_the_diagonal():
+    truth = np.r_[np.repeat(np.arange(12), 3), 12, 13]
+    counts = confusion.confusion_matrix(truth, np.r_[truth[:-2], 12, 12], 14)[1]
+    assert counts.trace() == len(truth) - 1 and counts[-1, -1] == 1

@@ -60,7 +60,7 @@ def test_points_are_drawn_by_mouse_and_keyboard(visit):
     expect(page.locator("#play")).to_be_disabled()
     page.click("#map", position={"x": 80, "y": 80})
     page.click("#brush-1")
-    for key in ["ArrowRight"] * 5 + ["Enter"]:
+    for key in ["ArrowRight", "ArrowDown"] * 5 + ["Enter"]:
         page.press("#map", key)
     expect(page.locator("#rows")).to_contain_text("2 rows to train")
     page.click("#play")
@@ -79,4 +79,4 @@ def test_a_bad_address_divergence_and_a_bad_file_are_explained(visit):
     dropped.evaluate("dropped => dropped.items.add(new File(['no workbook'], 'broken.xlsx'))")
     page.dispatch_event("main", "drop", {"dataTransfer": dropped})
     expect(page.locator("#alert")).to_contain_text("broken.xlsx")
-    expect(page.locator("#scores")).to_be_empty()
+    expect(page.locator("#scores")).not_to_be_empty()

@@ -28,7 +28,7 @@ from tanul.training import History
 from tanul.typing import Floats, Indices
 
 MOST_ANSWERS = 2_000_000  # samples × targets or classes
-MOST_DOTS, MOST_TARGETS, MOST_COLUMNS = 1500, 6, 24
+MOST_DOTS, MOST_TARGETS, MOST_COLUMNS = 1500, 48, 24
 WORST_ROWS, COLUMNS_OF_WORST, LINES_OF_EFFECT = 10, 4, 3
 REASONED_ROWS, REASONS, WORST_PICTURES = 4, 6, 6
 
@@ -48,7 +48,7 @@ def document(
     sections = [summary.section(run.notes, new_scores)]
     if history.loss:
         sections.append(_curves(history, schema, run))
-    sections.append(_confusion(rows) if schema.has_classes else _against_actual(schema, rows))
+    sections.append(_confusion(rows, run) if schema.has_classes else _against_actual(schema, rows))
     sections += _finding(rows)
     leading: list[int] = []
     if isinstance(schema, TableSchema) and len(rows.truth) > 1:
@@ -95,10 +95,14 @@ def _against_actual(schema: Schema, rows: HeldOut) -> Section:
     return Section("Predicted against actual", [Text(about), charts])
 
 
-def _confusion(rows: HeldOut) -> Section:
+def _confusion(rows: HeldOut, run: Run) -> Section:
     labels, guessed = _output_names(rows), decide(rows.predictor, rows.predicted, rows.target)
     table = confusion_table(rows.truth, guessed, labels, "Predicted →")
-    return Section("Confusion matrix", [Text(about_confusion(len(labels))), table])
+    about, here = about_confusion(len(labels)), f"{np.mean(guessed == rows.truth):.1%}"
+    if any(f"{own.get('accuracy', 0):.1%}" != here for own in run.scores.values()):
+        about += f" Of these rows {here} are right. The model's own figure is from other rows,"
+        about += " or from the most cautious of its tests."
+    return Section("Confusion matrix", [Text(about), table])
 
 
 def _finding(rows: HeldOut) -> list[Section]:
@@ -241,6 +245,8 @@ def _worst(schema: Schema, rows: HeldOut, columns: list[int]) -> Section:
         "Look at these for mistakes in the data, and for what the inputs do not tell."
     )
     blocks: list[Block] = [Text(about), Table([schema.sample, *headings], lines)]
+    if not len(worst):
+        blocks = [Text(f"None of these {schema.sample}s is wrong.")]
     if schema.data_kind == "images" and isinstance(rows.predictor, Network) and len(worst):
         about = (
             "Each picture, and beside it where the network looked: what it misses most if hidden."
@@ -266,8 +272,11 @@ Wrong = tuple[Indices, list[str], list[list[str]]]  # which samples, headings, a
 def _wrong_classes(rows: HeldOut) -> Wrong:
     labels = [*(printable(name, 30) for name in _output_names(rows)), "(a new class)"]
     chances = probability_of_truth(rows.predicted, rows.truth)
-    worst = np.argsort(chances, kind="stable")[:WORST_ROWS]
-    decided = decide(rows.predictor, rows.predicted, rows.target)
+    decided, order = (
+        decide(rows.predictor, rows.predicted, rows.target),
+        chances.argsort(stable=True),
+    )
+    worst = order[((decided != rows.truth) | (decided < 0))[order]][:WORST_ROWS]
     decisions = [*labels[:-1], "(unclassified)"]
     lines = [[labels[rows.truth[i]], f"{chances[i]:.1%}", decisions[decided[i]]] for i in worst]
     if not has_probabilities(rows.predictor):

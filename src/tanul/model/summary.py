@@ -20,7 +20,7 @@ from tanul.report.blocks import Item, Section, Table, Text
 from tanul.report.figures import printable
 from tanul.report.spelling import spelled
 
-FEW_ROWS, MOST_NOTES, MOST_TABLES = 30, 20, 12
+FEW_ROWS, MOST_NOTES, MOST_TABLES = 30, 20, 48
 Fact = tuple[str, str]  # a title, and what it says
 
 

@@ -1,14 +1,16 @@
 """The slice of the inputs that is drawn: two of them vary, and the rest keep a typical value."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
+from tanul.io.table import Table
 from tanul.model.sandbox.problem import Problem
+from tanul.preprocessing.columns import read_column
 from tanul.preprocessing.feature_ranking import feature_importances
 from tanul.typing import Floats
 
@@ -64,14 +66,30 @@ class Plane:
     def row(self, typed: object) -> Floats:
         """The typical row (1, inputs), with the `typed` values by their inputs' indices."""
         row = self.typical.copy()
-        with suppress(AttributeError, TypeError, ValueError, IndexError, OverflowError):
+        try:
             for k, value in typed.items():  # type: ignore[attr-defined]
-                row[int(k)] = np.nan if value is None else value
-                if (levels := self._levels(int(k))) and value is not None:
-                    range(len(levels)).index(value)
-            if not (np.abs(row) > 1e18).any():
-                return row[None]
-        raise TanulError("Recall takes numbers below 1e18, and the categories of the table.")
+                row[int(k)] = self._value(int(k), value)
+        except TanulError:
+            raise
+        except (AttributeError, TypeError, ValueError, IndexError, OverflowError):
+            raise TanulError(
+                "Recall takes numbers below 1e18, and the table's categories."
+            ) from None
+        return row[None]
+
+    def _value(self, k: int, typed: Any) -> float:
+        """Text is read as the file's cells were."""
+        if typed is None:
+            return np.nan
+        if levels := self._levels(k):
+            return range(len(levels)).index(typed)
+        if isinstance(typed, str):
+            column = self.problem.schema.inputs[k].column
+            text = typed.strip().rstrip("%") + "%" if self.problem.in_percent[k] else typed
+            (typed,) = read_column(column, pl.Series(column.name, [text]), Table(pl.DataFrame()))
+        if typed is not None and abs(typed) > max(1e18, np.nanmax(abs(self.problem.values[:, k]))):
+            raise OverflowError
+        return np.nan if typed is None else float(typed)
 
 
 def span(values: Floats) -> tuple[float, float]:
@@ -88,7 +106,7 @@ def _typical(problem: Problem, k: int) -> float:
     one, values = problem.schema.inputs[k], problem.values[problem.training, k]
     if one.encoder.levels:
         return float(np.bincount(values[values >= 0].astype(int)).argmax())
-    if one.column.kind == "date":  # the page's field for a date holds no time
+    if one.column.kind == "date":
         return float(round(one.encoder.fill))
     # Rounded to a thousandth of the range or finer, so that it reads well in a field.
     width = np.nanmax(values) - np.nanmin(values)

@@ -50,6 +50,7 @@ class Practice:
         if self.start:
             self.network.set_weights(self.start)
         self.twin.set_weights(self.network.get_weights())
+        self.first_loss = self.twin.loss(problem.x, problem.y, self.loss)
         self.stretches: list[Stretch] = []
         self.diverged, self._epoch_seconds = False, 0.0
 

@@ -2,13 +2,14 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from tanul.checks import one_of, whole
 from tanul.errors import TanulError
 from tanul.io.table import Reading
+from tanul.messages import Option
 from tanul.model.sandbox.problem import Problem
 from tanul.model.sandbox.tables import drawn_columns, toy_table
 from tanul.playground import takeaway, views
@@ -21,7 +22,6 @@ from tanul.playground.upload import Upload
 from tanul.playground.views import Json
 from tanul.report.spelling import spelled, spelling
 
-Part = TypeVar("Part")
 _FOR_PROBLEM = "data", "noise", "points", "target", "task", "scaling", "test", "seed", "reading"
 _FOR_NETWORK = "hidden", "activation", "k", "course"
 
@@ -44,7 +44,7 @@ class Session:
         with np.errstate(all="ignore"), spelling(lambda option: as_control(self.settings, option)):
             return one_of("question", question.get("ask"), asks)(question)
 
-    def _kept(self, name: str, key: object, make: Callable[[], Part]) -> Part:
+    def _kept[Part](self, name: str, key: object, make: Callable[[], Part]) -> Part:
         """A part is made again only if what it depends on has changed."""
         if name not in self._parts or self._parts[name][0] != key:
             self._parts[name] = key, make()
@@ -58,12 +58,18 @@ class Session:
         return self._ready
 
     def _upload(self, question: Json) -> Json:
-        self.upload = self._ready = None
+        """A file that no control could make readable changes nothing."""
         try:
             name, content = str(question["name"])[:255], b64decode(question["content"])
         except (KeyError, TypeError, ValueError):
             raise TanulError("An upload needs a name, and its content in base64.") from None
-        self.upload = Upload(name, content)
+        upload, reading = Upload(name, content), Reading(**read_settings({})[0].reading)
+        try:
+            self._kept("table", (upload, reading), lambda: upload.read(reading))
+        except TanulError as error:
+            if self._ready and not any(isinstance(part, Option) for part in error.message.parts):
+                raise
+        self.upload, self._ready = upload, None
         return {}
 
     def _set(self, question: Json) -> Json:
@@ -72,16 +78,17 @@ class Session:
         self.settings, texts = read_settings(question.get("settings"))
         settings, reply = self.settings, dict[str, Any](settings=texts)
         has_diverged = self._ready and self._ready[0].diverged
-        is_retuned = any(
+        is_retuned = earlier.data == settings.data and any(
             getattr(earlier, name) != getattr(settings, name)
             for name in ("optimiser", "rate", "batch", "decay")
         )
         if question.get("reset") or (has_diverged and is_retuned):
-            self._parts.pop("practice", None)
+            self._parts.pop(f"practice of {settings.data}", None)
         self._ready = None
         if settings.data == "file" and self.upload is None:
             return reply | {"waiting": "file"}
-        if settings.data == "drawn" and len({point[2] for point in settings.points}) < 2:
+        spreads = (len({point[k] for point in settings.points}) for k in range(3))
+        if settings.data == "drawn" and min(spreads) < 2:  # across, up, and in their classes
             return reply | {"waiting": "points"}
         try:
             problem = self._problem(reply)
@@ -90,7 +97,10 @@ class Session:
         wanted, reach = (settings.across, settings.up), REACH if settings.data == "drawn" else 0
         plane = self._kept("plane", (problem, wanted), lambda: Plane(problem, wanted, reach))
         key = problem, settings.values_of(*_FOR_NETWORK)
-        self._ready = self._kept("practice", key, lambda: Practice(problem, settings)), plane
+        practice = self._kept(
+            f"practice of {settings.data}", key, lambda: Practice(problem, settings)
+        )
+        self._ready = practice, plane
         return reply | {"scene": views.scene(plane), "frame": self._look({})}
 
     def _problem(self, reply: Json) -> Problem:
@@ -109,9 +119,14 @@ class Session:
             data = toy = toy_table(settings.data, settings.noise, settings.seed)
             target = toy.columns[-1]
             task = "classification" if target == "class" else "regression"
-        key = upload, settings.values_of(*_FOR_PROBLEM) | {"target": target}
+        key = (
+            settings.data == "file" and upload,
+            settings.values_of(*_FOR_PROBLEM) | {"target": target},
+        )
         options = settings.values_of("scaling", "test", "seed")
-        return self._kept("problem", key, lambda: Problem(data, target, task, **options))
+        return self._kept(
+            f"problem of {settings.data}", key, lambda: Problem(data, target, task, **options)
+        )
 
     def _learn(self, question: Json) -> Json:
         practice, _ = self.ready
@@ -120,7 +135,9 @@ class Session:
 
     def _look(self, question: Json) -> Json:
         practice, plane = self.ready
-        recall = views.recalled(practice.twin, plane.problem, plane.row(question.get("typed", {})))
+        row = plane.row(typed := question.get("typed", {}))
+        recall = views.recalled(practice.twin, plane.problem, row)
+        recall["read"] = {k: row[0, int(k)] for k in typed if np.isfinite(row[0, int(k)])}
         return views.frame(practice, plane) | {"recall": recall}
 
     def _rival(self, _: Json) -> Json:

@@ -20,6 +20,7 @@ from tanul.report.spelling import spelled
 from tanul.typing import Floats
 
 Json = dict[str, Any]
+FEWEST_TO_JUDGE = 10  # epochs
 MOST_ENDS = 8  # input and output units that are drawn
 
 
@@ -58,8 +59,13 @@ def scene(plane: Plane) -> Json:
             "kind": one.column.kind,
             "levels": one.encoder.levels or None,
             "typical": typical,
+            "hasTimes": one.column.kind == "date" and bool(np.nansum(values % 1)),
+            "isPercent": is_percent,
+            "decimal": getattr(one.column, "decimal", None) or ".",
         }
-        for one, typical in zip(schema.inputs, plain(plane.typical), strict=True)
+        for one, typical, values, is_percent in zip(
+            schema.inputs, plain(plane.typical), problem.values.T, problem.in_percent, strict=True
+        )
     ]
     return {
         "inputs": inputs,
@@ -128,10 +134,12 @@ def frame(practice: Practice, plane: Plane) -> Json:
     weights[0] = weights[0][inputs]
     weights[-1] = weights[-1][:, :MOST_ENDS]
     parts = (problem.x, problem.y), (problem.test_x, problem.test_y)
+    losses = [twin.loss(x, y, practice.loss) for x, y in parts if len(x)]
     return result(twin, plane) | {
         "epoch": practice.epochs,
+        "isRuined": practice.epochs >= FEWEST_TO_JUDGE and losses[0] > 1.05 * practice.first_loss,
         "diverged": practice.diverged,
-        "losses": plain([twin.loss(x, y, practice.loss) for x, y in parts if len(x)]),
+        "losses": plain(losses),
         "loss": practice.loss,
         "count": twin.parameter_count,
         "weights": [plain(w.round(3)) for w in weights],

@@ -63,6 +63,8 @@ def the_model(
 
     (answer,) = outputs.answers(network, schema.target, sample)
     lines = [[label, draft.figure(number)] for label, number in zip(labels, answer, strict=True)]
+    if classes and len(lines) > _MOST_LINES:  # the middle is left out, so the likeliest come first
+        lines = [lines[k] for k in np.argsort(-answer, kind="stable")]
     draft.tell("answer_classes" if classes else "answer_numbers")
     draft.add(_listing(["", draft.say("probability" if classes else "prediction")], lines, 1))
     draft.facts["answer"] = dict(zip(labels, answer, strict=True))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tanul.errors import TanulError
 from tanul.inspection.held_out import HeldOut
 from tanul.inspection.intervals import sorted_residuals
+from tanul.io.cells import sample
 from tanul.io.sources import read_table
 from tanul.io.table import Reading, ReadingOptions
 from tanul.layers import Layer
@@ -62,6 +63,8 @@ class Problem:
         # A column for each input: numbers and days as they are, categories as codes, or NaN.
         read = map(as_numbers, schema.inputs, rows.values)
         self.values = np.column_stack([numbers for numbers, _ in read])
+        texts = (sample(table.cells[name]) for name in schema.input_names)
+        self.in_percent = [2 * text.str.contains("%").sum() > len(text) for text in texts]
         # The course's scalings are straight lines, and do not bend outliers.
         own = _scaler(self.values[self.training], scaling)
         each = zip(schema.inputs, own.shift.tolist(), own.scale.tolist(), strict=True)

@@ -18,14 +18,15 @@ const ABOUT_A_FILE = { target: "", task: "", across: "", up: "", decimal: "", da
 const state = { settings: {}, typed: {}, sketch: [], playing: false, walking: false, stage: 0 };
 const draw = () => drawFrame(state);
 const fromAddress = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const lastSettings = {}; // of each data set, so that it is found as it was left
 let version = 0; // of the settings. An answer for an earlier one is never drawn.
 let wanted = {}; // the last settings that were sent
 let accepted = { lang: fromAddress().lang === "hu" ? "hu" : "en" }; // the last settings that the engine took
 
 await speak(accepted.lang);
 const { ask, limits } = await connect((why) => {
-  state.playing = false;
-  for (const control of all("button, select, input")) control.disabled = true;
+  Object.assign(state, { playing: false, isLost: true });
+  draw();
   tell(why);
 });
 state.limits = limits;
@@ -60,13 +61,15 @@ async function apply(settings, reset = false) {
 
 // No hidden layer is a choice, but any other empty setting is the usual one.
 const isWorthSaying = ([name, text]) => text || name === "hidden";
-const change = (some) => apply({ ...wanted, ...some });
+// A function makes the change from the latest settings, which the engine may not have answered yet.
+const change = (some) => apply({ ...wanted, ...(typeof some === "function" ? some(wanted) : some) });
 
 function begin({ settings, scene, frame, columns, waiting, trouble }) {
   const isSameTable = JSON.stringify(scene?.inputs) === JSON.stringify(state.scene?.inputs);
-  Object.assign(state, { settings, scene, frame, columns, rival: null, walk: null });
+  if (!frame?.epoch || settings.data !== state.settings.data) forget();
+  Object.assign(state, { settings, scene, frame, columns, rival: null, walk: null, pointed: null, isWarned: false });
+  lastSettings[settings.data] = settings;
   if (!isSameTable) state.typed = {};
-  if (!frame?.epoch) forget();
   if (frame) remember(frame);
   else state.playing = state.walking = false;
   tell(trouble && "bad_data", trouble);
@@ -90,9 +93,8 @@ function layOut() {
 }
 
 function choose(data) {
-  const { lang, points } = state.settings;
   if (data === "file" && !state.fileName) $("file").click();
-  apply({ data, lang, points: data === "drawn" ? points : "" });
+  if (data !== wanted.data) apply({ ...lastSettings[data], data, lang: wanted.lang });
 }
 
 function show(frame) {
@@ -102,10 +104,14 @@ function show(frame) {
     if (state.frame) state.frame.recall = null;
     tell("bad_setting", frame.error);
   } else {
+    if (state.frame && !state.frame.recall) tell(); // what was typed can now be read
     remember((state.frame = frame));
     if (frame.diverged) {
       state.playing = false;
       tell("diverged", say("diverged_why"));
+    } else if (frame.isRuined && !state.isWarned) {
+      state.isWarned = true;
+      tell("ruined", say("ruined_why"));
     }
   }
   draw();
@@ -162,12 +168,13 @@ async function upload(file) {
   const content = await pack(file).catch(() => null);
   if (content === null) return tell("bad_data", say("unreadable"));
   play(false);
-  version++;
-  ask("upload", { name: file.name, content });
-  // A file that an address was waiting for keeps that address's settings.
+  const { error } = await ask("upload", { name: file.name, content });
+  if (error) return tell("bad_data", error);
+  // A file that an address was waiting for keeps that address's settings, and another does not.
   const { data, lang } = state.settings;
-  const kept = data !== "file" ? { lang } : { ...state.settings, ...(state.fileName && ABOUT_A_FILE) };
-  state.fileName = file.name;
+  const isAwaited = !state.fileName && (sessionStorage.fileName ?? file.name) === file.name;
+  const kept = data !== "file" ? { lang } : { ...state.settings, ...(!isAwaited && ABOUT_A_FILE) };
+  state.fileName = sessionStorage.fileName = file.name;
   apply({ ...kept, data: "file" });
 }
 

@@ -50,7 +50,7 @@ export function watchMap(state, { change, recall, draw }) {
   }
 
   function finish() {
-    if (state.sketch.length) change({ points: [...pointsOf(state.settings), ...state.sketch.splice(0)].join(",") });
+    if (state.sketch.length) change((latest) => ({ points: [...pointsOf(latest), ...state.sketch.splice(0)].join(",") }));
   }
 
   const isDrawn = () => state.settings.data === "drawn";

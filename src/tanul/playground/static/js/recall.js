@@ -14,19 +14,29 @@ export function showFields({ scene, typed, settings }, look) {
     const control = controlFor(input, place in typed ? typed[place] : input.typical);
     control.id = `typed-${place}`;
     control.oninput = () => {
-      const number = input.kind === "date" ? daysOf(control.valueAsNumber) : +control.value;
-      typed[place] = control.value === "" ? null : number;
+      typed[place] = control.value === "" ? null : valueOf(input, control);
       look();
     };
-    return field(nameOf(input.name, settings), control);
+    const label = field(nameOf(input.name, settings), control);
+    label.append(make("output", { id: `read-${place}`, className: "hint" }));
+    return label;
   }));
 }
 
-function controlFor({ levels, kind }, value) {
-  if (levels) return select("", levels.map((level, k) => [String(k), level]), String(value));
-  if (kind === "date") return make("input", { type: "date", value: value === null ? "" : dateOf(value) });
-  return make("input", { type: "number", step: "any", value });
+/** A number is sent as text, which the engine reads as it read the file. */
+function valueOf({ levels, kind }, control) {
+  return levels ? +control.value : kind === "date" ? daysOf(control.valueAsNumber) : control.value;
 }
+
+function controlFor(input, value) {
+  const { levels, kind, hasTimes } = input;
+  if (levels) return select("", [...levels.map((level, k) => [String(k), level]), ["", "∅"]], String(value ?? ""));
+  if (kind !== "date") return make("input", { value: typeof value === "number" ? spelled(input, value) : value });
+  return make("input", { type: hasTimes ? "datetime-local" : "date", value: value === null ? "" : dateOf(value, hasTimes) });
+}
+
+const spelled = ({ isPercent, decimal }, number) =>
+  String(+(isPercent ? 100 * number : number).toPrecision(15)).replace(".", decimal) + (isPercent ? "%" : "");
 
 /** Types in a place on the map, to the digits that a pixel is good for. */
 export function typeIn({ scene, typed }, values) {
@@ -39,8 +49,12 @@ export function typeIn({ scene, typed }, values) {
   });
 }
 
-export function showAnswer({ scene, frame, settings }) {
+export function showAnswer({ scene, frame, settings, typed }) {
   const recall = frame?.recall;
+  for (const [place, text] of Object.entries(typed)) {
+    const read = typeof text === "string" && place in (recall?.read ?? {}) ? spelled(scene.inputs[place], recall.read[place]) : text;
+    $(`read-${place}`)?.replaceChildren(read === text ? "" : `= ${read}`);
+  }
   $("odds").replaceChildren(...(recall?.odds ?? []).flatMap((odds) => bar(scene, ...odds)));
   if (!recall) return $("answer").replaceChildren();
   if (scene.span) return $("answer").replaceChildren(`${nameOf(scene.target, settings)} = ${figure(recall.value, "long")}`);

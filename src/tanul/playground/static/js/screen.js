@@ -24,6 +24,7 @@ export function drawFrame(state) {
   $("answer").ariaLive = state.playing ? "off" : "polite";
   for (const button of all("#reset, #walk, [data-take]")) button.disabled = !frame;
   for (const button of all("#play, #once")) button.disabled = !frame || frame.diverged;
+  if (state.isLost) for (const control of all("button, select, input")) control.disabled = true;
 }
 
 export function drawRival({ scene, rival }) {
@@ -33,6 +34,6 @@ export function drawRival({ scene, rival }) {
 
 function probeOf({ scene, frame, typed, cursor }) {
   if (!scene) return cursor;
-  const [across, up] = scene.axes.map((place) => typed[place] ?? scene.inputs[place].typical);
+  const [across, up] = scene.axes.map((place) => (typeof typed[place] === "string" ? frame.recall?.read[place] : typed[place]) ?? scene.inputs[place].typical);
   return [across, up ?? frame.recall?.value ?? frame.recall?.class];
 }

@@ -28,11 +28,11 @@ export const say = (key, gaps = {}) => (words[key] ?? key).replace(/{(\w+)}/g, (
 export const nameOf = (name, settings) => (settings.data === "course" ? say(name) : name);
 
 export function figure(number, form = "short") {
-  const isFar = number && (Math.abs(number) < 1e-4 || Math.abs(number) >= 1e7);
+  const isFar = number && (Math.abs(number) < 1e-4 || Math.abs(number) >= (form === "long" ? 1e15 : 1e7));
   const chosen = isFar && (form === "short" || form === "long") ? "far" : form;
   return formats[chosen](number + 0).replace("E", "e").replaceAll("-", "−");
 }
 
 const DAY = 86_400_000;
-export const dateOf = (days) => new Date(days * DAY).toISOString().slice(0, 10);
+export const dateOf = (days, withTime) => new Date(days * DAY).toISOString().slice(0, withTime ? 16 : 10);
 export const daysOf = (date) => date / DAY;
