@@ -13,7 +13,7 @@ from demo import COMMANDS, main_job
 from environment import ROOT, run, set_up
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tanul"
-PYTHON = "3.12"
+PYTHON = "3.14"
 SUITES = ["tests/engine", "tests/network", "tests/storage", "tests/cli"]
 TEST_LIBRARIES = ["hypothesis", "pandas", "pytest"]
 TOLERANCE = 1e-5

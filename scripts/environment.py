@@ -8,7 +8,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-OLDEST_PYTHON = (3, 11)
+OLDEST_PYTHON = (3, 14)
 
 
 def run(*command: object, folder: Path = ROOT) -> None:
@@ -27,7 +27,7 @@ def install(home: Path, *requirements: object) -> None:
     programs = programs_of(home)
     if not any(programs.glob("pip*")):
         if sys.version_info < OLDEST_PYTHON:
-            sys.exit(f"tanul needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
+            sys.exit(f"tanul needs Python 3.14 or newer, and this is {sys.version.split()[0]}.")
         venv.create(home, with_pip=True, symlinks=os.name != "nt")
     pip = [programs / "python", "-m", "pip", "--disable-pip-version-check"]
     run(*pip, "install", "--quiet", *requirements)

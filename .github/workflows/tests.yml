@@ -14,7 +14,6 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, windows-latest, macos-latest]
-        python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -22,9 +21,9 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: python scripts/demo.py
-      # `all` leaves hmmlearn out on Python 3.14, where it has to be compiled.
+      # `all` leaves hmmlearn out, for it has to be compiled.
       - run: python scripts/environment.py hmm
       - run: python scripts/test.py
 
@@ -35,7 +34,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install uv
       - run: uv venv
       - run: uv pip install --resolution lowest-direct --editable ".[all,test]"

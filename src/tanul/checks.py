@@ -3,12 +3,10 @@
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 from tanul.errors import TanulError
 from tanul.messages import Option
-
-Choice = TypeVar("Choice")
 
 
 def whole(name: str | Option, value: Any, least: int = 1) -> int:
@@ -30,7 +28,7 @@ def positive(name: str | Option, value: Any) -> float:
     return float(value)
 
 
-def one_of(what: str, name: Any, choices: Mapping[str, Choice]) -> Choice:
+def one_of[Choice](what: str, name: Any, choices: Mapping[str, Choice]) -> Choice:
     if not isinstance(name, str) or name.lower() not in choices:
         raise TanulError(f"There is no {what} {name!r}. Choose from: {', '.join(choices)}.")
     return choices[name.lower()]

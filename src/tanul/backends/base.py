@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from math import prod
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,6 @@ from tanul.program.math import ROWS
 Array = Any  # a NumPy array, or one that acts like it in a GPU's memory
 Settings = Mapping[str, float | NDArray[np.float64]]  # one number for all steps, or one for each
 Types = tuple[np.dtype[Any], ...]  # of the data, which a program is compiled for
-Compiled = TypeVar("Compiled")
 
 
 @dataclass
@@ -121,7 +120,7 @@ class Backend(ABC):
         return np.array(array)
 
 
-def compile_once(key: Hashable, compile: Callable[[], Compiled]) -> Compiled:
+def compile_once[Compiled](key: Hashable, compile: Callable[[], Compiled]) -> Compiled:
     """What `compile` gives, from a least-recently-used cache if that has the key."""
     with compile_lock:  # threads that want the same program wait for the first, and share it
         compiled: Compiled = _compiled.pop(key, None) or _without_collecting(compile)
@@ -131,7 +130,7 @@ def compile_once(key: Hashable, compile: Callable[[], Compiled]) -> Compiled:
     return compiled
 
 
-def _without_collecting(compile: Callable[[], Compiled]) -> Compiled:
+def _without_collecting[Compiled](compile: Callable[[], Compiled]) -> Compiled:
     """Planning makes many small objects, which the garbage collector would search many times."""
     was_on = gc.isenabled()
     gc.disable()

@@ -32,8 +32,8 @@ def covariance(deviations: Floats, freedom: int, usual: Floats) -> Floats:
     if freedom >= features:
         narrowest = np.linalg.eigvalsh(scatter / np.sqrt(np.outer(usual, usual)))[0]
         if narrowest > FLAT * freedom:
-            return scatter / freedom
-    return (scatter + features * np.diag(usual)) / (freedom + features)
+            return np.asarray(scatter / freedom)
+    return np.asarray((scatter + features * np.diag(usual)) / (freedom + features))
 
 
 def whitener(covariances: Floats) -> Floats:

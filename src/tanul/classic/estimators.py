@@ -37,7 +37,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _indices(self, y: Any) -> Indices:
         check_classification_targets(y)
         self.classes_, indices = np.unique(y, return_inverse=True)
-        return indices
+        return np.asarray(indices)
 
     def _samples(self, X: Any) -> Samples:
         return Samples(validate_data(self, X, reset=False, dtype=np.float64))

@@ -44,7 +44,7 @@ class SupportVectors(Rule):
         return np.asarray(np.exp(-self.gamma * np.maximum(squares, 0)))
 
     def _answer(self, samples: Samples) -> Floats:
-        return self.kernel(samples.x) @ self.weights + self.bias
+        return np.asarray(self.kernel(samples.x) @ self.weights + self.bias)
 
     def about(self) -> str:
         settings = f"C = {self.C:.3g}, γ = {self.gamma:.3g}"
@@ -65,7 +65,7 @@ class VotingSupportVectors(SupportVectors):
     def __post_init__(self) -> None:
         super().__post_init__()
         k, counts = len(self.counts), self.counts
-        sizes = self.weights.shape[1], len(self.bias), counts.sum()
+        sizes = self.weights.shape[1], len(self.bias), int(counts.sum())
         if sizes != (k - 1, k * (k - 1) // 2, len(self.vectors)) or counts.min() < 0:
             raise ValueError("the support vectors do not match the classes")
 

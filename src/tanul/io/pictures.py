@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,6 @@ from tanul.messages import Count, Message
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Result = TypeVar("Result")
 Framing = Literal["stretch", "crop", "pad"]  # how a picture gets other proportions
 
 SMALLEST_PHOTO, THREADS = 96, 4
@@ -147,7 +146,9 @@ def _settle_depth(headers: dict[Path, _Header], deep: bool | None, notes: list[M
     return deep
 
 
-def _each(files: list[Path], read: Callable[["Image"], Result]) -> Iterator[tuple[Path, Result]]:
+def _each[Result](
+    files: list[Path], read: Callable[["Image"], Result]
+) -> Iterator[tuple[Path, Result]]:
     """What `read` gives for each file that is a sound picture. They are decoded side by side."""
     from PIL import Image
 

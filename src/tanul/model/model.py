@@ -349,8 +349,8 @@ class Model:
         if self.schema.has_classes:
             classes = decide(self.predictor, answers, self.schema.target)
             if isinstance(self.predictor, Network) or (classes >= 0).all():
-                return self._labels[classes]
-            return np.array([*self._labels.tolist(), None])[classes]
+                return np.asarray(self._labels[classes])
+            return np.asarray(np.array([*self._labels.tolist(), None])[classes])
         return answers[:, 0] if answers.shape[1] == 1 else answers
 
     @cached_property

@@ -41,7 +41,7 @@ class Blur:
         for edge, rows in zip(inner.tolist(), self.x.searchsorted(inner, "right"), strict=True):
             if min(rows - passed, len(self.x) - rows) >= ROWS_BETWEEN and low < edge < high:
                 edges.append(edge)
-                passed = rows
+                passed = int(rows)
         return [*edges, high]
 
 

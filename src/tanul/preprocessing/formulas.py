@@ -87,7 +87,8 @@ def emptied(x: Tensor, code: Tensor) -> Tensor:
 
 
 def where(test: Tensor, if_true: Tensor, if_false: Tensor) -> Tensor:
-    return (math.where if isinstance(test, Value) else np.where)(test, if_true, if_false)
+    choose: Any = math.where if isinstance(test, Value) else np.where
+    return choose(test, if_true, if_false)
 
 
 def clipped(x: Tensor, low: Tensor, high: Tensor) -> Tensor:

@@ -97,7 +97,7 @@ class Leaders:
 def nearest(known: NDArray[Any], positions: NDArray[Any]) -> Indices:
     """For each position, the index of the next known one, or of the last."""
     order = np.argsort(known, kind="stable")
-    return order.take(known[order].searchsorted(positions), mode="clip")
+    return np.asarray(order.take(known[order].searchsorted(positions), mode="clip"))
 
 
 def learned(chosen: Indices, samples: int) -> NDArray[np.bool_]:

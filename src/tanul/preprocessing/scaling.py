@@ -1,7 +1,7 @@
 """The three classic ways to bring numbers near 0 and 1. Each is (x − shift) / scale."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,15 +10,14 @@ from tanul.errors import TanulError
 from tanul.typing import Floats
 
 Scaling = Literal["minmax", "max", "standard"]
-Numbers = TypeVar("Numbers", bound=Any)  # an array, or a program's value: see `formulas`
 
 
-def to_scale(x: Numbers, shift: Numbers, scale: Numbers) -> Numbers:
+def to_scale[Numbers: Any](x: Numbers, shift: Numbers, scale: Numbers) -> Numbers:
     scaled: Numbers = (x - shift) / scale
     return scaled
 
 
-def from_scale(scaled: Numbers, shift: Numbers, scale: Numbers) -> Numbers:
+def from_scale[Numbers: Any](scaled: Numbers, shift: Numbers, scale: Numbers) -> Numbers:
     x: Numbers = scaled * scale + shift
     return x
 

@@ -69,7 +69,7 @@ def deal_slices(groups: Indices, strata: Indices, seed: int, spare: bool = False
     folds[strata, slices[groups] % FOLDS] = True
     if not spare and len(lone := np.flatnonzero(folds.sum(axis=1)[strata] == 1)):
         slices[groups[lone[np.unique(strata[lone], return_index=True)[1]]]] = -1
-    return slices[groups]
+    return np.asarray(slices[groups])
 
 
 def _free_groups(groups: Indices, strata: Indices, seed: int, spare: bool = True) -> Indices:

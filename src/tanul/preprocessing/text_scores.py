@@ -108,7 +108,7 @@ def learn_text(
     grams = np.sort(grams[np.argsort(-np.asarray(rows_with)[grams], kind="stable")[:most]])
     if not len(grams):
         return None
-    rarity = (1 + np.log(len(y) / np.asarray(rows_with)[grams])).astype(np.float32)
+    rarity: Any = (1 + np.log(len(y) / np.asarray(rows_with)[grams])).astype(np.float32)
     x = vstack([tf_idf(counted.pop(0), grams, rarity) for _ in range(len(counted))], "csr")
     numbers = np.unique(folds[folds >= 0]).tolist() or [0]
     with ThreadPoolExecutor(2) as pool:

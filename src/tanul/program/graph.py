@@ -6,14 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from operator import is_
-from typing import Any, TypeVar
+from typing import Any
 
 from tanul.errors import TanulError
 from tanul.program.axes import Axis
 from tanul.program.operations import Delay, Phase, index_maps_of
 from tanul.program.values import Input, Setting, Value, Variable, copy_of, expand
-
-Node = TypeVar("Node")
 
 
 @dataclass
@@ -70,7 +68,9 @@ def needs(value: Value) -> Sequence[Value]:
     return [value.source]
 
 
-def topological_sort(roots: Iterable[Node], needed: Callable[[Node], Sequence[Node]]) -> list[Node]:
+def topological_sort[Node](
+    roots: Iterable[Node], needed: Callable[[Node], Sequence[Node]]
+) -> list[Node]:
     """All that the roots need, each after what it needs. A stack, as networks can be deep."""
     order: list[Node] = []
     seen: set[Node] = set()

@@ -168,8 +168,8 @@ def _grow(
     cells, questions = bins + BINS * np.arange(columns)[:, None], []
     for level in range(DEPTH):
         size = columns * BINS << level
-        g, h = (np.bincount(cells.ravel(), part, size).astype(np.float32) for part in both)
-        g, h = (part.reshape(-1, BINS) @ _UP_TO for part in (g, h))
+        sums = (np.bincount(cells.ravel(), part, size).astype(np.float32) for part in both)
+        g, h = (part.reshape(-1, BINS) @ _UP_TO for part in sums)
         gains = g**2 / (h + 1) + (g[:, -1:] - g) ** 2 / (h[:, -1:] - h + 1)
         column, cut = divmod(int(gains.reshape(-1, columns * BINS).sum(axis=0).argmax()), BINS)
         questions.append((column, cut))

@@ -62,9 +62,9 @@ class EnsembleRecipe:
             rates, followers, width, *schedule, classes, outputs, quantiles, activation, trees=trees
         )
 
-    def with_one_fewer(self) -> "EnsembleRecipe":
-        """For `MANY_ROWS`, where members differ little, and an odd one out leaves a core idle."""
-        return replace(self, followers=max(0, self.followers - 1))
+    def halved(self) -> "EnsembleRecipe":
+        """For `MANY_ROWS`, where each member is slow, and differs little from the next."""
+        return replace(self, followers=self.followers // 2)
 
     def linked(self, layer: Layer) -> Layer:
         return Exponential(layer, self.link) if self.link else layer

@@ -97,7 +97,7 @@ def effects_of_known(
     sizes = np.bincount(series, is_seen * abs(steps[:, 0])) / (np.bincount(series, is_seen) + 1e-9)
     y = np.where(is_seen, steps[:, 0] / (sizes[series] + 1e-30), np.nan)
     both = np.column_stack([y, steps[:, 2 : 2 + layout.known]])
-    is_seasonal = 1 < layout.period < panel.ages[is_past].max() / 2
+    is_seasonal = 1 < layout.period < int(panel.ages[is_past].max()) / 2
     for lag in [1, layout.period][: 1 + is_seasonal]:
         both = np.where(panel.ages[:, None] >= lag, both - np.roll(both, lag, axis=0), np.nan)
     both = both[~np.isnan(both[:, 0])]

@@ -1,14 +1,12 @@
 """Numbers as text, and long lists and large matrices cut down to their ends."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tanul.report.spelling import spelled
-
-Entry = TypeVar("Entry")
 
 MOST_ROWS, MOST_COLUMNS = 8, 5
 
@@ -30,7 +28,7 @@ def ends(count: int, most: int) -> list[int | None]:
     return [*range(count)] if count <= most else [*range(most - 2), None, count - 1]
 
 
-def abridged(entries: Sequence[Entry], most: int, gap: Entry) -> list[Entry]:
+def abridged[Entry](entries: Sequence[Entry], most: int, gap: Entry) -> list[Entry]:
     return [gap if index is None else entries[index] for index in ends(len(entries), most)]
 
 

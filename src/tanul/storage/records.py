@@ -9,7 +9,7 @@ import sys
 import types
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from tanul.messages import Count, Message, Option
 from tanul.typing import Arrays
 
-Kind = TypeVar("Kind")
 _LARGEST = sys.float_info.max  # JSON can also say NaN, infinity and whole numbers of any length
 
 
@@ -39,7 +38,7 @@ class Record(NamedTuple):
 _RECORDS: dict[type, Record] = {}
 
 
-def record(
+def record[Kind](
     keys: str = "", tag: Mapping[str, str] | None = None, **renamed: str
 ) -> Callable[[type[Kind]], type[Kind]]:
     """Declares how a dataclass is stored. Each of the `keys` holds the field of that name.

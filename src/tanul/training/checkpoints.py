@@ -30,7 +30,7 @@ from tanul.training.state import TrainingState
 from tanul.typing import Arrays, State
 
 _WORK_TO_WRITING = 20  # so that writing the fits that end takes a twentieth of the time at most
-_CURVES = {"loss": np.float64, "validation_loss": np.float64, "watched": np.int64}
+_CURVES: dict[str, Any] = {"loss": np.float64, "validation_loss": np.float64, "watched": np.int64}
 
 
 @runtime_checkable

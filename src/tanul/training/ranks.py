@@ -5,15 +5,13 @@ import traceback
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tanul.errors import TanulError, missing_library
 from tanul.messages import Message
-
-Item = TypeVar("Item")
 
 
 class Ranks:
@@ -24,11 +22,11 @@ class Ranks:
 
     rank, size, neighbours = 0, 1, 1
 
-    def gather(self, item: Item) -> list[Item]:
+    def gather[Item](self, item: Item) -> list[Item]:
         """Every rank's item, by rank, on every rank."""
         return [item]
 
-    def broadcast(self, item: Item) -> Item:
+    def broadcast[Item](self, item: Item) -> Item:
         """Rank 0's item."""
         return item
 
@@ -67,10 +65,10 @@ class MpiRanks(Ranks):
         self.rank, self.size = self._all.rank, self._all.size
         self.neighbours = self._all.Split_type(MPI.COMM_TYPE_SHARED).size
 
-    def gather(self, item: Item) -> list[Item]:
+    def gather[Item](self, item: Item) -> list[Item]:
         return self._all.allgather(item)
 
-    def broadcast(self, item: Item) -> Item:
+    def broadcast[Item](self, item: Item) -> Item:
         shared: Item = self._all.bcast(item)
         return shared
 

@@ -23,7 +23,7 @@ def the_curve(draft: Draft, exercise: Exercise, rate: float, costs: Floats) -> N
     draft.tell("learning_why", steps=STEPS, start=costs[0], end=costs[-1], guess=guess)
     if len(resting := np.flatnonzero(abs(costs / guess - 1) < 0.1)) > 200:
         draft.tell("plateau", first=int(resting[0]), last=int(resting[-1]))
-    guessing = Line(np.array([1, STEPS]), np.full(2, guess), draft.say("guessing"), "dashed")
+    guessing = Line(np.array([1.0, STEPS]), np.full(2, guess), draft.say("guessing"), "dashed")
     chart = _curves(draft, "curve", [_curve(draft, rate, costs), guessing])
     rows = [[draft.figure(step), draft.figure(costs[step], ".6f")] for step in (0, *MILESTONES)]
     draft.add([chart, Table([draft.say("steps"), "J"], rows)])

@@ -80,7 +80,7 @@ class Ensemble:
         elif trainer.request.metric == "mae":
             self.recipe = replace(self.recipe, loss="mae")
         if trainer.request.recipe > 1 and sizes[0] >= MANY_ROWS:
-            self.recipe = self.recipe.with_one_fewer()
+            self.recipe = self.recipe.halved()
         if trainer.request.max_size is not None:
             self.recipe = fitting_ensemble(self.schema, self.recipe, trainer.request.max_size)
         self.curves = Curves()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from tanul.errors import TanulError
 from tanul.layers import Layer
@@ -16,7 +15,6 @@ from tanul.recipes.extrapolation import Extrapolating
 from tanul.recipes.table import Recipe
 from tanul.recipes.table_network import TableNetworks
 
-Choice = TypeVar("Choice")
 CODE_BYTES = 8000  # that the compiled formulas are taken to need
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "ki": 2**10, "mi": 2**20}
 # For a table: the members after the first two, and the units in a layer.
@@ -44,7 +42,7 @@ def bytes_of(given: object) -> int | None:
     return int(float(found[1]) * _UNITS[found[2] or ""])
 
 
-def _largest(
+def _largest[Choice](
     schema: Schema, most: int, choices: Iterable[tuple[Choice, Sequence[Layer]]]
 ) -> Choice:
     """The weights' values make no difference, so nothing is trained for this."""

@@ -4,12 +4,11 @@ import warnings
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from tanul.training.fit import Callback, Fit
 from tanul.training.signals import stop_is_wanted
 
-Result = TypeVar("Result")
 Jobs = Iterable[tuple[Any, ...]]  # the arguments of each call
 
 
@@ -24,7 +23,7 @@ class Stop(Callback):
             raise KeyboardInterrupt
 
 
-def on_threads(
+def on_threads[Result](
     work: Callable[..., Result], jobs: Jobs, workers: int, stop: Stop
 ) -> Generator[Result]:
     """Machine code runs without Python's lock. Ctrl-C sets `stop`, and waits for those running."""
@@ -43,7 +42,7 @@ def on_threads(
             yield from filter(None, (future.result() for future in ended))
 
 
-def through_joblib(
+def through_joblib[Result](
     work: Callable[..., Result], jobs: Jobs, workers: int | None = None, in_order: bool = False
 ) -> Generator[Result]:
     """On threads too, unless the user has pointed joblib at a cluster. It is slow to import."""

@@ -159,8 +159,9 @@ def _for_one_distance(
     found: Found, names: list[str], columns: Columns, choices: Choices, ahead: int
 ) -> Prepared:
     panel, table = found.panel, found.table
-    usual = max(1, min(max(USUAL_WINDOW, 2 * ahead), np.diff(panel.starts).max() // 6, MAX_WINDOW))
-    window, every = _window(choices.window, int(usual)), np.arange(len(panel.values))
+    longest = int(np.diff(panel.starts).max())
+    usual = max(1, min(max(USUAL_WINDOW, 2 * ahead), longest // 6, MAX_WINDOW))
+    window, every = _window(choices.window, usual), np.arange(len(panel.values))
     later = panel.later(every, np.array([ahead]))[:, 0]
     ends = np.flatnonzero(~np.isnan(later) & (panel.ages >= window - 1))
     ends = ends[np.argsort(panel.times.instants[panel.rows[ends]], kind="stable")]

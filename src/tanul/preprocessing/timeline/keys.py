@@ -48,7 +48,7 @@ def keys_by_time(
     found = [(least > FEW_REPEATS / 4, 1, list[str]())] if least <= FEW_REPEATS else []
     for size in range(1, MOST_KEYS + 1):
         for names in combinations(keys.columns, size):
-            if (count := keys.select(names).n_unique()) <= max(most, len(times) / 20):
+            if (count := keys.select(names).n_unique()) <= max(float(most), len(times) / 20):
                 left = repeats(numbered(keys.select(names), len(times)), times)
                 if left <= min(FEW_REPEATS, least / 2):
                     found.append((left > FEW_REPEATS / 4, count, [*names]))
