@@ -61,6 +61,12 @@ def convolutional(
     return (*body, Flatten(), *dense(*widths))
 
 
+def stacked(*channels: int) -> tuple[Layer, ...]:
+    """Convolutions of 3 × 3 with no pool between them."""
+    *first, last = channels
+    return (*(Conv(n, 3) for n in first), *convolutional([(last, 3)], 10))
+
+
 def at_batch(workload: Workload, batch: int) -> Workload:
     return replace(workload, name=f"{workload.name}-b{batch}", batch=batch)
 
@@ -123,6 +129,14 @@ GROUPS = {
         at_batch(RECURRENT, 48),
         Workload("norm", (28, 28, 1), convolutional([(16, 3), (32, 3)], 10, normalise=True), 32),
         Workload("channels64", (16, 16, 3), convolutional([(64, 3), (64, 3)], 10), 32),
+    ],
+    "larger": [
+        Workload("dense600", (600,), dense(300, 200, 5), 128),
+        Workload("dense400", (400,), dense(500, 3), 48),
+        Workload("conv48", (24, 24, 3), stacked(48, 48, 96), 32),
+        Workload("conv128", (16, 16, 3), stacked(64, 128, 128), 64),
+        Workload("lstm128", (60, 16), (LSTM(128), Dense(4)), 64),
+        Workload("lstm256", (40, 32), (LSTM(256), Dense(4)), 32),
     ],
     "practice": drawn("practice", seed=1),  # for tuning the planner
     "drawn": drawn("drawn", seed=2),  # only for judging it

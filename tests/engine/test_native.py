@@ -205,8 +205,8 @@ def test_code_for_arm_is_vector_code_that_calls_no_library(name):
     text = step_as_assembly(net, case["loss"], NEON)
     lines = [line.split() for line in text.splitlines() if line.strip()]
     assert any(line[0] == "fmla" and line[1].endswith(".4s,") for line in lines)
-    called = {line[1].rstrip("0123456789") for line in lines if line[0] == "bl"}
-    assert called == {"task", "barrier"}
+    called = {line[1] for line in lines if line[0] == "bl"}
+    assert called and all(name.startswith(("tanul_task_", "barrier")) for name in called)
 
 
 def test_a_waiting_thread_pauses_on_arm():

@@ -238,6 +238,7 @@ def test_sigterm_keeps_a_model_and_the_same_command_resumes(table, monkeypatch, 
             signal.raise_signal(signal.SIGTERM)
 
     with monkeypatch.context() as patched:
+        patched.setenv("FORCE_COLOR", "1")
         patched.setattr("rich.progress.Progress.update", stop)
         assert command(f"{line} --checkpoint run") == 130
     assert "run the same command again" in capsys.readouterr().err

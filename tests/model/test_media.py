@@ -1,5 +1,7 @@
 """Photographs, recordings and sensor logs."""
 
+import shutil
+
 import numpy as np
 import polars as pl
 import pytest
@@ -60,9 +62,11 @@ def test_photographs_get_a_pretrained_network_that_is_saved_whole(photos, tmp_pa
     weights_or_skip("mobilenetv3")
     model = tanul.train(photos, effort="thorough")
     assert "Apache 2.0" in model.summary() and "broken.jpg" in " ".join(model.run.notes)
-    model.report(tmp_path / "r.html")
+    shutil.copytree(photos, given := tmp_path / "given")
+    (given / "lying" / "1.jpg").rename(given / "standing" / "1.jpg")
+    model.report(tmp_path / "r.html", given)
     assert "where the network looked" in (page := (tmp_path / "r.html").read_text("utf-8"))
-    assert ".jpg" in page.partition("The worst")[2]
+    assert "1.jpg" in page.partition("The worst")[2]
     model.save(tmp_path / "m")
     monkeypatch.delattr(hub, "download")
     assert tanul.load(tmp_path / "m").evaluate(photos)["accuracy"] == 1

@@ -109,6 +109,10 @@ class Backend(ABC):
         )
         return data if in_place else self.arrays.array(data, dtype=np.float32, order="C")
 
+    def with_fewer_products(self, forward: Program) -> Program:
+        """The same but for rounding. It comes before backpropagation, which then gains too."""
+        return forward
+
     def side_by_side(self, networks: int) -> tuple[int, int | None]:
         """How many of some small networks to train at once, and the `threads` for each."""
         return 1, None

@@ -58,12 +58,11 @@ def writing() -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
-    except BrokenPipeError:  # its reader has had enough
-        raise
     except OSError as error:
         # Python would try the rest again as it ends.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if os.name == "nt" and error.errno == errno.EINVAL:  # its word for a broken pipe
+        # Its reader has had enough. Windows has a word of its own for that.
+        if error.errno == errno.EPIPE or (os.name == "nt" and error.errno == errno.EINVAL):
             raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
         raise TanulError(f"Cannot write the output: {error.strerror or error}.") from error
 

@@ -84,6 +84,7 @@ class Predictor:
             """With one more result: 1 for each row of x that is not finite."""
             network, padded = session.network, inputs.form.padded
             program = with_shortcuts(network.program([output], padded))
+            program = session.backend.with_fewer_products(program)
             x = (
                 math.where(network.mask, network.x, 0)
                 if padded and not network.inputs

@@ -15,6 +15,7 @@ from tanul import export, storage
 from tanul.classic.markov import Chains
 from tanul.classic.rule import Rule
 from tanul.errors import TanulError, warn, warn_of_contents
+from tanul.export import Footprint
 from tanul.inspection.held_out import HeldOut
 from tanul.inspection.importance import permutation_importance
 from tanul.inspection.metrics import note_unknown_classes, unwrapped
@@ -379,7 +380,7 @@ class Model:
     def export(
         self, path: str | os.PathLike[str], *, main: bool = False, force: bool = False,
         weights: str | None = None, rows: object = None,
-    ) -> export.Footprint:  # fmt: skip
+    ) -> Footprint:  # fmt: skip
         """Write the model, with its preprocessing, as ONNX (.onnx) or as C (.c, and its .h).
 
         `main` adds to the C a program that reads CSV. Without `force`, C replaces only an export.

@@ -156,7 +156,7 @@ class DataParallelDescent(Descent):
 
     def _gradient_program(self) -> Program:
         network, sums = self.state.network, self._sums
-        cost = programs.cost_program(network, self.loss, self.form, learning=True)
+        cost = self.state.cost_program(self.loss, self.form, learning=True)
         cost = cost.rewritten(_counting_rows_of_the_whole_batch)
         written = {sums[w]: g for w, g in programs.gradients_of(cost).items()}
         if self._in_parts:

@@ -117,7 +117,7 @@ class Descent:
     def _step_program(self) -> Program:
         """Forward, backward and update, as one program."""
         state = self.state
-        cost = programs.cost_program(state.network, self.loss, self.form, learning=True)
+        cost = state.cost_program(self.loss, self.form, learning=True)
         updates = self.optimizer.updates(programs.gradients_of(cost), state.slot)
         return programs.with_updates(cost, updates)
 

@@ -96,7 +96,7 @@ class OnlineLearner:
         frozen = bool(state.network.updates) and last_batch < _FEWEST_FOR_STATISTICS
 
         def write() -> Program:
-            cost = programs.cost_program(state.network, loss, examples.form, True, frozen)
+            cost = state.cost_program(loss, examples.form, True, frozen)
             updates = optimizer.updates(programs.gradients_of(cost), state.slot)
             return programs.all_or_nothing(programs.with_updates(cost, updates))
 

@@ -118,7 +118,7 @@ class TrainingState(Session):
 
     def summed_loss(self, examples: Examples, loss: Loss) -> float:
         def write() -> Program:
-            return programs.cost_program(self.network, loss, examples.form, learning=False)
+            return self.cost_program(loss, examples.form, learning=False)
 
         size = self.rows_at_once(self.backend.inference_rows)
         runner = self.runner(("loss", self.loss_key(loss, examples.form)), size, write)
@@ -130,6 +130,10 @@ class TrainingState(Session):
 
         return sum(map(total, examples.blocks(self.backend)))
 
+    def cost_program(self, loss: Loss, form: Form, learning: bool, frozen: bool = False) -> Program:
+        cost = programs.cost_program(self.network, loss, form, learning, frozen)
+        return self.backend.with_fewer_products(cost)
+
     def accumulate_gradients(
         self, examples: Examples, loss: Loss, order: Array, capacity: int, settings: Settings
     ) -> float:
@@ -139,7 +143,7 @@ class TrainingState(Session):
         """
 
         def write() -> Program:
-            cost = programs.cost_program(self.network, loss, examples.form, learning=True)
+            cost = self.cost_program(loss, examples.form, learning=True)
             cost.updates = {}  # running statistics change only in a real step
             sums = {self.slot(w, "gradient"): g for w, g in programs.gradients_of(cost).items()}
             return programs.with_updates(cost, {total: total + g for total, g in sums.items()})

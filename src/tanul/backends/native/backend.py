@@ -20,7 +20,7 @@ from tanul.backends.base import (
     compile_once,
     settings_table,
 )
-from tanul.backends.native import compiling
+from tanul.backends.native import compiling, winograd
 from tanul.backends.native.compiling import Compiled
 from tanul.backends.native.frame import Call
 from tanul.backends.native.layout import CACHE_LINE, inner_axis, lay_out
@@ -69,6 +69,10 @@ class NativeBackend(Backend):
             arrays.append(np.ndarray(shape, np.float32, flat[start:], strides=strides))
             start += buffer.size
         return flat, arrays
+
+    def with_fewer_products(self, forward: Program) -> Program:
+        """Not in bfloat16, which has too few digits for it."""
+        return forward if self.processor.uses_bfloat16 else winograd.with_fewer_products(forward)
 
     def side_by_side(self, networks: int) -> tuple[int, int | None]:
         """A core for each network: then nothing passes between cores."""
