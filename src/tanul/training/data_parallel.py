@@ -155,7 +155,7 @@ class DataParallelDescent(Descent):
         return float(self._gradient.run(data, parts, settings)[0].sum(dtype=np.float64))
 
     def _gradient_program(self) -> Program:
-        network, sums = self.state.network, self._sums
+        sums = self._sums
         cost = self.state.cost_program(self.loss, self.form, learning=True)
         cost = cost.rewritten(_counting_rows_of_the_whole_batch)
         written = {sums[w]: g for w, g in programs.gradients_of(cost).items()}

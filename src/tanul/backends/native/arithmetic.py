@@ -18,6 +18,8 @@ from tanul.backends.native import functions
 from tanul.backends.native.bfloat16 import PairedContract, add_paired_products
 from tanul.backends.native.code import Index, Int, Vector, iota
 from tanul.backends.native.frame import Frame, Point, thread_share
+from tanul.backends.native.layout import CACHE_LINE
+from tanul.backends.native.panels import L1_FLOATS
 from tanul.backends.native.tiles import CACHE
 from tanul.backends.schedule.kernels import Access, Kernel, Store
 from tanul.program.axes import Axis
@@ -26,6 +28,7 @@ from tanul.program.values import Arange, Constant, Map, Setting, Value
 Cell = Mapping[Axis, int]  # an element of a tile, counted in elements from its origin
 Span = tuple[Index, Index]
 Spans = Mapping[Axis, Span]
+_AHEAD = 12  # terms of a sum, which take as long as a read from the L3 cache
 
 
 class KernelWriter:
@@ -153,6 +156,7 @@ class KernelWriter:
                 iteration = stack.enter_context(self.code.loop(*span, carried=sums))
                 point[axis] = iteration * self.tiling.step(axis)
             reader = _Reader(self, point, tiling.width)
+            self._look_ahead(reader, cells[-1])
             mask = reader.mask() if tiling.vector in self.kernel.summed else None
             for k in self._working_order(cells):
                 factors = reader.evaluate(self.term, total.inputs, cells[k])
@@ -164,6 +168,22 @@ class KernelWriter:
                     new = functions.apply(self.kernel.function, [sums[k], *factors])
                 sums[k] = mask.choose(new, sums[k]) if mask else new
         return sums
+
+    def _look_ahead(self, reader: _Reader, last: Cell) -> None:
+        """A processor foresees reads along a row, but not a few numbers from each of many rows."""
+        tiling, within = self.tiling, 1  # terms in one iteration
+        for axis in reversed(tiling.summed):
+            if within * tiling.iterations(axis) > 2 * _AHEAD:
+                break
+            within *= tiling.iterations(axis)
+        else:
+            return
+        for access in self.kernel.operands():
+            step = access.offset.step(axis) * tiling.step(axis)
+            reach = sum(access.offset.step(along) * n for along, n in last.items())
+            is_far = access.buffer.size > 2 * L1_FLOATS and abs(step) >= 4 * CACHE_LINE
+            if is_far and 0 <= reach < 2 * CACHE_LINE:
+                self.code.prefetch(reader.address(access, ceil_div(_AHEAD, within) * step + reach))
 
     def _free_registers(self) -> None:
         """An empty instruction that claims every vector register.

@@ -13,7 +13,7 @@ from tanul.backends.native.tiles import CACHE, Tiling
 from tanul.backends.schedule.kernels import Access, Kernel
 from tanul.program.axes import Axes, Axis, without
 
-L1_FLOATS, L2_FLOATS = CACHE // 32, CACHE * 2 // 5  # that a panel may keep in each cache
+L1_FLOATS, L2_FLOATS = CACHE // 32, CACHE // 5  # that a panel may keep in each cache
 FEWEST_TERMS = 32  # in a panel; with fewer, spilling the sums takes back the gain
 
 
@@ -41,16 +41,20 @@ def order_loops(kernel: Kernel, tiling: Tiling, around: Axes, in_order: bool) ->
     if len(operands) == 2 and tiling.tile_count > 2:
         terms = {axis: tiling.iterations(axis) for axis in tiling.summed}
         operands.sort(key=lambda a: _footprint(a, tiling, tiling.tile | terms), reverse=True)
-        tiling.slab = _slab(tiling, *operands)
-        tiling.panel = {} if tiling.slab else _panel(tiling, *operands)
-        tiling.loops = walk(operands) if tiling.panel or tiling.slab else tiling.loops
+        # Along an axis of both operands lie separate products, each of which is finished first.
+        apart = {a: tiling.tile.get(a, 1) for a in axes if all(x.offset.step(a) for x in operands)}
+        one = {axis: tiling.iterations(axis) for axis in tiling.loops} | apart
+        tiling.slab = _slab(tiling, one, *operands)
+        tiling.panel = {} if tiling.slab else _panel(tiling, one, *operands)
+        if tiling.panel or tiling.slab:
+            tiling.loops, tiling.slab = walk(operands), apart | tiling.slab
 
 
-def _slab(tiling: Tiling, large: Access, small: Access) -> dict[Axis, int]:
+def _slab(tiling: Tiling, product: Extents, large: Access, small: Access) -> dict[Axis, int]:
     """A short sum is not cut. If the small operand is too much for a cache, the tiles are."""
-    every = {axis: tiling.iterations(axis) for axis in tiling.loops + tiling.summed}
-    one_tile = {axis: tiling.iterations(axis) for axis in tiling.summed} | tiling.tile
-    is_short = sum(_footprint(a, tiling, one_tile) for a in (large, small)) <= L2_FLOATS
+    terms = {axis: tiling.iterations(axis) for axis in tiling.summed}
+    every, one_tile = terms | dict(product), terms | tiling.tile
+    is_short = sum(_footprint(a, tiling, one_tile) for a in (large, small)) <= 2 * L1_FLOATS
     whole = _footprint(small, tiling, every)
     own = [a for a in tiling.loops if small.offset.step(a) and not large.offset.step(a)]
     if not (is_short and own and whole > 2 * L2_FLOATS):
@@ -60,15 +64,14 @@ def _slab(tiling: Tiling, large: Access, small: Access) -> dict[Axis, int]:
     return {axis: size * max(1, tiling.iterations(axis) * L2_FLOATS // whole // size)}
 
 
-def _panel(tiling: Tiling, large: Access, small: Access) -> dict[Axis, int]:
+def _panel(tiling: Tiling, product: Extents, large: Access, small: Access) -> dict[Axis, int]:
     """For the outermost summed axes, a panel's iterations. Empty if one panel will do."""
-    every = {axis: tiling.iterations(axis) for axis in tiling.loops}
 
     def fits(terms: Extents, in_l1: int, in_l2: int) -> bool:
         """One tile's part of the large operand meets all of the small one."""
         return (
             sum(_footprint(a, tiling, tiling.tile | dict(terms)) for a in (large, small)) <= in_l1
-            and _footprint(small, tiling, every | dict(terms)) <= in_l2
+            and _footprint(small, tiling, {**product, **terms}) <= in_l2
         )
 
     terms = {axis: tiling.iterations(axis) for axis in tiling.summed}

@@ -45,7 +45,7 @@ class Plan:
         self.blocks = Blocks.of(batch_size, strategy.block_size)
         block = self.blocks.block
         partial_sums = strategy.by_block and block.size > 1
-        program = self.blocks.split(program, partial_sums, 1 if strategy.keeps_rows else 4)
+        program = self.blocks.split(program, partial_sums, 1 if strategy.keeps_rows else 4, CACHE)
         if not strategy.by_block and strategy.threads > 1 and not self.is_inference:
             program = with_split_sums(program, block, batch_size, strategy.threads)
         if processor.uses_bfloat16 and not self.is_inference:

@@ -8,7 +8,7 @@ from tanul.backends.native.split_sums import is_large
 from tanul.backends.native.tiles import CACHE
 from tanul.program.axes import SAMPLES, count
 from tanul.program.graph import Program, walk
-from tanul.program.operations import Contract, View
+from tanul.program.operations import Contract, Delay, View
 
 _THREADS_WORTH = 10_000  # cycles of a step for each thread; with fewer, they mostly wait
 _FEWEST_TO_KEEP = 32  # rows in a block, for it to have gradients of its own
@@ -44,7 +44,9 @@ def candidates(
         return round_up(ceil_div(batch_size, threads), size)
 
     # Two vectors of samples let each weight serve twice for one load.
-    twice = 2 * width <= cached_rows and longest_share(2 * width) == longest_share(width)
+    # A recurrence needs only one of its time steps in the cache.
+    fits = 2 * width <= cached_rows or any(isinstance(v, Delay) for v in walk(program.roots))
+    twice = fits and longest_share(2 * width) == longest_share(width)
     lanes = 2 * width if twice else width
     share = longest_share(1)
     even = even_size(share, max(16, min(64, cached_rows)))

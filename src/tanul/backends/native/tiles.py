@@ -19,6 +19,7 @@ from tanul.program.operations import Contract
 from tanul.program.values import Map, Value
 
 CACHE = 1 << 18  # floats that a core's own cache holds, about
+_LONG_FORMULA = 36  # in these costs
 _COSTS = {"divide": 6, "sqrt": 8, "hash": 8, "power": 35, "pack": 5}
 _COSTS |= dict.fromkeys(["exp", "log", "sin", "cos", "erf", "sigmoid", "tanh", "softplus"], 18)
 
@@ -77,6 +78,7 @@ def best_tiling(
         if transposed is None or (vector is None and any(not c.transposed for c in choices)):
             continue
         tiling = Tiling(vector, processor.width_for(vector.size) if vector else 1)
+        tiling.width *= _chains(kernel, vector, tiling.width)
         tiling.transposed = transposed
         tiling.split = _split_axis(kernel, tiling, axes, block, threads) if threads > 1 else None
         _choose_tile(kernel, tiling, axes, block, threads, processor.registers, loads_a_cycle)
@@ -87,6 +89,17 @@ def best_tiling(
                 tiling.cost += 30 + 4 * vectors / threads
         choices.append(tiling)
     return min(choices, key=lambda tiling: tiling.cost)
+
+
+def _chains(kernel: Kernel, vector: Axis | None, width: int) -> int:
+    """Each step of a long formula waits for the last, so a few vectors go through it together."""
+    if (
+        vector is None
+        or kernel.total is not None
+        or _work(kernel, kernel.finish()) <= _LONG_FORMULA
+    ):
+        return 1
+    return next(n for n in (4, 2, 1) if n == 1 or vector.size % (n * width) == 0)
 
 
 def _needed_transposes(kernel: Kernel, vector: Axis | None) -> dict[Value, Axis] | None:
