@@ -139,7 +139,7 @@ GROUPS = {
         Workload("lstm256", (40, 32), (LSTM(256), Dense(4)), 32),
     ],
     "practice": drawn("practice", seed=1),  # for tuning the planner
-    "drawn": drawn("drawn", seed=2),  # only for judging it
+    "drawn": drawn("drawn", seed=3),  # only for judging it
     "extremes": [
         # At the usual rate, steps on single rows are chaotic and rounding parts the losses.
         *(
