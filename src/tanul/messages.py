@@ -9,9 +9,13 @@ MOST_EXAMPLES = 10_000  # that are kept, in order to be counted
 
 def quoted(values: Iterable[object], most: int = 5) -> str:
     """List values in a message. `repr` keeps control characters away from the terminal."""
-    shown = [repr(value[:60] if isinstance(value, str) else value) for value in values]
+    shown = [repr(_ends(value) if isinstance(value, str) else value) for value in values]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
+
+
+def _ends(text: str) -> str:
+    return text if len(text) <= 60 else f"{text[:39]}…{text[-20:]}"
 
 
 def counted(count: int, thing: str) -> str:

@@ -136,3 +136,10 @@ def test_hungarian_has_every_sentence_with_the_same_gaps():
     text = tanul.explain(lang="hu").text()
     assert "Hiba-visszaterjesztés" in text
     assert "0,591921" in text
+
+
+def test_hungarian_formulas_are_hungarian_and_a_step_names_what_stands_in_for_its_slope():
+    net = tanul.Network([tanul.Dense(3, "step"), tanul.Dense(1)], (2,))
+    text = str(tanul.explain(net, [[1, 2]], [1], lang="hu"))
+    assert "Σ[minták]" in text and not re.search("samples|where|mean", text)
+    assert "δ2 = δ3 W2ᵀ ⊙ f′(z2)" in text.replace("(δ3 W2ᵀ)", "δ3 W2ᵀ") and "1 áll a helyén" in text

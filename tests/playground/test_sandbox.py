@@ -226,3 +226,22 @@ def test_the_languages_have_the_same_keys_and_gaps():
         return {key: {*re.findall(r"{\w+}", s)} for key, s in re.findall('"(.+?)": (.*)', text)}
 
     assert gaps("en") == gaps("hu") != {}
+
+
+def test_recall_has_reasons_that_add_up_and_an_interval_from_the_test_rows(messy):
+    tab = Tab(messy)
+    usual = tab.ask("learn")["recall"]
+    found = tab.ask("look", typed={"0": "0.9", "2": "5030"})["recall"]
+    assert sum(move for _, move in found["reasons"]) == pytest.approx(
+        found["value"] - usual["value"]
+    )
+    practice, (low, high) = tab.session.ready[0], found["interval"]
+    errors = practice.model().held_out.predicted - practice.problem.truth[practice.problem.test]
+    assert 0.9 <= np.mean(abs(errors) <= (high - low) / 2 + 1e-4) < 0.97
+
+
+def test_a_files_subjects_are_tested_whole():
+    random, patients = np.random.default_rng(0), np.repeat(np.arange(40), 6)
+    x, y = random.normal(size=(2, 40))[:, patients] + random.normal(0, 0.1, (2, 240))
+    problem = Tab(pl.DataFrame({"patient_id": patients, "x": x, "y": y})).session.ready[0].problem
+    assert len(problem.test) and not {*patients[problem.test]} & {*patients[problem.training]}

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -117,6 +117,17 @@ def passed_on(context: Context, function: Callable[..., Any]) -> dict[str, Any]:
     parameters = inspect.signature(function).parameters.values()
     keywords = {one.name for one in parameters if one.kind is one.KEYWORD_ONLY}
     return {name: value for name, value in context.params.items() if name in keywords}
+
+
+def as_typed(context: Context, but: Collection[str]) -> list[str]:
+    """The options that the user gave, for another command that takes them too."""
+    words = []
+    for one in context.command.params:
+        given = context.params.get(one.name or "")
+        if one.opts[0].startswith("-") and one.name not in but and given != one.default:
+            each = given if isinstance(given, list | tuple) else [given]
+            words += [one.opts[0] + f"={value}" * (value is not True) for value in each]
+    return words
 
 
 def method_settings(pairs: Sequence[str]) -> dict[str, object]:

@@ -16,6 +16,7 @@ from tanul.messages import Option
 from tanul.model.rows import samples_of
 from tanul.model.schemas.table import TableSchema
 from tanul.preprocessing.samples import Samples
+from tanul.report.blocks import what_next
 from tanul.report.page import save_page
 from tanul.report.text import write_items
 from tanul.storage.records import from_record, to_record
@@ -72,9 +73,15 @@ class Clusters:
         """The summary as data."""
         return {"groups": len(self.findings.sizes), **asdict(self.findings)}
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one HTML page that describes the groups, and draws them unless they were loaded."""
-        save_page(page.document(self.findings, self.centres, self.drawn), path)
+    def report(self, path: str | os.PathLike[str], next_step: str = "") -> None:
+        """Write one HTML page that describes the groups, and draws them unless they were loaded.
+
+        It ends with the `next_step`, which is by default the Python that assigns rows.
+        """
+        document = page.document(self.findings, self.centres, self.drawn)
+        code = next_step or "groups.predict(rows)"
+        document.sections.append(what_next("Give each row its group:", code))
+        save_page(document, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the groups to one file, which `tanul.load` reads."""

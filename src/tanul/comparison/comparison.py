@@ -12,7 +12,7 @@ from tanul.comparison.summary import ranking, verdict
 from tanul.errors import TanulError
 from tanul.messages import Message, counted, quoted
 from tanul.model.model import Model
-from tanul.report.blocks import Document, Item, Section, Text
+from tanul.report.blocks import Document, Item, Section, Text, what_next
 from tanul.report.page import save_page, write_page
 from tanul.report.text import write_items
 from tanul.typing import Indices
@@ -77,12 +77,24 @@ class Comparison:
             "notes": self.data.whole.notes + self.notes,
         }
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one HTML page with the ranking, each method's mistakes, and decision regions."""
+    def report(self, path: str | os.PathLike[str], next_step: str = "") -> None:
+        """Write one HTML page with the ranking, each method's mistakes, and decision regions.
+
+        It ends with the `next_step`, which is by default the Python that saves the winner.
+        """
         methods = [result.method for result in self.results if result.method in self.predictions]
         ranked = {method: self.predictions[method].answers for method in methods}
         truth = self.data.whole.truth[self.folds >= 0]
-        save_page(page.document(self._heading(), self._ranking(), ranked, truth, self.data), path)
+        document = page.document(self._heading(), self._ranking(), ranked, truth, self.data)
+        if self.winner:
+            code = next_step or 'comparison.save("best.tanul")'
+            document.sections.append(
+                what_next(f"Train {self.winner} on all rows, and save it:", code)
+            )
+        else:
+            advice = Text("No method beats guessing. Look for more rows, or for other columns.")
+            document.sections.append(Section("What next", [advice]))
+        save_page(document, path)
 
     def _heading(self) -> str:
         schema, folds = self.data.whole.schema, self.folds.max() + 1

@@ -34,6 +34,7 @@ class Step:
     symbol: Term
     formula: Term | None  # None for what is given: the rows and the weights
     numbers: Floats
+    stands_in: bool = False  # for the step's slope, which is 0 and would teach nothing
 
 
 def readable_copy(network: Network) -> Network:
@@ -119,16 +120,18 @@ def backward(
     )
     for z, (a, derivative) in derivatives.items():  # the chain rule, with f′ named
         factors = formulas.mention(gradients[a]), formulas.names[derivative]
+        if gradients[z] is gradients[a]:  # a slope of 1 hands the very same value on
+            factors = formulas.of[gradients[z]], factors[1]
         formulas.of[gradients[z]] = times(*factors)
 
     record = _record(network, replace(cost, results=roots), rows.data)
     steps = [_step(value, formulas, record) for value in roots[:2]]
+    of_steps = {slope for a, slope in derivatives.values() if getattr(a, "function", "") == "step"}
     for symbol, value in wanted:
         step = _step(value, formulas, record)
         same_as_another = step.symbol != symbol
-        steps.append(
-            Step(_key(symbol), symbol, step.symbol, step.numbers) if same_as_another else step
-        )
+        step = Step(_key(symbol), symbol, step.symbol, step.numbers) if same_as_another else step
+        steps.append(replace(step, stands_in=value in of_steps))
     helpers = [_step(value, formulas, record) for value in formulas.helpers]
     if broken := [step.key for step in steps if not np.isfinite(step.numbers).all()]:
         raise TanulError(

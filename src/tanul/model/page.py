@@ -193,7 +193,10 @@ def _effect(schema: TableSchema, rows: HeldOut, k: int, found: Dependence, spans
         span = min(low, 0), max(high, 0)
         return Table(["", names[j]], lines, title, words=1, bars=bars, span=span)
     x = found.values.to_numpy()
-    curves = [Line(x, found.answers[:, j], names[j] * schema.has_classes) for j in shown]
+    is_class = schema.has_classes
+    curves = [
+        Line(x, found.answers[:, j], names[j] * is_class, colour=int(j) * is_class) for j in shown
+    ]
     chance = "probability" if has_probabilities(rows.predictor) else "share of rows"
     y_label = chance if schema.has_classes else names[shown[0]]
     span = spans[shown].min(), spans[shown].max()

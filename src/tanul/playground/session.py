@@ -16,6 +16,7 @@ from tanul.playground import takeaway, views
 from tanul.playground.controls import as_control
 from tanul.playground.plane import Plane
 from tanul.playground.practice import Practice
+from tanul.playground.recall import recalled
 from tanul.playground.rival import Rival
 from tanul.playground.settings import REACH, Settings, read_settings
 from tanul.playground.upload import Upload
@@ -124,6 +125,7 @@ class Session:
             settings.values_of(*_FOR_PROBLEM) | {"target": target},
         )
         options = settings.values_of("scaling", "test", "seed")
+        options["independent"] = settings.data != "file"
         return self._kept(
             f"problem of {settings.data}", key, lambda: Problem(data, target, task, **options)
         )
@@ -135,9 +137,7 @@ class Session:
 
     def _look(self, question: Json) -> Json:
         practice, plane = self.ready
-        row = plane.row(typed := question.get("typed", {}))
-        recall = views.recalled(practice.twin, plane.problem, row)
-        recall["read"] = {k: row[0, int(k)] for k in typed if np.isfinite(row[0, int(k)])}
+        recall = recalled(practice.twin, plane, question.get("typed", {}))
         return views.frame(practice, plane) | {"recall": recall}
 
     def _rival(self, _: Json) -> Json:

@@ -33,11 +33,14 @@ def model_file(practice: Practice, form: object) -> tuple[str, bytes]:
 def python_lines(practice: Practice, settings: Settings, file_name: str) -> str:
     """All text from the user goes through repr, and none into a comment."""
     problem, network = practice.problem, practice.network
-    options = {"target": problem.schema.target_names[0], "task": problem.target.task}
+    options: dict[str, object] = {
+        "target": problem.schema.target_names[0],
+        "task": problem.target.task,
+    }
     options |= settings.values_of("scaling", "test", "seed")
     imports, data = "Problem", repr(file_name)
     if settings.data == "file":
-        options |= settings.reading
+        options |= {"independent": False, **settings.reading}
     elif settings.data == "drawn":
         data = fill(repr(drawn_columns(settings.points)), 90, subsequent_indent="    ",
                     break_on_hyphens=False)  # fmt: skip

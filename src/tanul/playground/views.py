@@ -48,6 +48,15 @@ def shown_inputs(plane: Plane) -> list[int]:
     return sorted(list(dict.fromkeys(wanted))[:MOST_ENDS])
 
 
+def _beyond_the_playground(problem: Problem) -> list[str]:
+    found = []
+    if problem.has_prose:
+        found.append("The command tanul train also learns from free text.")
+    if any(one.column.kind == "date" for one in problem.schema.inputs) and not labels(problem):
+        found.append("For the dates after the last, the command tanul forecast does better.")
+    return found
+
+
 def scene(plane: Plane) -> Json:
     """What stays the same while the network learns."""
     problem, schema = plane.problem, plane.problem.schema
@@ -82,12 +91,12 @@ def scene(plane: Plane) -> Json:
         "truth": plain(problem.truth[rows].ravel()),
         "isTest": problem.is_test[rows].tolist(),
         "rows": [len(problem.training), len(problem.test)],
-        "notes": spelled(problem.notes),
+        "notes": spelled(problem.notes) + _beyond_the_playground(problem),
         "rivals": rivals(problem),
     }
 
 
-def _answers(predictor: Predictor, problem: Problem, x: NDArray[Any]) -> Floats:
+def answers(predictor: Predictor, problem: Problem, x: NDArray[Any]) -> Floats:
     return outputs.answers(predictor, problem.target, Samples(x))
 
 
@@ -95,10 +104,10 @@ def result(predictor: Predictor, plane: Plane) -> Json:
     """The map, and the accuracy or RMSE on the training rows and on any test rows."""
     problem, scores = plane.problem, []
     for x, rows in ((problem.x, problem.training), (problem.test_x, problem.test)):
-        said = _answers(predictor, problem, x)
+        said = answers(predictor, problem, x)
         for own in score(problem.target, said, problem.truth[rows], None, predictor).values():
             scores += [own.get("accuracy", own.get("rmse"))]
-    said = _answers(predictor, problem, plane.grid)
+    said = answers(predictor, problem, plane.grid)
     view: Json = {"scores": plain(scores)}
     if problem.schema.has_classes:
         second, first = np.sort(said, axis=1)[:, -2:].T
@@ -110,14 +119,6 @@ def result(predictor: Predictor, plane: Plane) -> Json:
     low, high = span(problem.truth)
     line = plain(said.ravel()) if len(plane.drawn) == 1 else None
     return view | {"levels": _picture(255 * (said - low) / (high - low)), "line": line}
-
-
-def recalled(predictor: Predictor, problem: Problem, row: Floats) -> Json:
-    said = _answers(predictor, problem, problem.scaled(row))
-    if not problem.schema.has_classes:
-        return {"value": plain(said[0, 0])}
-    likeliest = np.argsort(-said[0], kind="stable")[:2].tolist()
-    return {"class": likeliest[0], "odds": [[k, plain(said[0, k])] for k in likeliest]}
 
 
 def frame(practice: Practice, plane: Plane) -> Json:

@@ -11,6 +11,7 @@ from tanul.typing import Floats, Indices
 class Text:
     text: str
     heading: bool = False
+    is_code: bool = False  # to be copied
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Line:
     y: Floats  # for a band, its lower edge and its upper one
     label: str = ""
     style: Literal["solid", "dashed", "path", "point", "dots", "band"] = "solid"
+    colour: int | None = None  # a class's number, if not the line's own place
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,10 @@ Block = Item | list[Item]  # the items of a list stand side by side where there 
 class Section:
     title: str
     blocks: list[Block]
+
+
+def what_next(about: str, code: str) -> Section:
+    return Section("What next", [Text(about), Text(code, is_code=True)])
 
 
 @dataclass(frozen=True)

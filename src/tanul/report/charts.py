@@ -2,11 +2,12 @@
 
 import io
 import warnings
+from colorsys import hsv_to_rgb
 
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
@@ -36,7 +37,10 @@ _STYLE = {
 
 def colour(line: Line, index: int) -> str:
     index -= line.style == "band"  # it lies around the line before it
-    return "#1c2430" if line.style == "point" else _COLOURS[index % len(_COLOURS)]
+    index = index if line.colour is None else line.colour
+    if line.style == "point" or index < len(_COLOURS):
+        return "#1c2430" if line.style == "point" else _COLOURS[index]
+    return to_hex(hsv_to_rgb(index * 0.618 % 1, 0.9 - index % 2 * 0.35, 0.9 - index % 3 * 0.2))
 
 
 def draw(chart: Chart, decimal: str) -> str:
@@ -50,8 +54,9 @@ def draw(chart: Chart, decimal: str) -> str:
         if chart.logarithmic:
             axes.set(xscale="log", yscale="log")
             axes.yaxis.set_minor_formatter(_minor_ticks(chart, ticks))
+        dots = sum(len(line.x) for line in chart.lines if line.style == "dots")
         for index, line in enumerate(chart.lines):
-            _draw_line(axes, line, colour(line, index))
+            _draw_line(axes, line, colour(line, index), dots)
         if chart.span:
             axes.update_datalim([(0, end) for end in chart.span], updatex=False)
         if chart.regions:
@@ -60,13 +65,16 @@ def draw(chart: Chart, decimal: str) -> str:
             axes.grid()
         else:
             _draw_heights(axes, *chart.heights, ticks)
-        axes.xaxis.set_major_formatter(ticks)
-        axes.yaxis.set_major_formatter(ticks)
+        plain = FuncFormatter(lambda number, _: figure(number, decimal, ".12g"))
+        for axis in axes.xaxis, axes.yaxis:  # what may be years gets no comma
+            axis.set_major_formatter(
+                ticks if max(map(abs, axis.get_view_interval())) > 9999 else plain
+            )
         if chart.dates:
             _mark_dates(axes)
         _make_room(axes, ticks)
         if not chart.small:
-            axes.set(xlabel=printable(chart.x_label, 50), ylabel=printable(chart.y_label, 40))
+            axes.set(xlabel=printable(chart.x_label, 44), ylabel=printable(chart.y_label, 34))
         svg = io.StringIO()
         picture.savefig(svg, format="svg", metadata={"Date": None}, transparent=True)
     return svg.getvalue()
@@ -84,7 +92,11 @@ def _make_room(axes: Axes, ticks: FuncFormatter) -> None:
     if down > 5 and axes.get_yscale() == "linear":
         extra = 0.018 * (down - 5)
         axes.set_position((0.16 + extra, 0.15, 0.78 - extra, 0.81))
-    if across > 5 and axes.get_xscale() == "linear" and axes.xaxis.get_major_formatter() is ticks:
+    if (
+        across > 5
+        and axes.get_xscale() == "linear"
+        and isinstance(axes.xaxis.get_major_formatter(), FuncFormatter)
+    ):
         axes.locator_params("x", nbins=max(2, 32 // across))
 
 
@@ -96,12 +108,13 @@ def _minor_ticks(chart: Chart, ticks: FuncFormatter) -> FuncFormatter | NullForm
     return FuncFormatter(lambda number, _: ticks(number) if f"{number:e}"[0] in "25" else "")
 
 
-def _draw_line(axes: Axes, line: Line, colour: str) -> None:
+def _draw_line(axes: Axes, line: Line, colour: str, dots: int) -> None:
+    """The more `dots` the chart has, the smaller and fainter is each."""
     if line.style == "point":
         axes.plot(line.x, line.y, "*", color=colour, markersize=13, mec="white", clip_on=False)
     elif line.style == "dots":
-        fade = np.clip(15 / np.sqrt(len(line.x) or 1), 0.3, 0.9)
-        axes.plot(line.x, line.y, "o", color=colour, markersize=3.5, mew=0, alpha=fade)
+        size, fade = np.clip(np.array([70, 12]) / np.sqrt(dots or 1), [1.8, 0.25], [3.5, 0.9])
+        axes.plot(line.x, line.y, "o", color=colour, markersize=size, mew=0, alpha=fade)
     elif line.style == "band":
         axes.fill_between(line.x, line.y[0], line.y[1], color=colour, alpha=0.2, linewidth=0)
     elif line.style == "path":

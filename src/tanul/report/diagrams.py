@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tanul.report.blocks import Column, Diagram
-from tanul.report.figures import figure, printable
+from tanul.report.figures import figure, printable, width_of
 
-_TOP, _LETTER = 62, 7.5
+_TOP, _LETTER = 62, 8.6
 _MOST_LABELLED = 12  # weights between two layers that still have room for their numbers
 
 
@@ -53,7 +53,7 @@ def lay_out(diagram: Diagram, decimal: str) -> Layout:
 
 
 def _margin(column: Column) -> float:
-    longest = max((len(printable(name, 20)) for name in column.units), default=0)
+    longest = max((width_of(printable(name, 20)) for name in column.units), default=0)
     return max(70, 30 + _LETTER * longest)
 
 
@@ -61,7 +61,7 @@ def _wires(before: Placed, here: Placed, decimal: str) -> list[Wire]:
     weights = np.asarray(here.column.weights)
     largest, wires = abs(weights).max() or 1, []
     # A number stands nearer to the side with more units, where the lines are furthest apart.
-    along = 0.72 if weights.shape[1] >= weights.shape[0] else 0.4
+    along = 0.72 if weights.shape[1] >= weights.shape[0] else 0.26
     for (i, j), weight in np.ndenumerate(weights):
         (x1, y1), (x2, y2) = (before.x, before.heights[i]), (here.x, here.heights[j])
         label = x1 + along * (x2 - x1), y1 + along * (y2 - y1), figure(weight, decimal, "+.2g")

@@ -1,7 +1,10 @@
 """Numbers as text, and long lists and large matrices cut down to their ends."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +22,8 @@ def figure(number: float, decimal: str = ".", form: str = ".4g") -> str:
 
 
 def rounded(number: float, decimal: str = ".") -> str:
-    """Four digits, but all of those before the decimal mark."""
-    return figure(number, decimal, ",.0f" if 1000 <= abs(number) < 1e15 else ".4g")
+    """Four digits, but all of those before the decimal mark. What may be a year has no comma."""
+    return figure(number, decimal, ",.0f" if 9999 < abs(number) < 1e15 else ".4g")
 
 
 def ends(count: int, most: int) -> list[int | None]:
@@ -58,4 +61,17 @@ def shape(sizes: Sequence[int]) -> str:
 def printable(text: str, most: int = 10_000) -> str:
     """Text that cannot steer a terminal or break a line, cut to a length."""
     text = "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in spelled(text))
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    if width_of(text[: most + 1]) <= most:
+        return text
+    # Long names often share their beginning, so the end stays too.
+    end = _fitting(text[::-1], min(most // 2, 20))[::-1]
+    return f"{_fitting(text, most - 1 - width_of(end))}…{end}"
+
+
+def width_of(text: str) -> int:
+    """Chinese, Japanese and Korean signs take two places."""
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(c) in "WF") for c in text)
+
+
+def _fitting(text: str, room: int) -> str:
+    return text[: bisect_right([*accumulate(map(width_of, text[:room]))], room)]

@@ -6,7 +6,7 @@ from base64 import b64encode
 from pathlib import Path
 
 from tanul.report import diagrams, tiles
-from tanul.report.blocks import Document
+from tanul.report.blocks import Document, Table
 from tanul.report.figures import printable
 from tanul.report.notation import as_mathml
 from tanul.report.spelling import spelled
@@ -51,9 +51,16 @@ def write_page(document: Document, whole: bool = True) -> str:
         picture=lambda chart: _data_url("svg+xml", charts.draw(chart, decimal).encode()),
         png=lambda tile, item: _data_url("png", tiles.png(tile, item)),
         colour=charts.colour,
+        letters=_letters,
         short=printable,
     )
     return environment.get_template("page.html").render(document=document, whole=whole)
+
+
+def _letters(table: Table) -> int:
+    """How wide it is at the least, so that print can make it fit. Words may wrap."""
+    columns = zip(*table.rows, strict=False)
+    return sum(2 + min(max(map(len, column)), 12) for column in columns) or 1
 
 
 def _data_url(kind: str, picture: bytes) -> str:

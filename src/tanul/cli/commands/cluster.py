@@ -1,5 +1,7 @@
 """`tanul cluster`: find groups of like rows."""
 
+import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -48,4 +50,6 @@ def cluster(
     saved = outputs.keep(output, found.save)
     results.show(found, output, json)
     terminal.tell(saved)
-    outputs.save(report, found.report)
+    given = options.as_typed(context, but=context.params.keys() - reading.keys())
+    predict = shlex.join(["tanul", "predict", str(output), str(file), *given, "-o", "groups.csv"])
+    outputs.save(report, partial(found.report, next_step=predict))

@@ -1,11 +1,15 @@
 """`tanul compare`: rank the methods on one table."""
 
+import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option
 
 from tanul.cli import options, terminal
+
+_ITS_OWN = "method", "output", "report", "time_limit", "force", "json"
 
 
 @options.reads_files
@@ -61,7 +65,9 @@ def compare(
             file, labels, methods=method, progress=progress, **same, **reading
         )
     results.show(comparison, output if comparison.winner else None, json)
-    outputs.save(report, comparison.report)
+    given = options.as_typed(context, but=_ITS_OWN)
+    train = shlex.join(["tanul", "train", str(file), *given, f"--method={comparison.winner}"])
+    outputs.save(report, partial(comparison.report, next_step=train))
     if output:
         outputs.save_trained(output, comparison.train_best())
         terminal.tell(comparison.about_best())

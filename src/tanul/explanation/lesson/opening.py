@@ -78,7 +78,9 @@ def the_table(draft: Draft, material: Material) -> None:
 def _scalings(draft: Draft, material: Material) -> None:
     draft.heading("scaling")
     draft.tell("scaling_why")
-    draft.add([Equation(formula, method) for method, formula in _SCALINGS.items()])
+    draft.add(
+        [Equation(draft.translated(formula), method) for method, formula in _SCALINGS.items()]
+    )
     columns = {material.inputs[0]: material.x[:, 0], draft.say("counting"): np.arange(6.0)}
     draft.add([_scaled(draft, name, column) for name, column in columns.items()])
     draft.facts["scalings"] = {m: Scaler.fit(material.x, m).apply(material.x) for m in _SCALINGS}
@@ -106,7 +108,16 @@ def the_activations(draft: Draft) -> None:
             ("=", ("call", "f", _S), _DEFINITIONS[name]),
             ("=", ("call", "f′", _S), curve.derivative_formula),
         ]
-        charts.append(Chart(draft.say(name), "s", "", lines, small=True, formulas=formulas))
+        charts.append(
+            Chart(
+                draft.say(name),
+                "s",
+                "",
+                lines,
+                small=True,
+                formulas=[*map(draft.translated, formulas)],
+            )
+        )
         numbers = {"s": curve.s[::25], "value": curve.value[::25], "slope": curve.derivative[::25]}
         draft.facts["activations"][name] = {
             **numbers,

@@ -68,8 +68,9 @@ def show(draft: Draft, steps: Sequence[Step]) -> None:
 def equation(draft: Draft, step: Step) -> Equation:
     formula = ("=", step.symbol, step.formula) if step.formula else step.symbol
     caption = draft.words.get(f"step_{step.key.rstrip('0123456789_')}", "")
+    caption = draft.say("stand_in") if step.stands_in else caption
     cells = figures.matrix(step.numbers, draft.say("decimal"))
-    return Equation(formula, caption, figures.shape(step.numbers.shape), cells)
+    return Equation(draft.translated(formula), caption, figures.shape(step.numbers.shape), cells)
 
 
 def forward(draft: Draft, network: Network, x: Floats, lengths: Indices | None = None) -> Floats:

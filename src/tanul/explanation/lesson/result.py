@@ -1,6 +1,7 @@
 """What `explain` returns, and the draft that its parts fill in."""
 
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import numpy as np
 from tanul.checks import one_of
 from tanul.report.blocks import Block, Document, Section, Text
 from tanul.report.figures import figure, rounded
+from tanul.report.notation import Term
 from tanul.report.page import save_page, write_page
 from tanul.report.text import write_text
 
@@ -56,6 +58,7 @@ class Draft:
     def __init__(self, lang: str) -> None:
         words = files(__package__) / one_of("language", lang, LANGUAGES)
         self.words: dict[str, str] = tomllib.loads(words.read_text(encoding="utf-8"))
+        self._terms = dict(pair.split("=") for pair in self.words["terms"].split())
         self.sections: list[Section] = []
         self.facts: dict[str, Any] = {"formulas": {}}
         self.slow_facts: dict[str, Callable[[], Any]] = {}
@@ -68,6 +71,19 @@ class Draft:
     def figure(self, number: float, form: str | None = None) -> str:
         decimal = self.words["decimal"]
         return figure(number, decimal, form) if form else rounded(number, decimal)
+
+    def translated(self, term: Term) -> Term:
+        """With the language's own `terms` for functions, axes and values."""
+
+        def word(found: re.Match[str]) -> str:
+            return self._terms.get(found[0], found[0])
+
+        def part(one: Any) -> Any:
+            if isinstance(one, str):
+                return re.sub(r"[a-z]+(_[a-z]+)*", word, one)
+            return self.translated(one) if isinstance(one, tuple) else one
+
+        return term[0], *map(part, term[1:])
 
     def section(self, key: str) -> None:
         self.sections.append(Section(self.say(key), []))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from tanul.errors import TanulError
@@ -21,6 +22,7 @@ from tanul.model.rows import read_with_targets
 from tanul.model.run import Run
 from tanul.model.schemas.table import LabelledTable
 from tanul.network import Network
+from tanul.preprocessing.columns.text import is_prose
 from tanul.preprocessing.encoding import as_numbers
 from tanul.preprocessing.samples import Samples
 from tanul.preprocessing.scaling import Scaler, Scaling
@@ -36,6 +38,7 @@ class Problem:
     """A table, split and scaled. `x` (rows, inputs) and `y` are the training rows for `fit`.
 
     Scaling, categories and the filling of empty cells come from the training rows alone.
+    Unless the rows are `independent`, subjects and stretches of time are tested whole.
     """
 
     def __init__(
@@ -46,6 +49,7 @@ class Problem:
         scaling: Scaling | Literal["none"] = "standard",
         test: float = 0.3,
         seed: int = 0,
+        independent: bool = True,
         **reading: Unpack[ReadingOptions],
     ) -> None:
         whole = read_table(data, (), Reading(**reading))
@@ -53,7 +57,7 @@ class Problem:
         table, cells = read_with_targets(
             replace(whole, notes=[*whole.notes], odd_rows=[]), None, [target], whole.reading
         )
-        choices = Choices(task=task, independent=True)
+        choices = Choices(task=task, independent=independent)
         rows = LabelledTable.read(table, cells, choices)
         slices = deal_slices(rows.structure.groups, rows.answers.strata(), seed, spare=True)
         self.is_test = (slices >= 0) & (slices < round(test * SLICES))
@@ -74,6 +78,8 @@ class Problem:
             self.schema = replace(self.schema, target=(known := replace(known, bounds=[])))
         _check_limit("classes", known.width, MOST_CLASSES)
         _check_limit("numbers (rows × inputs)", len(slices) * self.schema.width, MOST_NUMBERS)
+        unused = (table.cells[name] for name in rows.columns.left_out if name in table.cells)
+        self.has_prose = any(cells.dtype == pl.String and is_prose(cells) for cells in unused)
         self.notes = list(dict.fromkeys(table.notes))
         self.left_out, self.rows = rows.columns.left_out, rows.answers.rows
 

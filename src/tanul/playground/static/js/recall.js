@@ -2,7 +2,7 @@
 import { field, select } from "./controls.js";
 import { $, make, refill } from "./dom.js";
 import { colourOf, css, markIcon } from "./paint.js";
-import { dateOf, daysOf, figure, nameOf } from "./words.js";
+import { dateOf, daysOf, figure, nameOf, say } from "./words.js";
 
 const MOST_FIELDS = 200;
 
@@ -18,7 +18,7 @@ export function showFields({ scene, typed, settings }, look) {
       look();
     };
     const label = field(nameOf(input.name, settings), control);
-    label.append(make("output", { id: `read-${place}`, className: "hint" }));
+    label.firstChild.append(make("output", { id: `read-${place}` }));
     return label;
   }));
 }
@@ -56,9 +56,17 @@ export function showAnswer({ scene, frame, settings, typed }) {
     $(`read-${place}`)?.replaceChildren(read === text ? "" : `= ${read}`);
   }
   $("odds").replaceChildren(...(recall?.odds ?? []).flatMap((odds) => bar(scene, ...odds)));
+  $("reasons").textContent = recall ? remarks(scene, recall, settings).join(" ") : "";
   if (!recall) return $("answer").replaceChildren();
   if (scene.span) return $("answer").replaceChildren(`${nameOf(scene.target, settings)} = ${figure(recall.value, "long")}`);
   $("answer").replaceChildren(markIcon(recall.class), ` ${scene.labels[recall.class]}`);
+}
+
+function remarks({ inputs, span }, { interval, reasons }, settings) {
+  const signed = (move) => `${move < 0 ? "" : "+"}${figure(move, Math.abs(move) < 1000 ? "short" : "long")}`;
+  const moves = reasons.map(([place, move]) => `${nameOf(inputs[place].name, settings)} ${signed(move)}`).join("; ");
+  const [low, high] = (interval ?? []).map((end) => figure(end, "long"));
+  return [interval && say("interval", { low, high }), moves && say(span ? "reasons" : "reasons_odds", { moves })].filter(Boolean);
 }
 
 function bar(scene, place, probability) {
