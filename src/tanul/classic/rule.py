@@ -92,6 +92,11 @@ def softmax(logs: Floats) -> Floats:
     return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
 
+def log_losses(logits: Floats, truth: Indices) -> Floats:
+    right = logits[np.arange(len(logits)), truth.astype(np.intp)]
+    return np.asarray(np.logaddexp.reduce(logits, axis=1) - right)
+
+
 def check_limit(what: str, count: int, most: int) -> None:
     if count > most:
         raise TanulError(f"This method takes up to {most:,} {what}, but there are {count:,}.")

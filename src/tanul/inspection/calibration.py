@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tanul.typing import Floats, Indices
+from tanul.typing import Floats
 
 
 def inverse_temperature(
@@ -12,8 +12,3 @@ def inverse_temperature(
 ) -> float:
     """A few rows say little, so a factor far from 1 has to earn its place."""
     return float(min(factors.tolist(), key=lambda k: summed_loss(k) + doubt * np.log(k) ** 2))
-
-
-def log_losses(logits: Floats, truth: Indices) -> Floats:
-    right = logits[np.arange(len(logits)), truth.astype(np.intp)]
-    return np.asarray(np.logaddexp.reduce(logits, axis=1) - right)

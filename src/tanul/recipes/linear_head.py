@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tanul.inspection.calibration import log_losses
+from tanul.classic.rule import log_losses
 from tanul.layers import Layer, Scope
 from tanul.program import math
 from tanul.program.axes import Axis

@@ -7,8 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from tanul.classic.rule import Rule, softmax
-from tanul.inspection.calibration import log_losses
+from tanul.classic.rule import Rule, log_losses, softmax
 from tanul.network import Network
 from tanul.preprocessing.samples import Samples
 from tanul.recipes.boosting import Binned, Forest, Grower, squared_error_derivatives

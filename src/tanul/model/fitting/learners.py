@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tanul.classic.rule import Examples
+from tanul.classic.rule import Examples, log_losses
 from tanul.errors import TanulError
-from tanul.inspection.calibration import inverse_temperature, log_losses
+from tanul.inspection.calibration import inverse_temperature
 from tanul.model.fitting import probing, sizing
 from tanul.model.fitting.ensemble import fit_ensemble, scale_last_layer
 from tanul.model.fitting.request import Fitted
