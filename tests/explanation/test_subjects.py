@@ -172,3 +172,9 @@ def test_the_predicted_class_is_shown_among_many():
     tables = [b for s in tanul.explain(model, x[[175]]).document.sections for b in s.blocks]
     answer = next(one for one in tables if getattr(one, "headings", ())[1:] == ["probability"])
     assert answer.rows[0][0] == label
+
+
+def test_a_lesson_on_some_rows_has_every_class():
+    kinds = [*["a", "b", "c"] * 50, "rare"]
+    table = {"x": np.sin(np.arange(151)), "kind": [*kinds[:70], "rare", *kinds[70:-1]]}
+    assert np.sum(tanul.explain(table, target="kind").facts["y"], axis=0).min() >= 1

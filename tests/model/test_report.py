@@ -116,7 +116,7 @@ def test_the_worst_row_is_named_by_its_number_in_the_table(model, table, tmp_pat
         page = page_of(model, tmp_path, table.with_columns(prices))
     worst = dict(zip(*cells(page, "The worst rows")[:2], strict=True))
     assert (worst["row"], worst["actual"]) == (f"{PLANTED + 1}", "9000")
-    assert worst["size"] == f"{table['size'][PLANTED]:,.0f}"
+    assert worst["size"] == f"{table['size'][PLANTED]:.0f}"
     assert worst["day"] == str(table["day"][PLANTED])
 
 

@@ -74,7 +74,7 @@ def test_cross_entropy_finds_logistic_regression(last, class_weight):
     labels = (Y > 4).astype(int)
     net = tanul.Network([tanul.Dense(*last)], (3,))
     net.fit(X, labels, "cross_entropy", tanul.SGD(0.3, 0.9), 3000, None, class_weight=class_weight)
-    exact = LogisticRegression(C=1e12, tol=1e-10, class_weight=class_weight).fit(X, labels)
+    exact = LogisticRegression(alpha=1e-12, tol=1e-10, class_weight=class_weight).fit(X, labels)
     w = net.get_weights()[0]
     assert_close([w[:, 0] if last[0] == 1 else w[:, 1] - w[:, 0]], [exact.coef_[0]], 1e-3)
 

@@ -122,3 +122,13 @@ def test_without_the_engine_no_button_looks_alive(browser, own_server):
     page.set_viewport_size({"width": 900, "height": 600})
     expect(page.locator("main button:enabled, #play:enabled")).to_have_count(0)
     page.close()
+
+
+def test_drawn_points_outlive_another_data_set_and_a_reload(visit):
+    page = visit("data=drawn&points=0_0_0,1_1_1,2_0_1")
+    expect(page.locator("#rows")).to_contain_text("3 rows")
+    page.click("#data-xor")
+    page.wait_for_url("**data=xor*")
+    page.reload()
+    page.click("#data-drawn")
+    expect(page.locator("#rows")).to_contain_text("3 rows")

@@ -82,4 +82,4 @@ def test_the_command_at_the_end_can_be_copied(page, pages, kind, monkeypatch):
     if kind == "compare":
         assert "year" in tanul.load("it's mine.tanul").run.left_out
     else:
-        assert pl.read_csv("groups.csv")["prediction"].n_unique() == 3
+        assert pl.read_csv("it's mine-groups.csv")["prediction"].n_unique() == 3

@@ -245,3 +245,14 @@ def test_a_files_subjects_are_tested_whole():
     x, y = random.normal(size=(2, 40))[:, patients] + random.normal(0, 0.1, (2, 240))
     problem = Tab(pl.DataFrame({"patient_id": patients, "x": x, "y": y})).session.ready[0].problem
     assert len(problem.test) and not {*patients[problem.test]} & {*patients[problem.training]}
+
+
+def test_recall_beyond_the_rows_has_no_interval_and_bad_text_stops_no_training(messy):
+    tab = Tab(messy)
+    far = tab.ask("look", typed={"2": "9000"})["recall"]
+    assert (far["beyond"], far["interval"]) == ([2], None)
+    frame = tab.ask("learn", once=True, typed={"2": "xx"})
+    assert (frame["epoch"], frame["recall"]) == (1, None) and "'xx'" in frame["unread"]
+    with pytest.raises(tanul.TanulError, match="no table"):
+        tab.ask("upload", name="letter.txt", content=b64encode(b"Hello\nGoodbye\n").decode())
+    assert tab.set()["frame"]["epoch"] == 1

@@ -69,7 +69,7 @@ def _fit_logistic(data: Examples, penalty: float) -> Logistic:
 
     quietly = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
     with quietly, threads_for(data.x.size):
-        fitted = LogisticRegression(C=1 / penalty, max_iter=MOST_STEPS)
+        fitted = LogisticRegression(alpha=penalty, max_iter=MOST_STEPS)
         fitted.fit(data.x, data.y, data.weights)
     if fitted.n_iter_.max() >= MOST_STEPS:
         data.notes.append(

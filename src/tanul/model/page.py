@@ -48,7 +48,9 @@ def document(
     sections = [summary.section(run.notes, new_scores)]
     if history.loss:
         sections.append(_curves(history, schema, run))
-    sections.append(_confusion(rows, run) if schema.has_classes else _against_actual(schema, rows))
+    sections.append(
+        _confusion(rows, run, is_given) if schema.has_classes else _against_actual(schema, rows)
+    )
     sections += _finding(rows)
     leading: list[int] = []
     if isinstance(schema, TableSchema) and len(rows.truth) > 1:
@@ -95,13 +97,19 @@ def _against_actual(schema: Schema, rows: HeldOut) -> Section:
     return Section("Predicted against actual", [Text(about), charts])
 
 
-def _confusion(rows: HeldOut, run: Run) -> Section:
+def _confusion(rows: HeldOut, run: Run, is_given: bool) -> Section:
     labels, guessed = _output_names(rows), decide(rows.predictor, rows.predicted, rows.target)
     table = confusion_table(rows.truth, guessed, labels, "Predicted →")
     about, here = about_confusion(len(labels)), f"{np.mean(guessed == rows.truth):.1%}"
     if any(f"{own.get('accuracy', 0):.1%}" != here for own in run.scores.values()):
-        about += f" Of these rows {here} are right. The model's own figure is from other rows,"
-        about += " or from the most cautious of its tests."
+        about += f" Of these rows {here} are right."
+        if run.members and not is_given:
+            about += (
+                " Each was answered by only those members that had not seen it. The summary allows"
+                " for what all of them gain together, and gives the most cautious of its tests."
+            )
+        else:
+            about += " The model's own figure, in the summary, is from other rows."
     return Section("Confusion matrix", [Text(about), table])
 
 

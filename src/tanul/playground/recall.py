@@ -25,11 +25,21 @@ def recalled(network: Network, plane: Plane, typed: Any) -> Json:
     likeliest = np.argsort(-said, kind="stable")[:2].tolist()
     found: Json = {
         "read": {k: row[0, int(k)] for k in typed if np.isfinite(row[0, int(k)])},
+        "beyond": _beyond(plane, row),
         "reasons": _reasons(network, plane, row, likeliest[0]),
     }
     if problem.schema.has_classes:
         return found | {"class": likeliest[0], "odds": [[k, plain(said[k])] for k in likeliest]}
-    return found | {"value": plain(said[0]), "interval": _interval(network, problem, said[0])}
+    interval = None if found["beyond"] else _interval(network, problem, said[0])
+    return found | {"value": plain(said[0]), "interval": interval}
+
+
+def _beyond(plane: Plane, row: Floats) -> list[int]:
+    """The inputs that lie well outside the training rows, where no test vouches for the answer."""
+    changed = np.flatnonzero(row[0] != plane.typical)
+    seen = plane.problem.values[np.ix_(plane.problem.training, changed)]
+    low, high = np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)
+    return list(changed[abs(row[0, changed] - (low + high) / 2) > 0.6 * (high - low)].tolist())
 
 
 def _interval(network: Network, problem: Problem, value: float) -> Any:

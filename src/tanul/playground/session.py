@@ -66,7 +66,9 @@ class Session:
             raise TanulError("An upload needs a name, and its content in base64.") from None
         upload, reading = Upload(name, content), Reading(**read_settings({})[0].reading)
         try:
-            self._kept("table", (upload, reading), lambda: upload.read(reading))
+            table = self._kept("table", (upload, reading), lambda: upload.read(reading))
+            if min(table.cells.shape) < 2:
+                raise TanulError(f"{name} is no table of two or more columns and rows.")
         except TanulError as error:
             if self._ready and not any(isinstance(part, Option) for part in error.message.parts):
                 raise
@@ -137,8 +139,11 @@ class Session:
 
     def _look(self, question: Json) -> Json:
         practice, plane = self.ready
-        recall = recalled(practice.twin, plane, question.get("typed", {}))
-        return views.frame(practice, plane) | {"recall": recall}
+        frame = views.frame(practice, plane)
+        try:
+            return frame | {"recall": recalled(practice.twin, plane, question.get("typed", {}))}
+        except TanulError as error:  # what is half typed must not stop the training
+            return frame | {"recall": None, "unread": spelled(error.message)}
 
     def _rival(self, _: Json) -> Json:
         view = self.rival.view(self.ready[1], self.settings.rival, self.settings.seed)

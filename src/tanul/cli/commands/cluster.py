@@ -51,5 +51,6 @@ def cluster(
     results.show(found, output, json)
     terminal.tell(saved)
     given = options.as_typed(context, but=context.params.keys() - reading.keys())
-    predict = shlex.join(["tanul", "predict", str(output), str(file), *given, "-o", "groups.csv"])
+    table = output.with_suffix(".csv")
+    predict = shlex.join(["tanul", "predict", str(output), str(file), *given, "-o", str(table)])
     outputs.save(report, partial(found.report, next_step=predict))

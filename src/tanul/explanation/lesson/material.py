@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tanul.errors import TanulError
 from tanul.explanation import course
@@ -17,7 +19,7 @@ from tanul.preprocessing.encoding import encode
 from tanul.preprocessing.inputs import Input, read_values
 from tanul.preprocessing.scaling import Scaler, Scaling
 from tanul.preprocessing.targets import Classes
-from tanul.typing import Floats
+from tanul.typing import Floats, Indices
 
 MOST_ROWS, MOST_INPUTS, MOST_OUTPUTS = 100, 200, 50
 
@@ -72,7 +74,9 @@ def from_table(
         raise TanulError(
             f"The target gives {target.width:,} outputs, and explain can follow {MOST_OUTPUTS}."
         )
-    chosen = np.linspace(0, count - 1, min(count, MOST_ROWS)).round().astype(np.int64)
+    # Class by class, for even steps could keep time with the classes' turns and miss one.
+    is_many = count > MOST_ROWS and isinstance(target, Classes)
+    chosen = _evenly(target.truth(answers) if is_many else np.zeros(count, np.int64))
     x = _numbers(inputs, (values[chosen] for values in seen))
     new_values = typical_row(inputs, seen) if new_rows is None else read_values(inputs, new_rows)
     new_x, known = _numbers(inputs, new_values), answers[chosen]
@@ -100,6 +104,14 @@ def typical_row(inputs: Sequence[Input], seen: Sequence[pl.Series] = ()) -> list
 
 def _names(one: Input) -> list[str]:
     return [feature.name for feature in one.features] if one.encoder.levels else [one.column.name]
+
+
+def _evenly(classes: NDArray[Any]) -> Indices:
+    """Some rows in their order, and among them the first of each class."""
+    order, firsts = np.argsort(classes, kind="stable"), np.unique(classes, return_index=True)[1]
+    steps = np.linspace(0, len(order) - 1, min(len(order), MOST_ROWS)).round().astype(np.int64)
+    chosen = order[steps]
+    return np.union1d(chosen, firsts[~np.isin(classes[firsts], classes[chosen])])
 
 
 def _numbers(inputs: Sequence[Input], values: Iterable[pl.Series]) -> Floats:

@@ -18,7 +18,7 @@ const ABOUT_A_FILE = { target: "", task: "", across: "", up: "", decimal: "", da
 const state = { settings: {}, typed: {}, sketch: [], playing: false, walking: false, stage: 0 };
 const draw = () => drawFrame(state);
 const fromAddress = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-const lastSettings = {}; // of each data set, so that it is found as it was left
+const lastSettings = JSON.parse(sessionStorage.settings ?? "{}"); // each data set is found as it was left
 let version = 0; // of the settings. An answer for an earlier one is never drawn.
 let wanted = {}; // the last settings that were sent
 let accepted = { lang: fromAddress().lang === "hu" ? "hu" : "en" }; // the last settings that the engine took
@@ -68,7 +68,7 @@ function begin({ settings, scene, frame, columns, waiting, trouble }) {
   const isSameTable = JSON.stringify(scene?.inputs) === JSON.stringify(state.scene?.inputs);
   if (!frame?.epoch || settings.data !== state.settings.data) forget();
   Object.assign(state, { settings, scene, frame, columns, rival: null, walk: null, pointed: null, isWarned: false });
-  lastSettings[settings.data] = settings;
+  sessionStorage.settings = JSON.stringify(Object.assign(lastSettings, { [settings.data]: settings }));
   if (!isSameTable) state.typed = {};
   if (frame) remember(frame);
   else state.playing = state.walking = false;
@@ -101,10 +101,8 @@ function show(frame) {
   if (!frame) return;
   if (frame.error) {
     state.playing = false;
-    if (state.frame) state.frame.recall = null;
     tell("bad_setting", frame.error);
   } else {
-    if (state.frame && !state.frame.recall) tell(); // what was typed can now be read
     remember((state.frame = frame));
     if (frame.diverged) {
       state.playing = false;

@@ -17,7 +17,7 @@ export function showFields({ scene, typed, settings }, look) {
       typed[place] = control.value === "" ? null : valueOf(input, control);
       look();
     };
-    const label = field(nameOf(input.name, settings), control);
+    const label = field(nameOf(input.name, settings), control, input.hasTimes ? "whole" : "");
     label.firstChild.append(make("output", { id: `read-${place}` }));
     return label;
   }));
@@ -56,17 +56,18 @@ export function showAnswer({ scene, frame, settings, typed }) {
     $(`read-${place}`)?.replaceChildren(read === text ? "" : `= ${read}`);
   }
   $("odds").replaceChildren(...(recall?.odds ?? []).flatMap((odds) => bar(scene, ...odds)));
-  $("reasons").textContent = recall ? remarks(scene, recall, settings).join(" ") : "";
+  $("reasons").textContent = recall ? remarks(scene, recall, settings).join(" ") : (frame?.unread ?? "");
   if (!recall) return $("answer").replaceChildren();
   if (scene.span) return $("answer").replaceChildren(`${nameOf(scene.target, settings)} = ${figure(recall.value, "long")}`);
   $("answer").replaceChildren(markIcon(recall.class), ` ${scene.labels[recall.class]}`);
 }
 
-function remarks({ inputs, span }, { interval, reasons }, settings) {
+function remarks({ inputs, span }, { interval, reasons, beyond }, settings) {
   const signed = (move) => `${move < 0 ? "" : "+"}${figure(move, Math.abs(move) < 1000 ? "short" : "long")}`;
   const moves = reasons.map(([place, move]) => `${nameOf(inputs[place].name, settings)} ${signed(move)}`).join("; ");
   const [low, high] = (interval ?? []).map((end) => figure(end, "long"));
-  return [interval && say("interval", { low, high }), moves && say(span ? "reasons" : "reasons_odds", { moves })].filter(Boolean);
+  const names = beyond.map((place) => nameOf(inputs[place].name, settings)).join(", ");
+  return [names && say("beyond", { names }), interval && say("interval", { low, high }), moves && say(span ? "reasons" : "reasons_odds", { moves })].filter(Boolean);
 }
 
 function bar(scene, place, probability) {

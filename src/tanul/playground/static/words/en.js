@@ -124,6 +124,7 @@ export default {
   "take_hint": "The page's address holds the settings.",
   "code": "These lines repeat the run",
   "copy": "Copy",
+  "beyond": "Beyond the training rows, so only a guess: {names}.",
   "interval": "90%: {low} to {high}.",
   "reasons": "From a usual row: {moves}.",
   "reasons_odds": "From a usual row, in log-odds: {moves}.",

@@ -124,6 +124,7 @@ export default {
   "take_hint": "A beállításokat az oldal címe őrzi.",
   "code": "Ezek a sorok megismétlik a futást",
   "copy": "Másolás",
+  "beyond": "A tanítósorokon kívül esik, ezért csak találgatás: {names}.",
   "interval": "90%: {low} és {high} között.",
   "reasons": "Egy szokásos sorhoz képest: {moves}.",
   "reasons_odds": "Egy szokásos sorhoz képest, log-esélyben: {moves}.",
