@@ -62,6 +62,9 @@ def test_photographs_get_a_pretrained_network_that_is_saved_whole(photos, tmp_pa
     weights_or_skip("mobilenetv3")
     model = tanul.train(photos, effort="thorough")
     assert "Apache 2.0" in model.summary() and "broken.jpg" in " ".join(model.run.notes)
+    tuned, plain = (one.network.get_weights() for one in (model, tanul.train(photos)))
+    has_moved = [not np.array_equal(a, b) for a, b in zip(tuned, plain, strict=True)]
+    assert not any(has_moved[:50]) and sum(has_moved) > 20
     shutil.copytree(photos, given := tmp_path / "given")
     (given / "lying" / "1.jpg").rename(given / "standing" / "1.jpg")
     model.report(tmp_path / "r.html", given)

@@ -109,6 +109,7 @@ def _fine_tuned(trainer: Trainer, whole: Network, head: LinearHead, chosen: Indi
     front.set_weights(weights[: (count := len(front.architecture.weights))])
     back = _network(trainer, [*layers[cut:], head], front.output_shape)
     back.set_weights(weights[count:])
+    back.trainable = True  # these layers are also those of the frozen base
     y, row_weights = _answers(trainer, chosen)
     x, epochs = (
         _computed(trainer, front, ready.samples[chosen]),
@@ -118,6 +119,7 @@ def _fine_tuned(trainer: Trainer, whole: Network, head: LinearHead, chosen: Indi
     back.fit(
         x, y, usual_loss(ready.schema.has_classes), adam, epochs, 16, sample_weight=row_weights
     )
+    back.trainable, head.trainable = False, True
     whole.set_weights([*weights[:count], *back.get_weights()])
     whole.history = back.history
     return whole
