@@ -47,4 +47,7 @@ def _number(value: float) -> str:
 def _table(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rule = ["-" * (width - 1) + ":" for width in widths]
-    return [f"| {' | '.join(map(str.rjust, row, widths))} |" for row in [rows[0], rule, *rows[1:]]]
+    return [
+        f"| {' | '.join(map(str.rjust, row, widths, strict=True))} |"
+        for row in [rows[0], rule, *rows[1:]]
+    ]

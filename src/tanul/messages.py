@@ -83,7 +83,7 @@ class Message(str):
     def options(self) -> list[str]:
         return [part.name for part in self.parts if isinstance(part, Option)]
 
-    def unquoted(self) -> "Message":
+    def unquoted(self) -> Message:
         """Without the user's cells, for a file that may be passed on."""
         parts = ("(not stored)" if isinstance(part, Quotes) else part for part in self.parts)
         return Message(*parts, topic=self.topic)
@@ -94,9 +94,9 @@ class Message(str):
         fixed = (part for part in self.parts if not isinstance(part, Quotes))
         return tuple(part.thing if isinstance(part, Count) else part for part in fixed)
 
-    def plus(self, other: "Message") -> "Message":
+    def plus(self, other: Message) -> Message:
         """One message for two of the same template, as from two blocks of a file."""
-        return Message(*map(_added, self.parts, other.parts), topic=self.topic)
+        return Message(*map(_added, self.parts, other.parts, strict=True), topic=self.topic)
 
 
 def _flattened(parts: Iterable[Part]) -> Iterator[Part]:

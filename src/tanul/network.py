@@ -1,7 +1,5 @@
 """Network: layers with weights, that can learn and predict."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -516,9 +514,13 @@ class Network:
         write_file(path, "network", *self.state())
 
     def export(
-        self, path: str | PathLike[str], *, main: bool = False, force: bool = False,
+        self,
+        path: str | PathLike[str],
+        *,
+        main: bool = False,
+        force: bool = False,
         weights: str = "float32",
-    ) -> Footprint:  # fmt: skip
+    ) -> "Footprint":  # noqa: UP037, so that its signature can be read before it is imported
         """Writes the network as ONNX (.onnx) or as C (.c, and its .h). `main` adds a program."""
         from tanul.export import bundle, is_int8, write
 

@@ -50,7 +50,7 @@ def test_blocks_hold_the_rows_of_the_whole_file(end, tmp_path, monkeypatch):
         rows = [random.choices(cells, k=random.randrange(4)) for _ in range(random.randrange(10))]
         lines = [["a", "b", "c"], ["1", "2", "3"], ["4", "5", "7"], *rows]
         path.write_bytes(end.join(map(random.choice(";|").join, lines)).encode())
-        whole = rows_of(map(read_sheet, [path], [["a", "b"]], [Reading()]))
+        whole = rows_of(map(read_sheet, [path], [["a", "b"]], [Reading()], strict=True))
         assert rows_of(read_blocks(path, ["a", "b"], Reading())) == whole
         accepted += whole != "refused"
     assert accepted == 13

@@ -42,7 +42,9 @@ FUNCTIONS = """
 
 def every_operation():
     """The input, the weights and the output of a graph."""
-    time, item, unit, pair, tap = map(math.Axis, ["t", "i", "u", "p", "k"], [6, 9, 4, 2, 3])
+    time, item, unit, pair, tap = map(
+        math.Axis, ["t", "i", "u", "p", "k"], [6, 9, 4, 2, 3], strict=True
+    )
     x, table = Input((math.SAMPLES, time), name="x"), Variable((item, unit), rate=0.5, decay=0.0)
     entries = math.gather(table, item, x)
     before = math.Delay(entries.axes, time=time)

@@ -34,7 +34,7 @@ def network(*middle):
 
 
 def same(a, b):
-    return all(map(np.array_equal, a.get_weights(), b.get_weights()))
+    return all(map(np.array_equal, a.get_weights(), b.get_weights(), strict=True))
 
 
 @pytest.mark.parametrize("block_bytes", [5_000, 36_000])

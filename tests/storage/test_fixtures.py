@@ -31,7 +31,7 @@ def each_file(suffix, chosen=lambda case: True):
 def skip_without_mpi():
     try:
         from mpi4py import MPI  # noqa: F401
-    except (ImportError, RuntimeError):
+    except ImportError, RuntimeError:
         pytest.skip("needs mpi4py and an MPI library")
 
 

@@ -30,7 +30,7 @@ class Batches:
     rows: NDArray[np.int64]
 
     @classmethod
-    def cut(cls, order: Array, batch_size: int, epochs: int = 1) -> "Batches":
+    def cut(cls, order: Array, batch_size: int, epochs: int = 1) -> Batches:
         """Cuts each of the epochs that `order` lists into batches. The last may be short."""
         length = len(order) // epochs
         edges = np.arange(0, length, batch_size)

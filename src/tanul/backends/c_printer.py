@@ -44,19 +44,19 @@ FUNCTIONS = {
 class _Unsigned(str):
     """C text for an unsigned integer. Arithmetic on it gives longer text."""
 
-    def _with(self, sign: str, other: object) -> "_Unsigned":
+    def _with(self, sign: str, other: object) -> _Unsigned:
         return _Unsigned(f"({self} {sign} {other}{'u' if isinstance(other, int) else ''})")
 
-    def __add__(self, other: object) -> "_Unsigned":
+    def __add__(self, other: object) -> _Unsigned:
         return self._with("+", other)
 
-    def __mul__(self, other: object) -> "_Unsigned":
+    def __mul__(self, other: object) -> _Unsigned:
         return self._with("*", other)
 
-    def __xor__(self, other: object) -> "_Unsigned":
+    def __xor__(self, other: object) -> _Unsigned:
         return self._with("^", other)
 
-    def __rshift__(self, other: object) -> "_Unsigned":
+    def __rshift__(self, other: object) -> _Unsigned:
         return self._with(">>", other)
 
 

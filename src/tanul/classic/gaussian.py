@@ -79,7 +79,7 @@ def _checked(name: str, given: Any, shape: tuple[int, ...]) -> Floats:
     needs = f"{name} must be finite numbers of shape {shape}, in the order of the classes"
     try:
         numbers = np.array(given, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TanulError(f"{needs}.") from None
     if numbers.shape != shape or not np.isfinite(numbers).all():
         raise TanulError(f"{needs}, but is {given!r:.60}.")

@@ -159,7 +159,7 @@ def _new_folder(parent: str | Path) -> Iterator[Path]:
 def _holds(path: Path, is_alike: Callable[[Path], bool]) -> bool:
     try:
         return is_alike(path)
-    except (TanulError, OSError):
+    except TanulError, OSError:
         return False
 
 

@@ -144,7 +144,7 @@ def plain_output() -> Iterator[None]:
         yield
 
 
-def _bar(counted: str) -> "Progress":
+def _bar(counted: str) -> Progress:
     """Logs and pipes get no bar."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -171,7 +171,7 @@ def steps_bar() -> Iterator[Callable[[str, int, int], None]]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[["History", int], None] | None]:
+def progress_bar() -> Iterator[Callable[[History, int], None] | None]:
     """Yield the function that moves the bar, if there is one."""
     if not (sys.stderr.isatty() or os.environ.get("FORCE_COLOR")):
         yield None
@@ -179,7 +179,7 @@ def progress_bar() -> Iterator[Callable[["History", int], None] | None]:
     with _bar("Epoch") as bar:
         task = bar.add_task("reading", total=None)
 
-        def move(history: "History", epochs: int) -> None:
+        def move(history: History, epochs: int) -> None:
             losses = "features" if math.isnan(history.loss[-1]) else f"loss {history.loss[-1]:.4f}"
             if history.validation_loss:
                 losses += f", on validation rows {history.validation_loss[-1]:.4f}"

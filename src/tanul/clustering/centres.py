@@ -37,7 +37,7 @@ class Centres:
     penalties: Floats
 
     @classmethod
-    def nearest(cls, points: Floats, groups: Indices) -> "Centres":
+    def nearest(cls, points: Floats, groups: Indices) -> Centres:
         return cls(points, groups, np.ones_like(points), np.zeros(len(points)))
 
     def costs(self, x: Floats) -> Floats:
@@ -52,7 +52,7 @@ class Centres:
         groups: Indices = self.groups[self.costs(x).argmin(axis=1)]
         return groups
 
-    def largest_first(self, found: Indices) -> tuple["Centres", Indices]:
+    def largest_first(self, found: Indices) -> tuple[Centres, Indices]:
         """Number the groups `found` by their size, and drop any that won no row."""
         sizes = np.bincount(found, minlength=self.groups.max() + 1)
         number = np.argsort(np.argsort(-sizes, kind="stable"))

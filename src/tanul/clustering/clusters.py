@@ -93,7 +93,7 @@ class Clusters:
         warn_of_contents(path, self.schema.private_parts() + lone)
 
     @classmethod
-    def restore(cls, description: dict[str, Any], arrays: Arrays) -> "Clusters":
+    def restore(cls, description: dict[str, Any], arrays: Arrays) -> Clusters:
         """Undo `save`, checking every part."""
         with storage.reading("The file does not describe valid groups"):
             schema = from_record(TableSchema, description["schema"])

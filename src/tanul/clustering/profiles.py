@@ -28,7 +28,7 @@ class Profile:
             raise ValueError("a column's values and shares differ in number")
 
     @classmethod
-    def of(cls, column: Column, values: pl.Series, x: Floats, groups: Indices) -> "Profile":
+    def of(cls, column: Column, values: pl.Series, x: Floats, groups: Indices) -> Profile:
         """`x` holds the column's inputs."""
         masks = [groups == group for group in range(groups.max() + 1)]
         within = sum(x[mask].var(axis=0).sum() * mask.mean() for mask in masks)

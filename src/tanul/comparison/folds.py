@@ -37,7 +37,7 @@ class Dataset:
     count: int  # of the samples given
 
     @classmethod
-    def read(cls, data: object, y: object, choices: Choices, reading: Reading) -> "Dataset":
+    def read(cls, data: object, y: object, choices: Choices, reading: Reading) -> Dataset:
         check_tables_work()
         whole = schemas.prepare(data, y, choices, reading)
         # The task and the columns are settled here, so that no fold guesses them differently.

@@ -22,11 +22,11 @@ class EarlyRows:
     learned: int = 0  # how many had come when a model was last trained afresh
 
     @classmethod
-    def of(cls, cells: pl.DataFrame, y: NDArray[Any], weights: Floats) -> "EarlyRows":
+    def of(cls, cells: pl.DataFrame, y: NDArray[Any], weights: Floats) -> EarlyRows:
         """Copies, since the caller may fill the same arrays with the next rows."""
         return cls(cells[np.arange(len(y))], y.copy(), weights.copy(), len(y))
 
-    def plus(self, new: "EarlyRows") -> "EarlyRows":
+    def plus(self, new: EarlyRows) -> EarlyRows:
         """A stream in which nothing varies may go on for long, so only the latest rows stay."""
         cells = pl.concat([self.cells.tail(ENOUGH_ROWS), new.cells], how="vertical_relaxed")
         y = np.concatenate([self.y[-ENOUGH_ROWS:], new.y])

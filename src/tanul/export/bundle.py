@@ -29,7 +29,7 @@ class Part:
     double: bool = False  # if not, float32
 
     @classmethod
-    def of(cls, formula: Formula, shape: Sequence[int]) -> "Part":
+    def of(cls, formula: Formula, shape: Sequence[int]) -> Part:
         """Scaling runs in double, where a large offset cancels exactly."""
         result = formula(given := Input(sample_axes(shape)))
         tables: dict[Value, Array] = {v: v.numbers for v in walk([result]) if isinstance(v, Known)}

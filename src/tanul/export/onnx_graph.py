@@ -25,7 +25,7 @@ class Graph:
     constants: dict[tuple[Any, ...], onnx.TensorProto]
     rows: str = ""  # a tensor that holds the batch's size
 
-    def inner(self) -> "Graph":
+    def inner(self) -> Graph:
         """For the body of a loop, which sees all that lies outside it."""
         return replace(self, nodes=[])
 

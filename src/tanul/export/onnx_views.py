@@ -79,7 +79,7 @@ class Windows:
     attributes: dict[str, list[int]]
 
     @classmethod
-    def find(cls, positions: IndexMap, summed: Axes) -> "Windows | None":
+    def find(cls, positions: IndexMap, summed: Axes) -> Windows | None:
         found = []
         for axis, position in positions.items():
             inside_last = sorted(position.steps, key=summed.__contains__)

@@ -147,14 +147,14 @@ class Stream:
         for state in self._data[1:]:
             state[...] = 0
 
-    def __copy__(self) -> "Stream":
+    def __copy__(self) -> Stream:
         """Goes on from the same point by itself, with the same network."""
         copy = Stream(self._session)
         for own, given in zip(copy._data, self._data, strict=True):
             own[...] = given
         return copy
 
-    def __deepcopy__(self, _: object) -> "Stream":
+    def __deepcopy__(self, _: object) -> Stream:
         return self.__copy__()
 
     def __reduce__(self) -> NoReturn:

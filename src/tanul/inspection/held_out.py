@@ -43,7 +43,7 @@ class HeldOut:
         x[:, features] = inputs
         return self._mean(self._ask(Samples(x)))
 
-    def at_most(self, count: int) -> "HeldOut":
+    def at_most(self, count: int) -> HeldOut:
         """So many of the samples, drawn at random but the same each time."""
         if len(self.truth) <= count:
             return self

@@ -24,7 +24,7 @@ class Listing:
     notes: list[Message]
 
     @classmethod
-    def of(cls, path: Path, part: str) -> "Listing":
+    def of(cls, path: Path, part: str) -> Listing:
         if not path.exists():
             raise TanulError(f"There is no file {path}.")
         notes = list[Message]()

@@ -58,7 +58,7 @@ def parts_of(array: Any) -> Iterator[tuple[int, Any]]:
         pages.release(first, end - 1)
 
 
-def _pick(array: NDArray[Any], rows: Indices, out: NDArray[Any], pages: "_Pages") -> None:
+def _pick(array: NDArray[Any], rows: Indices, out: NDArray[Any], pages: _Pages) -> None:
     """Takes scattered rows in the file's order, a few megabytes of it at a time."""
     order = np.argsort(rows, kind="stable")
     rows, reach = rows[order], 4 * _AROUND // max(1, abs(array.strides[0])) + 1

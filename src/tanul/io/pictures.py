@@ -104,7 +104,7 @@ class Photos:
     def __len__(self) -> int:
         return len(self.chosen)
 
-    def __getitem__(self, chosen: Any) -> "Photos":
+    def __getitem__(self, chosen: Any) -> Photos:
         return replace(self, chosen=self.chosen[chosen])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
@@ -147,7 +147,7 @@ def _settle_depth(headers: dict[Path, _Header], deep: bool | None, notes: list[M
 
 
 def _each[Result](
-    files: list[Path], read: Callable[["Image"], Result]
+    files: list[Path], read: Callable[[Image], Result]
 ) -> Iterator[tuple[Path, Result]]:
     """What `read` gives for each file that is a sound picture. They are decoded side by side."""
     from PIL import Image
@@ -160,7 +160,7 @@ def _each[Result](
                 return read(one)
         except Image.DecompressionBombError:
             raise TanulError(f"{file} is too large: the limit is {MAX_PIXELS:,} pixels.") from None
-        except (OSError, ValueError, SyntaxError):
+        except OSError, ValueError, SyntaxError:
             return None
 
     with ThreadPoolExecutor(1 if read is _header else THREADS) as pool:
@@ -170,7 +170,7 @@ def _each[Result](
             yield from ((f, one) for f, one in zip(some, results, strict=True) if one is not None)
 
 
-def _header(picture: "Image") -> _Header:
+def _header(picture: Image) -> _Header:
     is_rotated = False
     with suppress(Exception):  # Pillow fails on odd EXIF data in many ways
         # It decodes a whole PNG to look for EXIF behind its pixels, unless it was found before.
@@ -186,7 +186,7 @@ def _typical(shapes: list[tuple[int, int, int]]) -> tuple[int, ...]:
     return *(max(1, round(side)) for side in sides.tolist()), max(shape[2] for shape in shapes)
 
 
-def _pixels(picture: "Image", shape: tuple[int, ...], deep: bool, framing: Framing) -> NDArray[Any]:
+def _pixels(picture: Image, shape: tuple[int, ...], deep: bool, framing: Framing) -> NDArray[Any]:
     """Upright, on white where it is transparent, and brought to the shape."""
     from PIL import Image, ImageOps
 
@@ -209,7 +209,7 @@ def _pixels(picture: "Image", shape: tuple[int, ...], deep: bool, framing: Frami
     return _padded(pixels.reshape(*pixels.shape[:2], channels), shape)
 
 
-def _resized(picture: "Image", width: int, height: int, framing: Framing) -> "Image":
+def _resized(picture: Image, width: int, height: int, framing: Framing) -> Image:
     from PIL import Image, ImageOps
 
     if framing == "crop":

@@ -22,7 +22,7 @@ class Sheet:
     is_text: pl.DataFrame | None = None  # for each cell, if the format tells text from numbers
 
     @classmethod
-    def of_table(cls, table: Table, cells: pl.DataFrame) -> "Sheet":
+    def of_table(cls, table: Table, cells: pl.DataFrame) -> Sheet:
         """For cells that have types, and in which every row is data."""
         every = pl.repeat(True, cells.height, eager=True)
         is_text = pl.DataFrame({one.name: every & (one.dtype == pl.String) for one in cells})
@@ -31,13 +31,13 @@ class Sheet:
     @classmethod
     def of_typed(
         cls, cells: pl.DataFrame, reading: Reading, notes: Iterable[Message] = ()
-    ) -> "Sheet":
+    ) -> Sheet:
         """For a format that stores each cell's type."""
         data = cells.drop("__index_level_0__", strict=False)  # the row labels that pandas saves
         return cls.of_table(Table(to_frame(data, "x"), reading, None, list(notes)), cells)
 
     @classmethod
-    def joined(cls, blocks: list["Sheet"]) -> "Sheet":
+    def joined(cls, blocks: list[Sheet]) -> Sheet:
         """The blocks of a file as one. What the first knows of how to read them holds for all."""
         if len(blocks) == 1:
             return blocks[0]

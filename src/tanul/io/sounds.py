@@ -72,7 +72,7 @@ def _headers(files: list[Path]) -> Iterator[tuple[Path, tuple[int, float]]]:
         try:
             with file.open("rb") as stream, soundfile.SoundFile(stream) as sound:
                 rate, frames, channels = sound.samplerate, sound.frames, sound.channels
-        except (OSError, soundfile.SoundFileError):
+        except OSError, soundfile.SoundFileError:
             continue
         if frames * max(channels, HIGHEST_RATE / rate) > MOST_NUMBERS:
             raise TanulError(f"{file} is too long: the limit is {MOST_NUMBERS:,} samples.")
@@ -87,7 +87,7 @@ def _mono(file: Path, rate: int) -> Sound | None:
     try:
         with file.open("rb") as stream:
             channels, own_rate = soundfile.read(stream, dtype="float32", always_2d=True)
-    except (OSError, soundfile.SoundFileError):
+    except OSError, soundfile.SoundFileError:
         return None
     sound: Sound = channels.mean(axis=1)
     if not (len(sound) and np.isfinite(sound).all() and np.ptp(sound)):

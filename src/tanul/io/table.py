@@ -114,7 +114,7 @@ class Table:
         """The cells of one column, found as by `find`."""
         return self.cells[self.find([name])[0]]
 
-    def rows(self, chosen: pl.Series) -> "Table":
+    def rows(self, chosen: pl.Series) -> Table:
         """The same table with only the rows where `chosen` is true. It shares the notes."""
         first, count = chosen.arg_max() or 0, int(chosen.sum())
         is_gapless = chosen[first : first + count].all()  # then nothing need be copied

@@ -1,7 +1,5 @@
 """A whole network's forward pass, as a graph. It is data, so users' own layers can be saved."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections import Counter

@@ -28,7 +28,7 @@ def _time(x: Value) -> Axis:
 
 
 def _projected(x: Value, inputs: Axes, outputs: Axes, name: str, scope: Scope) -> Value:
-    def start(random: "np.random.Generator", shape: Shape) -> Any:
+    def start(random: np.random.Generator, shape: Shape) -> Any:
         return np.reshape(glorot(random, (count(inputs), count(outputs))), shape)
 
     z = math.dot(x, scope.weight(f"W{name}", [*inputs, *outputs], start), *inputs)

@@ -29,9 +29,7 @@ class Window:
     after: int
 
     @classmethod
-    def along(
-        cls, axis: Axis, size: int, stride: int, dilation: int, padding: str | int
-    ) -> "Window":
+    def along(cls, axis: Axis, size: int, stride: int, dilation: int, padding: str | int) -> Window:
         span = (size - 1) * dilation + 1
         missing = max(0, (axis.size - 1) // stride * stride + span - axis.size)
         halves = (missing // 2, missing - missing // 2)

@@ -1,7 +1,5 @@
 """A network as a graph of layers, before any formula is written. A list is a graph with no fork."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn

@@ -1,7 +1,5 @@
 """What a layer is, and the scope in which it asks for weights."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -13,7 +13,7 @@ from tanul.program.values import Input, Map, Reduce, Value
 from tanul.storage.records import record
 
 Formula = Callable[[Value, Value], Value]
-_called: ContextVar[list["Loss"]] = ContextVar("the losses that a plain function calls")
+_called: ContextVar[list[Loss]] = ContextVar("the losses that a plain function calls")
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class JointLoss(Loss):
     weights: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, parts: Sequence[Loss], weights: Sequence[float]) -> "JointLoss":
+    def of(cls, parts: Sequence[Loss], weights: Sequence[float]) -> JointLoss:
         if len({part.reduction for part in parts}) > 1:
             raise TanulError("The outputs' losses must all be means, or all be sums like 'sse'.")
         checked = tuple(number("Each of loss_weights", weight) for weight in weights)

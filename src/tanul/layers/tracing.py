@@ -60,7 +60,7 @@ def trace(graph: Graph, seed: int) -> Traced:
 
 
 def _axes(shape: Sequence[int]) -> tuple[Axis, ...]:
-    return tuple(map(LayerAxis, ["places"] * (len(shape) - 1) + ["inputs"], shape))
+    return tuple(map(LayerAxis, ["places"] * (len(shape) - 1) + ["inputs"], shape, strict=True))
 
 
 def _inputs(given: list[graphs.Input], scope: Scope) -> tuple[Input, Input, Value, list[End]]:

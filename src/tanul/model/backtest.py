@@ -40,7 +40,7 @@ class Backtest:
     spreads: Floats
 
     @classmethod
-    def of_given(cls, schema: HorizonSchema, series: Series, network: Network) -> "Backtest":
+    def of_given(cls, schema: HorizonSchema, series: Series, network: Network) -> Backtest:
         """On the latest steps of other rows, as in training."""
         panel, every = series.panel, np.arange(len(series.panel.values))
         cuts = (panel.starts[:-1] + backtest_starts(panel.lengths, schema.ahead))[panel.series]

@@ -63,7 +63,7 @@ class Model:
         arrays: dict[str, NDArray[Any]],
         backend: str = "native",
         threads: int | None = None,
-    ) -> "Model":
+    ) -> Model:
         """Rebuild what `save` wrote, checking every part of it."""
         tables = {name: arrays.pop(name) for name in [*arrays] if name.startswith(TABLE)}
         with storage.reading("The file does not describe a valid model"):
@@ -241,7 +241,7 @@ class Model:
         learning_rate: float | None = None,
         lengths: ArrayLike | None = None,
         **reading: Unpack[ReadingOptions],
-    ) -> "Model":
+    ) -> Model:
         """Learn from new samples, one step for each, in order. They are given as for `evaluate`.
 
         The scaling and the categories stay those of training. A sample with no usable target, or

@@ -84,7 +84,7 @@ class Choices:
                     f"{both[0]!r} is the target, so ", Option(option), " cannot name it."
                 )
 
-    def with_task(self, task: str) -> "Choices":
+    def with_task(self, task: str) -> Choices:
         return replace(self, task=task)
 
 
@@ -100,7 +100,7 @@ class Answers:
     given: int  # how many samples there were
 
     @classmethod
-    def read(cls, cells: pl.DataFrame, table: Table, choices: Choices) -> "Answers":
+    def read(cls, cells: pl.DataFrame, table: Table, choices: Choices) -> Answers:
         columns: Sequence[Column]
         if choices.bands is None:
             columns = targets.choose_columns(cells, table, choices.task, choices.keep_case)
@@ -180,7 +180,7 @@ class Prepared:
     on_disk: OnDisk | None = None
     pretrained: Pretrained | None = None
     names: Sequence[str] = ()  # of the samples as given, if they are files
-    series: "Series | None" = None  # for the default forecaster, which cuts its own windows
+    series: Series | None = None  # for the default forecaster, which cuts its own windows
 
     @property
     def is_for_ensemble(self) -> bool:

@@ -55,7 +55,7 @@ def make_app(port: int) -> ASGIApp:
 def _reply(session: Session, text: str) -> str:
     try:
         question = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         question = None
     try:
         if not isinstance(question, dict):

@@ -71,7 +71,7 @@ class Plane:
                 row[int(k)] = self._value(int(k), value)
         except TanulError:
             raise
-        except (AttributeError, TypeError, ValueError, IndexError, OverflowError):
+        except AttributeError, TypeError, ValueError, IndexError, OverflowError:
             raise TanulError(
                 "Recall takes numbers below 1e18, and the table's categories."
             ) from None

@@ -62,7 +62,7 @@ class Session:
         """A file that no control could make readable changes nothing."""
         try:
             name, content = str(question["name"])[:255], b64decode(question["content"])
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise TanulError("An upload needs a name, and its content in base64.") from None
         upload, reading = Upload(name, content), Reading(**read_settings({})[0].reading)
         try:

@@ -126,7 +126,7 @@ class Scaled(Encoder):
             raise ValueError("a scale is not positive")
 
     @classmethod
-    def fit(cls, values: pl.Series, quantiles: bool, periods: Sequence[float] = ()) -> "Scaled":
+    def fit(cls, values: pl.Series, quantiles: bool, periods: Sequence[float] = ()) -> Scaled:
         x = (values.drop_nulls() if values.has_nulls() else values).to_numpy()
         low, first, median, third, high = np.quantile(x, [0, 0.25, 0.5, 0.75, 1]).tolist()
         # The quartiles meet in a column that is nearly all one value.
@@ -187,7 +187,7 @@ class OneHot(Encoder):
             raise ValueError("categories are missing or repeated")
 
     @classmethod
-    def fit(cls, values: pl.Series) -> "OneHot":
+    def fit(cls, values: pl.Series) -> OneHot:
         counts = values.drop_nulls().rename("level").value_counts()
         often = min(int((counts["count"] >= 5).sum()), MOST_LEVELS, CELLS_IN_COLUMN // len(values))
         commonest = counts.sort("count", "level", descending=[True, False]).head(

@@ -48,7 +48,7 @@ class Group(NamedTuple):
     parameters: list[Floats | Ragged]
 
     @classmethod
-    def of(cls, members: Sequence[tuple[int, int, Feature]]) -> "Group":
+    def of(cls, members: Sequence[tuple[int, int, Feature]]) -> Group:
         """Each member is a feature after its index and its column."""
         indices, columns, features = zip(*members, strict=True)
         parameters = [

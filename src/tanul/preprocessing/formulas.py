@@ -31,7 +31,7 @@ class Known(Variable):
     numbers: Floats
 
     @classmethod
-    def along(cls, axis: Axis, numbers: ArrayLike) -> "Known":
+    def along(cls, axis: Axis, numbers: ArrayLike) -> Known:
         return cls((axis,), numbers=np.asarray(numbers, np.float64).ravel())
 
 

@@ -35,7 +35,7 @@ class Input:
     @classmethod
     def fit(
         cls, column: Column, values: pl.Series, quantiles: bool = False, exact: bool = False
-    ) -> "Input":
+    ) -> Input:
         """Only if it is `exact` may it hold some rows' own numbers."""
         encoder = column.fit_encoder(values, quantiles)
         return cls(column, encoder if exact else encoder.blurred(values))
@@ -55,7 +55,7 @@ class Input:
     def conversions(self) -> list[Feature]:
         return conversions(self.column, len(self.encoder.levels))
 
-    def rescaled(self, **changes: Any) -> "Input":
+    def rescaled(self, **changes: Any) -> Input:
         """With changes to its encoder, if that is a `Scaled`."""
         if isinstance(self.encoder, Scaled):
             return replace(self, encoder=replace(self.encoder, **changes))

@@ -22,7 +22,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, rows: Indices) -> "Samples":
+    def __getitem__(self, rows: Indices) -> Samples:
         """The samples at rising indices. A run without gaps needs no copy."""
         gapless = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
         chosen = slice(rows[0], rows[-1] + 1) if gapless else rows

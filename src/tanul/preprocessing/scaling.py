@@ -35,7 +35,7 @@ class Scaler:
     scale: Floats
 
     @classmethod
-    def fit(cls, x: ArrayLike, method: Scaling = "standard") -> "Scaler":
+    def fit(cls, x: ArrayLike, method: Scaling = "standard") -> Scaler:
         """Measure the rows of `x`. Empty cells (NaN) are passed over."""
         rows = _as_floats(x)
         if rows.ndim == 0 or np.isinf(rows).any() or np.isnan(rows).all(axis=0).any():

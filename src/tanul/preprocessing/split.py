@@ -25,7 +25,7 @@ class Split:
     is_in_time: bool = False  # whether the test rows are the latest
     alike: Indices = field(default_factory=lambda: np.zeros(0, np.int64))  # drawn at random
 
-    def with_alike(self, strata: Indices, seed: int) -> "Split":
+    def with_alike(self, strata: Indices, seed: int) -> Split:
         """With some more training rows set aside, whatever ties them to the others."""
         free = _free_groups(np.arange(len(self.training)), strata[self.training], seed)
         alike = self.training[np.sort(_evenly(free, min(len(free) // 10, MOST_ALIKE)))]

@@ -59,7 +59,7 @@ class Quantities:
             raise ValueError("a target is no quantity")
 
     @classmethod
-    def fit(cls, columns: list[Column], truth: Floats) -> "Quantities":
+    def fit(cls, columns: list[Column], truth: Floats) -> Quantities:
         scaler = Scaler.fit(truth, "standard")
         bounds = np.array([_bounds(one) for one in truth.T]).T
         held = bounds.tolist() if (np.abs(bounds) < LARGEST).any() else []
@@ -125,7 +125,7 @@ class Classes:
     @classmethod
     def fit(
         cls, column: CategoryColumn | BandColumn, spellings: dict[str, Label], values: pl.Series
-    ) -> "Classes":
+    ) -> Classes:
         keys = list(spellings)
         counts = np.bincount(codes_of(values, keys), minlength=len(keys))
         return cls([column], list(spellings.values()), keys, (counts / len(values)).tolist())

@@ -41,7 +41,7 @@ class TextScores(Encoder):
             raise ValueError("a text's n-grams and weights differ in number")
 
     @classmethod
-    def blank(cls, flag: bool) -> "TextScores":
+    def blank(cls, flag: bool) -> TextScores:
         """Until it has learned."""
         return cls(Stored(np.zeros(1, int)), Stored(np.ones(1)), Stored(np.zeros((1, 1))), flag)
 

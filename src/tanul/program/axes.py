@@ -1,7 +1,5 @@
 """Named axes, and positions along them such as `2 * window + tap`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Walking and rewriting a graph of values."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -135,7 +133,7 @@ Change = Callable[[Value, tuple[Value, ...]], Value]
 
 def remade(value: Value, inputs: tuple[Value, ...]) -> Value:
     """The same operation on other inputs."""
-    is_same = all(map(is_, inputs, value.inputs)) and not isinstance(value, Delay)
+    is_same = all(map(is_, inputs, value.inputs, strict=True)) and not isinstance(value, Delay)
     return value if is_same else replace(value, inputs=inputs)
 
 

@@ -1,7 +1,5 @@
 """The operations that move or combine elements, each with its gradient rule."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Symbolic values. Arithmetic on them computes nothing: it records a formula."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real

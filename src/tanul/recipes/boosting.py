@@ -40,7 +40,7 @@ class Forest:
         return total
 
     @classmethod
-    def mean(cls, forests: Sequence["Forest"], factor: float) -> "Forest":
+    def mean(cls, forests: Sequence[Forest], factor: float) -> Forest:
         return cls(
             np.concatenate([forest.inputs for forest in forests]),
             np.concatenate([forest.thresholds for forest in forests]),

@@ -45,7 +45,7 @@ class EnsembleRecipe:
     @classmethod
     def choose(
         cls, rows: int, outputs: int, quantiles: int, classes: bool, effort: str
-    ) -> "EnsembleRecipe":
+    ) -> EnsembleRecipe:
         rows = max(1, rows - min(rows // 5, 20_000))  # that one member trains on
         followers, width, factor = one_of("effort", effort, EFFORTS)
         batch_size = 64 if rows < 1000 else 128 if rows < 50_000 else 256 if rows < 400_000 else 512
@@ -62,7 +62,7 @@ class EnsembleRecipe:
             rates, followers, width, *schedule, classes, outputs, quantiles, activation, trees=trees
         )
 
-    def halved(self) -> "EnsembleRecipe":
+    def halved(self) -> EnsembleRecipe:
         """For `MANY_ROWS`, where each member is slow, and differs little from the next."""
         return replace(self, followers=self.followers // 2)
 

@@ -167,7 +167,7 @@ class Perceptrons(Layer):
         members, units = Axis("members", self.members), Axis("units", self.width)
 
         def dense(x: Value, to: Axis, name: str, gain: float = 1) -> Value:
-            def start(random: "np.random.Generator", shape: tuple[int, ...]) -> Floats:
+            def start(random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
                 return np.multiply(gain, np.asarray(glorot(random, shape[1:]), np.float64))
 
             z = math.dot(x, scope.weight(f"W{name}", [members, x.axes[-1], to], start), x.axes[-1])

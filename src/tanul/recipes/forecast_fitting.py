@@ -46,14 +46,14 @@ class Cases:
     def _arrays(self) -> list[NDArray[Any]]:
         return [self.origins, self.described, self.later, self.is_early, self.series]
 
-    def __getitem__(self, chosen: Any) -> "Cases":
+    def __getitem__(self, chosen: Any) -> Cases:
         return Cases(self.layout, *(array[chosen] for array in self._arrays()))
 
     @classmethod
-    def joined(cls, a: "Cases", b: "Cases") -> "Cases":
+    def joined(cls, a: Cases, b: Cases) -> Cases:
         return cls(a.layout, *map(np.concatenate, zip(a._arrays(), b._arrays(), strict=True)))
 
-    def early(self) -> "Cases":
+    def early(self) -> Cases:
         return replace(self, later=np.where(self.is_early, self.later, np.nan))[self.is_early[:, 0]]
 
     def part(self, name: str) -> NDArray[np.float32]:

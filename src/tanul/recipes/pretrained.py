@@ -158,6 +158,6 @@ class Pretrained:
     weights: list[NDArray[Any]]
 
     @classmethod
-    def of(cls, backbone: Backbone, arrays: Arrays) -> "Pretrained":
+    def of(cls, backbone: Backbone, arrays: Arrays) -> Pretrained:
         make = Builder(arrays)
         return cls(backbone, backbone.build(make), make.weights)

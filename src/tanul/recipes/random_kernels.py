@@ -33,7 +33,7 @@ def dilations_for(length: int) -> list[int]:
     )
 
 
-def _kernels(random: "np.random.Generator", shape: Shape) -> Floats:
+def _kernels(random: np.random.Generator, shape: Shape) -> Floats:
     """Each sums to 0, so that it sees shapes, and looks at only a few channels."""
     *_, channels, kernels = shape
     weights = random.normal(size=shape)

@@ -18,7 +18,7 @@ class Recipe:
     def of(
         cls, layers: list[Layer], classes: bool, optimizer: Adam, epochs: int, batch_size: int,
         watch_every: int = 1,
-    ) -> "Recipe":  # fmt: skip
+    ) -> Recipe:  # fmt: skip
         loss = LOSSES[usual_loss(classes)]
         return cls(
             layers, FitSettings(loss, optimizer, epochs, batch_size, watch_every=watch_every)

@@ -1,7 +1,5 @@
 """Rows for a network, with named parts: as they were given, and once they are checked."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

@@ -134,7 +134,9 @@ def checked_examples(
     indices: bool | tuple[bool, ...]
     if isinstance(loss, JointLoss):
         names = [f"y for {end.name!r}" for end in heads]
-        each = [*map(checked, names, one_for_each("y", given.y, heads), heads, loss.parts)]
+        each = [
+            *map(checked, names, one_for_each("y", given.y, heads), heads, loss.parts, strict=True)
+        ]
         parts, indices, sizes = zip(*each, strict=True)
         y, largest = _side_by_side(parts, backend), max(sizes)
     else:

@@ -120,7 +120,7 @@ class Checkpoint:
             yield
         except TanulError:
             raise
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        except LookupError, TypeError, ValueError, AttributeError, OverflowError:
             raise self.of_another_run("it is damaged") from None
 
     def announce(self, where: str) -> None:

@@ -44,7 +44,7 @@ class FitSettings:
     """`Network.fit` explains each."""
 
     loss: Loss
-    optimizer: "Optimizer | Solver"
+    optimizer: Optimizer | Solver
     epochs: int
     batch_size: int | None
     shuffle: bool = True
@@ -69,20 +69,20 @@ class Callback:
 
     holds_signals = False  # whether Ctrl-C and SIGTERM should wait for the end of a chunk
 
-    def on_begin(self, fit: "Fit") -> None:
+    def on_begin(self, fit: Fit) -> None:
         """Before the first step. If it raises an error, the network stays as it was."""
 
-    def on_chunk(self, fit: "Fit") -> None:
+    def on_chunk(self, fit: Fit) -> None:
         """Before each chunk of steps, so about ten times a second."""
 
-    def next_epoch(self, fit: "Fit", done: int) -> float:
+    def next_epoch(self, fit: Fit, done: int) -> float:
         """The next epoch that it wants to see. Until then, machine code need not return."""
         return math.inf
 
-    def on_epoch(self, fit: "Fit") -> None:
+    def on_epoch(self, fit: Fit) -> None:
         """After that epoch."""
 
-    def on_end(self, fit: "Fit") -> None:
+    def on_end(self, fit: Fit) -> None:
         """After the last step, or an orderly Ctrl-C. The weights are still the latest."""
 
 

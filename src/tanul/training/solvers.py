@@ -48,7 +48,7 @@ class _Learned:
             values = part.reshape(weight.shape).clip(-1e30, 1e30)
             self.state.arrays[weight][...] = self.state.backend.to_backend(values)
 
-    def __enter__(self) -> "_Learned":
+    def __enter__(self) -> _Learned:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -31,7 +31,7 @@ class Launch:
 
 
 @functools.cache
-def find_device() -> "Device":
+def find_device() -> Device:
     try:
         import cupy
     except ImportError as error:

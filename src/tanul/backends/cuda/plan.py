@@ -42,7 +42,7 @@ class Strategy:
     by_block: bool  # each block of threads takes its own rows, or else a share of each task
 
 
-def best_plan(program: Program, batch_size: int, specs: DeviceSpecs, precision: str) -> "Plan":
+def best_plan(program: Program, batch_size: int, specs: DeviceSpecs, precision: str) -> Plan:
     whole = Plan(
         program, batch_size, Strategy(specs.multiprocessors, batch_size, False), specs, precision
     )

@@ -38,7 +38,7 @@ def with_matrix_products(program: Program, bfloat16: bool) -> tuple[Program, set
             return remade(value, inputs)
         summed = without(value.input_axes, value.axes)
         sides = [without(operand.axes, summed) for operand in value.inputs]
-        matrices = tuple(map(as_matrix, value.inputs, inputs, sides, [summed] * 2))
+        matrices = tuple(map(as_matrix, value.inputs, inputs, sides, [summed] * 2, strict=True))
         if value.axes[0] in sides[1]:
             sides, matrices = sides[::-1], matrices[::-1]
         products.add(product := Contract(sides[0] + sides[1], matrices))
@@ -69,7 +69,7 @@ class Product:
     b_is_transposed: bool
 
     @classmethod
-    def of(cls, kernel: Kernel) -> "Product":
+    def of(cls, kernel: Kernel) -> Product:
         assert kernel.total is not None
         a, b = (kernel.loads[value].buffer for value in kernel.total.inputs)
         depth = count(kernel.summed)

@@ -6,8 +6,6 @@ for each tile of points:
     for each point of the tile: epilogue and store  (bias, activation, update)
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence

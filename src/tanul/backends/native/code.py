@@ -1,7 +1,5 @@
 """Writes LLVM IR as text. Arithmetic on an Int or a Vector adds an instruction."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

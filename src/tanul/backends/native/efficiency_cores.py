@@ -32,7 +32,7 @@ def on_linux(devices: Path, allowed: Collection[int]) -> int | None:
             return len(_cpu_list(listed.read_text()).intersection(allowed)) or None
         files = [devices / "system" / "cpu" / f"cpu{core}" / "cpu_capacity" for core in allowed]
         capacities = [int(file.read_text()) for file in files]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return sum(capacity >= _NEARLY_AS_FAST * max(capacities) for capacity in capacities)
 

@@ -1,7 +1,5 @@
 """Plans a step: layouts, tiles, which thread does what, and the barriers between them."""
 
-from __future__ import annotations
-
 from tanul.backends.integers import ceil_div, round_up
 from tanul.backends.native.bfloat16 import with_paired_products
 from tanul.backends.native.convolutions import with_gathered_gradients

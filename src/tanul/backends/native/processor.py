@@ -23,7 +23,7 @@ class Processor:
     def family(self) -> str:
         return self.triple.split("-")[0].replace("arm64", "aarch64")
 
-    def with_bfloat16(self) -> "Processor":
+    def with_bfloat16(self) -> Processor:
         if "+avx512bf16" not in self.features:
             raise TanulError("precision='bfloat16' needs a GPU, or a processor with AVX-512 BF16.")
         return replace(self, uses_bfloat16=True)

@@ -39,7 +39,7 @@ def _quota() -> int:
     try:
         time, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
         return math.ceil(int(time) / int(period))
-    except (OSError, ValueError):  # not Linux, or "max" for no limit
+    except OSError, ValueError:  # not Linux, or "max" for no limit
         return sys.maxsize
 
 

@@ -207,7 +207,7 @@ def _best_tile(
         traffic = sum(one.cost * prod(compress(sizes, one.is_fresh)) for one in reads)
         # Two FMAs and two loads start in each cycle, and a sum must wait four for its last.
         each_term = max(sums * each / 2, sum(loaded) / loads_a_cycle, 4) + traffic + 0.3
-        return prod(map(ceil_div, lengths, sizes)) * (terms * each_term + sums + 12)
+        return prod(map(ceil_div, lengths, sizes, strict=True)) * (terms * each_term + sums + 12)
 
     sizes = min(_tile_sizes([*lengths], most), key=cost)
     return cost(sizes), sizes

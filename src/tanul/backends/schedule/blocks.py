@@ -18,7 +18,7 @@ class Blocks:
     lane: Axis
 
     @classmethod
-    def of(cls, batch_size: int, block_size: int) -> "Blocks":
+    def of(cls, batch_size: int, block_size: int) -> Blocks:
         return cls(Axis("block", ceil_div(batch_size, block_size)), Axis("lane", block_size))
 
     def features(self, axes: Axes) -> Axes:

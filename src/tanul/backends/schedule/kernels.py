@@ -1,7 +1,5 @@
 """What a scheduled program is made of: buffers, and kernels that read and write them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import inf

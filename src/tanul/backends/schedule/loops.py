@@ -1,7 +1,5 @@
 """Puts tasks into loops over blocks and over time."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -184,7 +184,7 @@ def _truth(model: Model, table: Table, y: object, index: int) -> Floats | None:
 def _one_row(name: str, given: ArrayLike, row: int, shape: tuple[int, ...] | None) -> Floats:
     try:
         rows = np.atleast_1d(np.asarray(given, np.float64))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TanulError(
             f"A bare network cannot read tables: {name} must be an array of numbers, from Python."
         ) from None

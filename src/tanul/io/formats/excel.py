@@ -31,7 +31,7 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br=["\']([A-Za-z]+)(\d{1,10})[
 class _Page:
     """A sheet of the workbook, from its first filled row and column."""
 
-    source: "CalamineSheet"
+    source: CalamineSheet
     rows: list[list[Any]]
     top: Top
 
@@ -60,7 +60,7 @@ def read_excel(request: Request) -> Iterator[Sheet]:
     yield replace(sheet, table=_unmistakable(sheet, is_text), is_text=is_text)
 
 
-def _choose_page(book: "CalamineWorkbook", request: Request, notes: list[Message]) -> _Page:
+def _choose_page(book: CalamineWorkbook, request: Request, notes: list[Message]) -> _Page:
     """The wanted sheet, or else the first with the expected columns, or the first with data.
 
     A hidden sheet is taken only if no visible one has data.
@@ -86,7 +86,7 @@ def _choose_page(book: "CalamineWorkbook", request: Request, notes: list[Message
     return chosen
 
 
-def _best_page(book: "CalamineWorkbook", names: list[str], request: Request) -> _Page | None:
+def _best_page(book: CalamineWorkbook, names: list[str], request: Request) -> _Page | None:
     found, given = [], given_header(request.reading)
     for name in names:
         source = book.get_sheet_by_name(name, load_merged_cells=True)

@@ -60,10 +60,10 @@ class _Marked:
     counted: dict[int, str]  # by row: repeated headers, section headings and subtotals
     skipped: dict[int, Message]  # by row: units, totals and remarks
 
-    def split(self, end: int) -> tuple["_Marked", "_Marked"]:
+    def split(self, end: int) -> tuple[_Marked, _Marked]:
         return self._part(0, end), self._part(end, self.cells.height)
 
-    def _part(self, start: int, end: int) -> "_Marked":
+    def _part(self, start: int, end: int) -> _Marked:
         counted = {row - start: what for row, what in self.counted.items() if start <= row < end}
         skipped = {row - start: note for row, note in self.skipped.items() if start <= row < end}
         return _Marked(self.cells[start:end], self.is_data[start:end], counted, skipped)

@@ -37,7 +37,7 @@ class Source:
     def checked(
         cls, ready: Prepared, validation: Rows | None, by_class: Floats | None, like: Network,
         loss: Loss, ranks: Ranks,
-    ) -> "Source":  # fmt: skip
+    ) -> Source:  # fmt: skip
         def check(rows: Rows) -> Examples:
             examples, backend = like.checked(rows, loss, blocks=True), like.training_state.backend
             return examples if by_class is None else examples.with_class_weights(by_class, backend)

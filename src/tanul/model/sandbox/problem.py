@@ -65,7 +65,7 @@ class Problem:
 
         schema = rows.fit(self.training, choices)
         # A column for each input: numbers and days as they are, categories as codes, or NaN.
-        read = map(as_numbers, schema.inputs, rows.values)
+        read = map(as_numbers, schema.inputs, rows.values, strict=True)
         self.values = np.column_stack([numbers for numbers, _ in read])
         texts = (sample(table.cells[name]) for name in schema.input_names)
         self.in_percent = [2 * text.str.contains("%").sum() > len(text) for text in texts]

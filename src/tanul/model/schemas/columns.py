@@ -153,7 +153,7 @@ class Columns:
         needed: bool = True,
         drawn_from: int = 0,
         with_text: bool = False,
-    ) -> "Columns":
+    ) -> Columns:
         """All but the columns `apart`, which have another job."""
         dropped = dict.fromkeys(table.find(choices.drop), _DROPPED)
         targets = set(map(name_key, choices.target))

@@ -105,7 +105,7 @@ class LabelledTable:
     @classmethod
     def read(
         cls, table: Table, targets: pl.DataFrame, choices: Choices, with_text: bool = False
-    ) -> "LabelledTable":
+    ) -> LabelledTable:
         answers = Answers.read(targets, table, choices)
         if len(answers.rows) < table.cells.height:
             table = replace(table, cells=table.cells[answers.rows])
@@ -142,7 +142,7 @@ class LabelledTable:
         self, schema: TableSchema, training: Indices, slices: Indices | None, seed: int
     ) -> tuple[TableSchema, dict[int, Floats]]:
         """With the encoders that learn from the target. Also gives those inputs' features."""
-        if not any(map(supervised.is_needed, schema.inputs, self.values)):
+        if not any(map(supervised.is_needed, schema.inputs, self.values, strict=True)):
             return schema, {}
         if slices is None:
             slices = deal_slices(self.structure.groups, self.answers.strata(), seed)

@@ -59,7 +59,7 @@ def checked_edges(given: Edges) -> list[float]:
     """The edges, from numbers or from text like "30,50,70,90"."""
     try:
         edges = [float(edge) for edge in (given.split(",") if isinstance(given, str) else given)]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         edges = []
     if not edges or not all(map(isfinite, edges)) or any(a >= b for a, b in pairwise(edges)):
         raise TanulError(

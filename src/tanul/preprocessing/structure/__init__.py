@@ -37,14 +37,14 @@ class Structure:
     def is_found(self) -> bool:
         return bool(self.new) or self.times is not None
 
-    def in_stretches(self, positions: Floats, strata: Indices, count: int, new: str) -> "Structure":
+    def in_stretches(self, positions: Floats, strata: Indices, count: int, new: str) -> Structure:
         """Rows that are already tied together go with the first of them."""
         stretches = order.stretches(positions[self.groups], strata, count)[self.groups]
         return replace(self, groups=copies.leaders(stretches), new=new, positions=positions)
 
     def in_time(
         self, times: Floats, strata: Indices, clock: Column | None, later: str = "for later rows"
-    ) -> "Structure":
+    ) -> Structure:
         """Where each class was recorded in a run of its own, later rows are just another class."""
         if not np.ptp(times):
             raise TanulError(Option("time"), " needs several times, but all rows have the same.")

@@ -122,7 +122,14 @@ class Clock:
             text = moments.dt.strftime(self.spelling).alias(self.column.name)
             return [text if "W" in self.spelling else text.cast(pl.Int64)]
         if self._has_weeks:
-            return [*map(pl.Series.alias, (moments.dt.iso_year(), moments.dt.week()), self.names)]
+            return [
+                *map(
+                    pl.Series.alias,
+                    (moments.dt.iso_year(), moments.dt.week()),
+                    self.names,
+                    strict=True,
+                )
+            ]
         if is_zoned:
             named = self.zone if self.zone[0] not in "+-" else "UTC"
             moments = moments.dt.replace_time_zone("UTC").dt.convert_time_zone(named)

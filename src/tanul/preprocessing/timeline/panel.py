@@ -29,7 +29,7 @@ class Panel:
     @classmethod
     def of(
         cls, series: Indices, times: Times, values: Floats, step: Step, notes: list[Message]
-    ) -> "Panel":
+    ) -> Panel:
         order, is_next = in_order(series, times)
         rises = np.ones(len(order), np.int64)
         if step.unit != "row":
@@ -144,7 +144,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self.origins)
 
-    def __getitem__(self, chosen: Any) -> "Windows":
+    def __getitem__(self, chosen: Any) -> Windows:
         return replace(self, origins=self.origins[chosen], ages=self.ages[chosen])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
