@@ -163,19 +163,33 @@ def _grow(
     # Rows that pull little are mostly left out, and those that stay count for the others.
     chances = np.minimum(1, 0.15 + 0.4 * np.abs(pulls) / (np.abs(pulls).mean() + 1e-30))
     rows = np.flatnonzero(random.random(len(pulls)) < chances)
-    bins, columns = bins[:, rows], len(bins)
-    both = [np.tile(part[rows] / chances[rows], columns) for part in (pulls, curvatures)]
-    cells, questions = bins + BINS * np.arange(columns)[:, None], []
+    bins, both = bins[:, rows], np.array([pulls[rows], curvatures[rows]]) / chances[rows]
+    cells, leaf = bins.T + BINS * np.arange(len(bins)), np.zeros(len(rows), np.intp)
+    sums, questions = _running_sums(cells, both, leaf, 1), []
     for level in range(DEPTH):
-        size = columns * BINS << level
-        sums = (np.bincount(cells.ravel(), part, size).astype(np.float32) for part in both)
-        g, h = (part.reshape(-1, BINS) @ _UP_TO for part in sums)
-        gains = g**2 / (h + 1) + (g[:, -1:] - g) ** 2 / (h[:, -1:] - h + 1)
-        column, cut = divmod(int(gains.reshape(-1, columns * BINS).sum(axis=0).argmax()), BINS)
+        (g, h), (rest_g, rest_h) = sums, sums[..., -1:] - sums
+        gains = (g * g / (h + 1) + rest_g * rest_g / (rest_h + 1)).sum(axis=0)
+        column, cut = divmod(int(gains.argmax()), BINS)
         questions.append((column, cut))
-        cells += size * (bins[column] > cut)
+        if level == DEPTH - 1:
+            break
+        # Only the smaller side is counted, for the other is what is left.
+        is_above = bins[column] > cut
+        are_few = 2 * np.count_nonzero(is_above) < len(rows)
+        few = np.flatnonzero(is_above == are_few)
+        side = _running_sums(cells[few], both[:, few], leaf[few], 1 << level)
+        sums = np.concatenate([sums - side, side] if are_few else [side, sums - side], axis=1)
+        leaf += is_above << level
     asked, cuts = np.array(questions).T
     return asked, cuts
+
+
+def _running_sums(cells: Indices, both: Floats, leaf: Indices, leaves: int) -> NDArray[np.float32]:
+    """Of pulls and curvatures up to each bin: (2, leaves, columns, bins). `cells` has a row each."""
+    columns = cells.shape[1]
+    places, size = (cells + columns * BINS * leaf[:, None]).ravel(), leaves * columns * BINS
+    counted = np.array([np.bincount(places, own.repeat(columns), size) for own in both], np.float32)
+    return (counted.reshape(-1, BINS) @ _UP_TO).reshape(2, leaves, columns, BINS)
 
 
 _UP_TO = np.triu(np.ones((BINS, BINS), np.float32))  # a running sum, as one quick product
