@@ -185,7 +185,7 @@ def _grow(
 
 
 def _running_sums(cells: Indices, both: Floats, leaf: Indices, leaves: int) -> NDArray[np.float32]:
-    """Of pulls and curvatures up to each bin: (2, leaves, columns, bins). `cells` has a row each."""
+    """Of pulls and curvatures, up to each bin: (2, leaves, columns, bins)."""
     columns = cells.shape[1]
     places, size = (cells + columns * BINS * leaf[:, None]).ravel(), leaves * columns * BINS
     counted = np.array([np.bincount(places, own.repeat(columns), size) for own in both], np.float32)
