@@ -64,7 +64,8 @@ def _pick(array: NDArray[Any], rows: Indices, out: NDArray[Any], pages: _Pages) 
     rows, reach = rows[order], 4 * _AROUND // max(1, abs(array.strides[0])) + 1
     while len(rows):
         near = rows.searchsorted(rows[0] + reach)
-        out[order[:near]] = array[rows[:near]]
+        places, taken = order[:near], rows[:near]
+        out[places] = array[taken]
         pages.release(int(rows[0]), int(rows[near - 1]))
         rows, order = rows[near:], order[near:]
 
@@ -79,7 +80,9 @@ class _Pages:
         self._map = whole.base if can_release and array.nbytes > BLOCK_BYTES // 8 else None
         if self._map is not None:
             start = array.ctypes.data - np.frombuffer(self._map, np.uint8).ctypes.data
-            ends = np.multiply(array.strides, np.subtract(array[:1].shape, 1))
+            ends = np.array(
+                [s * (n - 1) for s, n in zip(array.strides, array[:1].shape, strict=True)]
+            )
             self._first_row = start + int(ends[ends < 0].sum()), start + int(ends[ends > 0].sum())
 
     def fetch(self, run: Run) -> None:

@@ -248,9 +248,9 @@ class Architecture:
     @classmethod
     def from_record(cls, record: Record) -> Architecture:
         values: list[Any] = read_graph(record["graph"])
-        x, lengths, mask, output_mask = (values[number] for number in record["ends"])
+        x, lengths, mask, output_mask = (values[k] for k in record["ends"])
         stages = [Stage(str(name), values[k], int(n)) for name, k, n in record["stages"]]
-        weights = [values[number] for number in record["weights"]]
+        weights = [values[k] for k in record["weights"]]
         updates = {values[old]: values[new] for old, new in record["updates"]}
         links = record.get("links") or _links_of_a_list(stages, weights)
         for stage, (label, sources, own) in zip(stages, links, strict=True):

@@ -101,11 +101,14 @@ class Backtest:
         counts = np.count_nonzero(~np.isnan(ratios), axis=0)
         series = len(np.unique(self.series.panel.series[self.origins]))
         steps = np.arange(1, self.schema.ahead + 1)
-        independent = np.maximum(counts / (steps + 1), np.minimum(counts, series))
+        apart, at_once = counts / (steps + 1), np.minimum(counts, series)
+        independent = np.maximum(apart, at_once)
         usual = float(np.quantile(np.append(known, _NORMAL), LEVEL))
         own = np.full(len(steps), usual)
         if counts.any():
-            own[counts > 0] = np.nanquantile(ratios[:, counts > 0], LEVEL, axis=0)
+            tested = ratios[:, (is_tested := counts > 0)]
+            quantiles = np.nanquantile(tested, LEVEL, axis=0)
+            own[is_tested] = quantiles
         # A step with few errors takes after the straight line through all, in logarithms.
         logs, t = np.log(np.clip(own, 1e-9, 1e3) / usual), np.log(steps) - np.log(steps).mean()
         weights = np.minimum(independent, independent[len(steps) // 2])

@@ -47,7 +47,8 @@ class Blur:
 
 def rounded(values: ArrayLike, within: ArrayLike) -> Floats:
     """To the largest power of ten that is no more than `within`."""
-    digits = -np.floor(np.log10(np.maximum(within, 1e-290)))
+    powers = np.log10(np.asarray(within, float).clip(1e-290))
+    digits = -np.floor(powers)
     # Only whole powers of ten are exact, so 0.3 is 3 / 10 and not 3 × 0.1.
     up, down = 10 ** np.maximum(digits, 0), 10 ** np.maximum(-digits, 0)
     return np.asarray(np.round(np.multiply(values, up) / down) * down / up)

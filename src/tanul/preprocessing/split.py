@@ -122,5 +122,6 @@ def backtest_starts(lengths: Indices, ahead: int) -> Indices:
     """How many steps of each series lie before its backtest. Few series give up more of them."""
     wanted = np.ceil(ahead * (1 + 20 / len(lengths)))
     tested = np.maximum(wanted, HELD_OUT_SHARE * lengths)
-    most = np.maximum(np.minimum(ahead, lengths - 4), 0.4 * lengths)
+    horizon, share = np.minimum(ahead, lengths - 4), 0.4 * lengths
+    most = np.maximum(horizon, share)
     return np.asarray(lengths - np.minimum(tested, most).astype(np.int64))

@@ -73,7 +73,7 @@ def learn_statistics(
     """The encoder, and each row's means, in the units of `y`, from the other folds."""
     counts = values.drop_nulls().rename("level").value_counts().filter(pl.col("count") > 1)
     counts = counts.sort("count", "level", descending=[True, False]).head(MOST_LEVELS)
-    levels, sizes = counts["level"].to_list(), np.append(0, counts["count"])
+    levels, sizes = counts["level"].to_list(), np.append(0, counts["count"].cast(pl.Int64))
     codes, y = codes_of(values, levels).fill_null(UNKNOWN).to_numpy() - UNKNOWN, y - y.mean(axis=0)
     prior = _prior_rows(codes[folds >= -1], y[folds >= -1], len(sizes))
 

@@ -25,8 +25,9 @@ def fit_trends(network: Network, x: NDArray[Any], y: NDArray[Any], edges: Edges)
     """From partial residuals: what is left of y when the network explains all other columns."""
     slopes, doubts = np.zeros((2, x.shape[1], y.shape[1])), np.zeros((x.shape[1], y.shape[1]))
     for k in _leading(x, y, [*edges.numbers]):
-        without = x.copy()
-        without[:, edges.numbers[k]] = np.median(x[:, edges.numbers[k]], axis=0)
+        without, own = x.copy(), x[:, edges.numbers[k]]
+        usual = np.median(own, axis=0)
+        without[:, edges.numbers[k]] = usual
         z, left = unbent(x[:, k].astype(np.float64), BENT), y - network.predict(without)
         for side, sign in enumerate((-1, 1)):
             slope, doubt = _at_the_top(sign * z, left.astype(np.float64))

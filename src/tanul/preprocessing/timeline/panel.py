@@ -69,7 +69,8 @@ class Panel:
 
     @cached_property
     def lengths(self) -> Indices:
-        return np.asarray(np.maximum(self.ends + 1 - self.starts[:-1], 0))
+        lengths: Indices = self.ends + 1 - self.starts[:-1]
+        return lengths.clip(0)
 
     def later(self, origins: Indices, ahead: Indices) -> Floats:
         """The values so many steps on, (origins, ahead). They are NaN after a series' end."""
