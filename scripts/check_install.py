@@ -35,8 +35,9 @@ def main() -> None:
         scratch = Path(name)
         run(python, "-m", "build", "--outdir", scratch / "dist", ROOT, folder=scratch)
         (wheel,) = (scratch / "dist").glob("*.whl")
-        check(f"{wheel}[all]", scratch / "from-wheel")
-        check(f"git+{ROOT.as_uri()}", scratch / "from-git")
+        check(f"git+{ROOT.as_uri()}", scratch)  # first, while no extra is there
+        run(programs_of(scratch / "venv") / "python", "-m", "pip", "uninstall", "-qy", "tanul")
+        check(f"{wheel}[all]", scratch)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def install(home: Path, *requirements: object) -> None:
             sys.exit(f"tanul needs Python 3.14 or newer, and this is {sys.version.split()[0]}.")
         venv.create(home, with_pip=True, symlinks=os.name != "nt")
     pip = [programs / "python", "-m", "pip", "--disable-pip-version-check"]
-    run(*pip, "install", "--quiet", *requirements)
+    run(*pip, "install", "--quiet", "--no-compile", *requirements)  # most is never imported
 
 
 def set_up(*extras: str) -> Path:

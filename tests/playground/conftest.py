@@ -75,7 +75,9 @@ def messy():
     return pl.DataFrame(
         {
             "idle": [None if k % 9 == 0 else value for k, value in enumerate(idle)],
-            "day": (np.datetime64("2024-01-01") + random.integers(0, 90, 120)).astype(str),
+            "day": (
+                np.datetime64("2024-01-01") + random.integers(0, 90, 120).astype("m8[D]")
+            ).astype(str),
             "<img src=x onerror=alert(1)>": size,
             "colour": colour,
             "kind": np.array(["low", "mid", "<i>high</i>"])[np.digitize(price, [50, 52])],
