@@ -248,6 +248,7 @@ LAST_MONTHS = pd.date_range(end="2024-12-01", periods=30, freq="MS")
     ("clock", "following"),
     [
         ({"month": LAST_MONTHS.strftime("%Y%m").astype(int)}, [202501]),
+        ({"month": LAST_MONTHS.strftime("%Y%m.0")}, [202501]),
         ({"week": WEEKS.strftime("%G%V").astype(int)}, [202501]),
         ({"date": WEEKS.strftime("%G-W%V")}, ["2025-W01"]),
         ({"year": WEEKS.year, "week": WEEKS.isocalendar().week.to_numpy(int)}, [2025, 1]),

@@ -29,7 +29,6 @@ TIME_WORDS = re.compile(
     r"\b(year|yr|quarter|qtr|month|week|weekday|dow|day|hour|hr|minute|second|time|period|ds)s?\b"
 )
 _DATE_WORDS = r"date|month|week|period|time|yy|^(ym|yw|ds)$"
-_YEAR_WITH_PART = r"^(19|20)\d\d(-?[Ww])?[0-5]\d(\.0)?$"
 _SECONDS = {"hour": 3600, "hr": 3600, "minute": 60}
 
 
@@ -61,11 +60,8 @@ class Clock:
 
     def read(self, table: Table) -> Times:
         cells = table.column(self.column.name)
-        days = (
-            _spelled(cells, self.spelling)
-            if self.spelling
-            else read_column(self.column, cells, table)
-        )
+        days = cells if "W" in self.spelling else read_column(self.column, cells, table)
+        days = _spelled(days, self.spelling) if self.spelling else days
         if self.parts and not isinstance(self.column, DateColumn):
             days = self._first_days(days, table)
         local = days.to_numpy()
@@ -139,24 +135,29 @@ class Clock:
 
 
 def _spelled(cells: pl.Series, spelling: str) -> pl.Series:
-    """The first day of each month or ISO week."""
-    text = tidy((cells.cast(pl.Int64, strict=False) if cells.dtype.is_float() else cells).cast(str))
+    """The first day of each month or ISO week, from numbers or from text."""
+    text = cells.cast(pl.Int64, strict=False).cast(str) if cells.dtype.is_numeric() else tidy(cells)
     day = "%d" if "%m" in spelling else "%u"
     days = (text.str.to_uppercase() + " 1").str.to_date(f"{spelling} {day}", strict=False)
     return days.cast(pl.Int64).cast(pl.Float64)
 
 
 def _year_with_part(table: Table, names: Sequence[str]) -> Clock | None:
+    quiet = replace(table, notes=[], odd_rows=[])
     for name in names:
-        cells = table.cells[name]
-        if not (cells.dtype.is_numeric() or cells.dtype == pl.String):
+        column = recognise(cells := table.cells[name], quiet, keep_case=False)
+        spellings = ["%Y%m"] * ("week" not in _word(name)) + ["%G%V"]
+        if isinstance(column, NumberColumn):
+            cells = column.read(cells, quiet)
+            cells = cells.set(~cells.is_between(190001, 209953), None)
+        elif cells.dtype == pl.String:
+            column, spellings = NumberColumn(name), ["%G-W%V", "%GW%V"]
+        else:
             continue
-        if tidy(cells.head(50).cast(str)).str.contains(_YEAR_WITH_PART).mean() != 1:
-            continue
-        for spelling in ["%Y%m"] * ("week" not in _word(name)) + ["%G%V", "%G-W%V", "%GW%V"]:
+        for spelling in spellings:
             days = _spelled(cells, spelling)
-            if days.count() > 0.9 * cells.count() and days.n_unique() > 3:
-                return Clock(NumberColumn(name), [], spelling)
+            if days.count() > 0.9 * table.cells[name].count() and days.n_unique() > 3:
+                return Clock(column, [], spelling)
     return None
 
 
