@@ -28,6 +28,8 @@ NEW = RANDOM.normal(0, 2, (500, 4))
 
 @pytest.mark.parametrize("name", ["MinimumDistance", "Box", "MaximumLikelihood", "Bayes", "HMM"])
 def test_scikit_learns_checks_pass(name):
+    if name == "HMM":
+        pytest.importorskip("hmmlearn")
     results = check_estimator(getattr(classic, f"{name}Classifier")(), on_fail=None, on_skip=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
     assert sum(result["status"] == "passed" for result in results) > 45
@@ -109,13 +111,13 @@ def steps_up_and_down():
 
 
 def test_markov_models_agree_with_hmmlearn_on_unequal_sequences():
-    from hmmlearn.hmm import GaussianHMM
+    hmm = pytest.importorskip("hmmlearn.hmm")
 
     x, y = steps_up_and_down()
     model = classic.HMMClassifier(states=2).fit(x[:20], y[:20])
     assert model.score(x[20:], y[20:]) == 1
     np.testing.assert_allclose(model.predict_proba(x)[:1], model.predict_proba(x[:1]))
-    rule, peer = model.rule_, GaussianHMM(2, "full")
+    rule, peer = model.rule_, hmm.GaussianHMM(2, "full")
     peer.startprob_, peer.transmat_, peer.means_ = rule.starts[1], rule.moves[1], rule.means[1]
     peer.covars_ = np.linalg.inv(rule.whiteners[1] @ rule.whiteners[1].swapaxes(1, 2))
     assert rule.log_likelihoods(Samples(x[0][None]))[0, 1] == pytest.approx(peer.score(x[0]))

@@ -74,6 +74,7 @@ def test_numbers_are_learned_saved_and_bounded(train, houses, tmp_path, method, 
 
 
 def test_markov_models_learn_signals_and_long_tables(train, waves, tmp_path):
+    pytest.importorskip("hmmlearn")
     x, y = waves
     model = train(x, y, method="hmm")
     assert model.evaluate(x, y)["accuracy"] > 0.9
