@@ -15,7 +15,7 @@ from environment import ROOT, run, set_up
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tanul"
 PYTHON = "3.14"
 SUITES = ["tests/engine", "tests/network", "tests/storage", "tests/cli"]
-TEST_LIBRARIES = ["hypothesis", "pandas", "pytest"]
+TEST_LIBRARIES = ["fastexcel", "hypothesis", "pandas", "pytest"]
 TOLERANCE = 1e-5
 UNAVAILABLE = 77  # the exit status by which test harnesses mean "skipped"
 MICROMAMBA = {"micromamba": "see https://mamba.readthedocs.io; it fetches the other Python"}
