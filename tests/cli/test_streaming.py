@@ -54,7 +54,7 @@ def predict(model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        (tmp_path / "out.csv").write_text("size,prediction\n1,1")
+        (tmp_path / "out.csv").write_bytes(b"size,prediction\n1,1")
         with pytest.raises(SystemExit) as stop:
             main(["predict", str(model), *arguments, "-o", "out.csv"])
         told = sorted(capsys.readouterr().err.splitlines())
