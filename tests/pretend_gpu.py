@@ -76,7 +76,7 @@ class PretendDevice:
     specs = DeviceSpecs(multiprocessors=5, shared_floats=3000, threads=32)
     memory = 1 << 32
     arrays = types.SimpleNamespace(**vars(np), asnumpy=np.array)
-    allocating = staticmethod(contextlib.nullcontext)
+    allocating = own_stream = wait = staticmethod(contextlib.nullcontext)
 
     def address(self, array):
         return array.ctypes.data

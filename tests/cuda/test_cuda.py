@@ -2,10 +2,12 @@
 
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import keras_graphs
 import tanul
 import tanul.storage
 from cases import CASES, data_for, make_case
@@ -15,14 +17,6 @@ from tanul.backends import base
 from tanul.backends.cuda import backend, plan, products
 from tanul.backends.cuda.device import find_device
 from tanul.training import LBFGS, BruteForce, LevenbergMarquardt
-
-
-@pytest.fixture
-def gpu():
-    try:
-        return find_device()
-    except tanul.TanulError as error:
-        pytest.skip(str(error))
 
 
 @pytest.fixture
@@ -140,6 +134,48 @@ def test_no_cupy_is_a_clear_error(monkeypatch):
     monkeypatch.setattr(backend, "find_device", find_device.__wrapped__)
     with pytest.raises(tanul.TanulError, match=r'pip install "cupy-cuda13x\[ctk\]"'):
         tanul.Network([tanul.Dense(1)], (1,), backend="cuda")
+
+
+@pytest.mark.parametrize(
+    ("driver", "card", "message"),
+    [
+        (12040, "86", "driver is for CUDA 12"),
+        (13000, "61", "capability 6.1, and CUDA 13 needs 7.5"),
+    ],
+)
+def test_an_old_driver_or_card_is_a_clear_error(driver, card, message, monkeypatch):
+    cuda = SimpleNamespace(
+        runtime=SimpleNamespace(driverGetVersion=lambda: driver),
+        nvrtc=SimpleNamespace(getVersion=lambda: (13, 0), getSupportedArchs=lambda: (75, 90)),
+        Device=lambda: SimpleNamespace(compute_capability=card),
+    )
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(cuda=cuda))
+    with pytest.raises(tanul.TanulError, match=message):
+        find_device.__wrapped__()
+
+
+@pytest.mark.parametrize("name", keras_graphs.GRAPHS)
+def test_graphs(gpu, name):
+    inputs, outputs = keras_graphs.GRAPHS[name]()
+    net = jolted(tanul.Network(inputs=inputs, outputs=outputs, backend="cuda"))
+    x, y = map(keras_graphs.unlisted, keras_graphs.examples(name, inputs, outputs))
+
+    def working(one):
+        # Together, as some gradients are 0 but for rounding.
+        parts = one.predict(x), one.gradients(x, y, "mse")
+        return [np.concatenate([np.ravel(each) for each in part]) for part in parts]
+
+    assert_close(working(net), working(net.copy("numpy")), 1e-4)
+
+
+def test_chosen_rows_averages_frozen_layers_and_partial_fit(gpu):
+    net, case = make_case("batch norm", rows=90, backend="cuda")
+    net.layers[0].trainable = False
+    nets = net, net.copy("numpy")
+    for each in nets:
+        each.fit(**case, optimizer=tanul.SGD(0.01, average=0.9), epochs=3, rows=range(0, 90, 2))
+        each.partial_fit(case["x"][:9], case["y"][:9], optimizer=tanul.SGD(0.01))
+    assert_close(*(each.get_weights() for each in nets), 1e-4)
 
 
 def test_tf32_is_for_a_gpu_only():

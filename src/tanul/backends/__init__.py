@@ -15,7 +15,7 @@ def choose_backend(name: str, threads: int | None = None, precision: str = "floa
     if name == "cuda":
         from tanul.backends.cuda.backend import CudaBackend
 
-        return CudaBackend(precision)
+        return CudaBackend(threads, precision)
     if name == "native":
         from tanul.backends.native.backend import NativeBackend
 

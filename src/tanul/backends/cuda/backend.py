@@ -4,6 +4,7 @@ import functools
 import itertools
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,17 +25,25 @@ from tanul.backends.cuda.plan import best_plan
 from tanul.backends.cuda.source import Call, SourceWriter
 from tanul.backends.schedule.kernels import Buffer, Task
 from tanul.backends.schedule.loops import Loop
+from tanul.checks import whole
 from tanul.program.graph import Program
 from tanul.program.records import fingerprint
 
-_gpu_lock = threading.Lock()  # a runner has one set of buffers, and a step fills the GPU
+_AT_ONCE = 4  # networks side by side
+_SPARE = 4  # multiprocessors that they leave for the small work between epochs, such as shuffling
+_cublas_lock = threading.Lock()  # all graphs share its streams and workspaces
 
 
 class CudaBackend(Backend):
     inference_rows = 2048
 
-    def __init__(self, precision: str) -> None:
+    def __init__(self, threads: int | None, precision: str) -> None:
+        """`threads` counts the multiprocessors that a step may hold."""
         self.device, self.precision = find_device(), precision
+        self.specs = specs = self.device.specs
+        if threads is not None:
+            share = min(whole("threads", threads), specs.multiprocessors)
+            self.specs = replace(specs, multiprocessors=share)
         self.arrays, self.working_memory = self.device.arrays, self.device.memory // 32
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
@@ -48,6 +57,12 @@ class CudaBackend(Backend):
     def to_numpy(self, array: Array) -> NDArray[Any]:
         return np.asarray(self.arrays.asnumpy(array))
 
+    def side_by_side(self, networks: int) -> tuple[int, int | None]:
+        """A small network mostly waits, so each gets a share of the multiprocessors."""
+        usable = max(1, self.specs.multiprocessors - _SPARE)
+        at_once = min(networks, _AT_ONCE, usable)
+        return at_once, usable // at_once
+
     def load(self, program: Program, variables: Sequence[Array], batch_size: int) -> Runner:
         return CudaRunner(self, program, variables, batch_size)
 
@@ -58,7 +73,7 @@ class Compiled:
     def __init__(
         self, backend: CudaBackend, program: Program, batch_size: int, types: Types
     ) -> None:
-        self.plan = best_plan(program, batch_size, backend.device.specs, backend.precision)
+        self.plan = best_plan(program, batch_size, backend.specs, backend.precision)
         self.writer = SourceWriter(self.plan, types)
         self.shared_bytes = 4 * self.plan.shared_size
         source = self.writer.write()
@@ -83,14 +98,17 @@ class Workspace:
                 copies = min(plan.strategy.blocks, block.size) if block in buffer.reused else 1
                 kind = np.uint16 if buffer in plan.in_bfloat16 else np.float32
                 self.memory[buffer] = backend.arrays.zeros(copies * buffer.size, kind)
-        self.replay = self.device.capture(self._launches()) if plan.products else None
+        self.replay: Callable[[], None] | None = None
 
     def run(self, steps: int) -> None:
-        if self.replay is None:
+        if not self.plan.products:
             self._launch("all_steps", self.plan.strategy.blocks, 0, None)
-        else:
+            return
+        with _cublas_lock:
+            self.replay = self.replay or self.device.capture(self._launches())
             for _ in range(steps):
                 self.replay()
+            self.device.wait()
 
     def _addresses(self, buffers: Sequence[Buffer]) -> list[int]:
         return [self.device.address(self.memory[buffer]) for buffer in buffers]
@@ -150,10 +168,11 @@ class CudaRunner(Runner):
         self.backend, self.program = backend, program
         self.variables, self.batch_size = variables, batch_size
         self.workspaces: dict[Types, Workspace] = {}
+        self._lock = threading.Lock()  # it has one set of buffers
 
     def run(self, data: Sequence[Array], batches: Batches, settings: Settings) -> list[Array]:
         backend, device = self.backend, self.backend.device
-        with _gpu_lock, device.allocating():
+        with self._lock, device.allocating(), device.own_stream():
             workspace = self._workspace(tuple(array.dtype for array in data))
             table = settings_table(workspace.plan.settings, batches, settings)
             given = [batches.order, *map(backend.to_backend, (batches.first, batches.rows, table))]
@@ -167,7 +186,8 @@ class CudaRunner(Runner):
     def _workspace(self, types: Types) -> Workspace:
         if types not in self.workspaces:
             backend, program, size = self.backend, self.program, self.batch_size
-            key = fingerprint(program), types, size, backend.device, backend.precision
+            target = backend.device, backend.specs, backend.precision
+            key = fingerprint(program), types, size, target
             compiled = compile_once(key, lambda: Compiled(backend, program, size, types))
             arrays = len(types) + len(program.results)
             self.workspaces[types] = Workspace(backend, compiled, self.variables, arrays)

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -37,9 +38,25 @@ def find_device() -> Device:
     except ImportError as error:
         raise missing_library("The cuda back end", "cupy-cuda13x[ctk]") from error
     try:
+        _check_versions(cupy.cuda)
         return Device(cupy)
     except RuntimeError as error:  # as are all of CUDA's own errors
         raise TanulError(f"The cuda back end found no NVIDIA GPU to use: {error}") from error
+
+
+def _check_versions(cuda: Any) -> None:
+    driver, needed = cuda.runtime.driverGetVersion() // 1000, cuda.nvrtc.getVersion()[0]
+    if 0 < driver < needed:  # 0 is no driver at all, which CUDA's own error names
+        raise TanulError(
+            f"The NVIDIA driver is for CUDA {driver}, and the installed CuPy needs {needed}. "
+            "Update the driver, or use backend='native'."
+        )
+    card, oldest = int(cuda.Device().compute_capability), min(cuda.nvrtc.getSupportedArchs())
+    if card < oldest:
+        raise TanulError(
+            f"This GPU has compute capability {card / 10}, and CUDA {needed} needs {oldest / 10} "
+            "or more. Use backend='native'."
+        )
 
 
 class Device:
@@ -50,6 +67,23 @@ class Device:
         shared = min(facts["MaxSharedMemoryPerBlockOptin"], _MOST_SHARED)
         self.specs = DeviceSpecs(facts["MultiProcessorCount"], shared // 4)
         self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(STREAMS)]
+        self._of_thread = threading.local()
+
+    @contextmanager
+    def own_stream(self) -> Iterator[None]:
+        """Work inside follows what this thread has queued, and runs beside other threads' work."""
+        cuda, own = self.arrays.cuda, vars(self._of_thread)
+        if not own:
+            own["stream"] = cuda.Stream(non_blocking=True)
+        own["stream"].wait_event(cuda.get_current_stream().record())
+        with own["stream"]:
+            try:
+                yield
+            finally:
+                self.wait()
+
+    def wait(self) -> None:
+        self.arrays.cuda.get_current_stream().synchronize()
 
     @contextmanager
     def allocating(self) -> Iterator[None]:
