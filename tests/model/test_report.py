@@ -167,3 +167,25 @@ def test_a_mistake_among_rare_classes_is_off_the_diagonal():
     truth = np.r_[np.repeat(np.arange(12), 3), 12, 13]
     counts = confusion.confusion_matrix(truth, np.r_[truth[:-2], 12, 12], 14)[1]
     assert counts.trace() == len(truth) - 1 and counts[-1, -1] == 1
+
+
+def test_a_forecasts_worst_row_says_where_its_actual_value_is(train, tmp_path):
+    series = np.where(np.arange(200) == 198, 9, np.sin(np.arange(200) / 5))
+    model = train(series, forecast=3, network=[tanul.Flatten(), tanul.Dense(1)])
+    headings, worst, *_ = cells(page := page_of(model, tmp_path), "The worst rows")
+    assert (headings[0], worst[:2]) == ("from row", ["196", "9"]) and "3 steps after" in page
+
+
+def test_only_wrong_rows_are_worst_and_another_accuracy_has_its_reason(train, tmp_path):
+    x = np.random.default_rng(0).normal(size=(300, 2))
+    model, new = train(x, x[:, 0] > 0, effort="quick"), np.array([[2, 0], [-2, 0], [2.5, 1]])
+    page = page_of(model, tmp_path, new, [True, False, False])
+    assert [row[0] for row in cells(page, "The worst rows")[1:]] == ["3"]
+    assert "66.7% are right" in page and "from other rows" in page
+
+
+def test_each_of_many_targets_is_evaluated(train, tmp_path):
+    x = np.random.default_rng(0).normal(size=(100, 13))
+    page = page_of(train(x, 2 * x, effort="quick"), tmp_path)
+    assert page.count('<td class="words">this model') == 13
+    assert page.partition("actual</h2>")[2].partition("</section>")[0].count("<img") == 13

@@ -16,6 +16,7 @@ from tanul.messages import counted, quoted
 from tanul.model.occlusion import occlusion_map
 from tanul.model.run import Run
 from tanul.model.schemas.base import Schema
+from tanul.model.schemas.forecast import ForecastSchema
 from tanul.model.schemas.table import TableSchema
 from tanul.model.summary import Summary, score_tables
 from tanul.network import Network
@@ -255,7 +256,11 @@ def _worst(schema: Schema, rows: HeldOut, columns: list[int]) -> Section:
         f"Where the model is furthest off, with {schema.sample}s counted from 1. "
         "Look at these for mistakes in the data, and for what the inputs do not tell."
     )
-    blocks: list[Block] = [Text(about), Table([schema.sample, *headings], lines)]
+    first = schema.sample
+    if isinstance(schema, ForecastSchema):
+        first = "from row"
+        about += f" The actual value comes {counted(schema.ahead, 'step')} after that row."
+    blocks: list[Block] = [Text(about), Table([first, *headings], lines)]
     if not len(worst):
         blocks = [Text(f"None of these {schema.sample}s is wrong.")]
     if schema.data_kind == "images" and isinstance(rows.predictor, Network) and len(worst):
