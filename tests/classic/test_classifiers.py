@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from tanul import classic
 from tanul.classic import svm, trees
 from tanul.classic.rule import Examples
+from tanul.classic.simple import NearestMean
 from tanul.errors import TanulError
 from tanul.preprocessing.samples import Samples
 
@@ -175,3 +176,10 @@ def test_stored_trees_answer_as_scikit_learn_does(classes, monkeypatch):
         bad[1] = value  # the first is a circle, which a walk would never leave
         with pytest.raises(ValueError, match="do not form trees"):
             replace(rule, **{name: bad}).check(3, classes or 2)
+
+
+@pytest.mark.parametrize("shape", [(2,), (2, 3, 1), (2, 4)])
+def test_a_stored_array_of_another_shape_is_named(shape):
+    NearestMean(np.zeros((2, 3)), "euclidean").check(features=3, outputs=2)
+    with pytest.raises(ValueError, match="'means' has the wrong shape"):
+        NearestMean(np.zeros(shape), "euclidean").check(features=3, outputs=2)

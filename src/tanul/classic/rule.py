@@ -76,7 +76,7 @@ class Rule(ABC):
         sizes = {"d": features, "k": outputs}
         for name, letters in self.axes.items():
             array = getattr(self, name)
-            shape = tuple(map(sizes.setdefault, letters, array.shape, strict=True))
+            shape = tuple(map(sizes.setdefault, letters, array.shape, strict=False))
             fits = array.ndim == len(letters) and array.shape == shape and array.size
             if not (fits and array.dtype == np.float64 and np.isfinite(array).all()):
                 raise ValueError(f"the array {name!r} has the wrong shape or numbers")
