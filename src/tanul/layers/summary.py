@@ -23,12 +23,8 @@ def summary(network: Architecture) -> str:
     is_plain = is_list and [s.label for s in stages] == labels([s.name for s in stages])
     rows = [[_printable(cell) for cell in row[: 3 if is_plain else 5]] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    padded = (
-        map(
-            format, row, (f"{'>' if k == 2 else '<'}{n}" for k, n in enumerate(widths)), strict=True
-        )
-        for row in rows
-    )
+    alignments = [f"{'>' if k == 2 else '<'}{n}" for k, n in enumerate(widths)]
+    padded = (map(format, row, alignments, strict=True) for row in rows)
     return "\n".join("  ".join(cells).rstrip() for cells in padded)
 
 

@@ -118,14 +118,8 @@ class Clock:
             text = moments.dt.strftime(self.spelling).alias(self.column.name)
             return [text if "W" in self.spelling else text.cast(pl.Int64)]
         if self._has_weeks:
-            return [
-                *map(
-                    pl.Series.alias,
-                    (moments.dt.iso_year(), moments.dt.week()),
-                    self.names,
-                    strict=True,
-                )
-            ]
+            year, week = self.names
+            return [moments.dt.iso_year().alias(year), moments.dt.week().alias(week)]
         if is_zoned:
             named = self.zone if self.zone[0] not in "+-" else "UTC"
             moments = moments.dt.replace_time_zone("UTC").dt.convert_time_zone(named)
@@ -150,7 +144,7 @@ def _year_with_part(table: Table, names: Sequence[str]) -> Clock | None:
         if isinstance(column, NumberColumn):
             cells = column.read(cells, quiet)
             cells = cells.set(~cells.is_between(190001, 209953), None)
-        elif cells.dtype == pl.String:
+        elif cells.dtype == pl.String and not isinstance(column, DateColumn):
             column, spellings = NumberColumn(name), ["%G-W%V", "%GW%V"]
         else:
             continue
